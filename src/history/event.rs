@@ -1,0 +1,146 @@
+//! Everything in a history that is not traffic. Events are stored as JSON, so a field with a default can be added.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Endpoint, Pod, Run, TrafficId};
+use crate::model::{Bounds, Cause, Micros, MomentKind, Source};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// When it happened, or for what a watch told, when that arrived.
+    pub at: Micros,
+    pub what: Happening,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Happening {
+    Run(Run),
+    /// How far the times of an agent's records can be from the driver's clock.
+    Clock {
+        agent: u16,
+        node: Option<String>,
+        uncertainty: Micros,
+    },
+    TrafficStarted,
+    /// Warm-up is over. `unclean` names each traffic that never had a clean stretch; then no step runs.
+    WarmedUp {
+        unclean: Vec<TrafficId>,
+    },
+    StepStarted {
+        step: usize,
+    },
+    /// `problem` says why the step did not finish, and what to change.
+    StepEnded {
+        step: usize,
+        problem: Option<String>,
+    },
+    /// No more is scheduled.
+    TrafficStopped,
+    /// How many `Request` records an agent made for a traffic. Without one, some may be lost.
+    Scheduled {
+        traffic: TrafficId,
+        count: u64,
+    },
+    /// Without one, the driver died.
+    Ended(Ending),
+
+    Pod(Pod),
+    /// Every endpoint of the Service, across its slices.
+    Endpoints(Vec<Endpoint>),
+    /// The run's own call stopped a pod, between `sent` and this event.
+    Disrupted {
+        uid: String,
+        how: Disruption,
+        sent: Micros,
+    },
+    EvictionRefused {
+        uid: String,
+        pod: String,
+        reason: String,
+    },
+    /// An event from the kubelet. `when` is its node's time for it, where that could be read.
+    Notice {
+        uid: String,
+        container: Option<String>,
+        notice: Notice,
+        when: Option<Bounds>,
+        message: String,
+    },
+    /// A moment seen directly: by the local stage, or in a log.
+    Observed {
+        uid: String,
+        container: String,
+        moment: MomentKind,
+        when: Bounds,
+        source: Source,
+    },
+    /// The probe of a terminating pod's port found a new state, with a connect that began at `sent` and was answered,
+    /// or given up, at this event. `previous` is when the last connect that found the former state began.
+    Listener {
+        uid: String,
+        state: ListenerState,
+        sent: Micros,
+        previous: Option<Micros>,
+    },
+    /// Shortly before SIGKILL was due, a new connection to the pod was, or was not, answered by its application.
+    Answered {
+        uid: String,
+        answered: bool,
+    },
+
+    /// The generator did not run from `since` until this event.
+    Stall {
+        since: Micros,
+    },
+    /// Something that the verdict rests on may be missing.
+    Gap {
+        reason: String,
+    },
+    /// Worth telling the user, with no bearing on the verdict.
+    Note {
+        text: String,
+    },
+    Warning(Warning),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Ending {
+    Complete,
+    Interrupted,
+    Broke(String),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Disruption {
+    Delete,
+    ForceDelete,
+    Evict,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Notice {
+    Killing,
+    FailedPreStopHook,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ListenerState {
+    Open,
+    Refused,
+    /// No answer: the address has gone, or the accept queue is full.
+    Silent,
+}
+
+/// What `lint` says of the target's manifests.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Warning {
+    pub rule: String,
+    /// The findings that it bears on.
+    pub causes: Vec<Cause>,
+    pub message: String,
+    pub fix: String,
+}

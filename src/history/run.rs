@@ -1,0 +1,87 @@
+//! What a run set out to do: the first record of a history.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Coverage, Micros, Protocol, Reuse};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Run {
+    /// The version of draingauge that made it.
+    pub version: String,
+    pub name: String,
+    /// The wall time of zero on the run's clock.
+    pub started: jiff::Timestamp,
+    pub stage: StageFacts,
+    pub traffic: Vec<TrafficFacts>,
+    /// Each step in a few words, its kind first.
+    pub steps: Vec<String>,
+    pub gates: Vec<String>,
+    pub require: Vec<Coverage>,
+    /// The share of warm-up requests that may fail, from 0 to 1.
+    pub tolerate: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum StageFacts {
+    /// Traffic to a URL, with no pods to watch.
+    #[default]
+    None,
+    Local {
+        command: String,
+        /// Set by the scenario, not measured.
+        routing_lag: Micros,
+        pid1: bool,
+    },
+    Kubernetes {
+        context: String,
+        version: String,
+        namespace: String,
+        /// As `deployment/web`.
+        workload: String,
+        service: Option<ServiceFacts>,
+        has_sleep_action: bool,
+        conntrack: bool,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServiceFacts {
+    pub name: String,
+    pub publishes_unready: bool,
+    /// `externalTrafficPolicy: Local`.
+    pub external_local: bool,
+    /// `internalTrafficPolicy: Local`.
+    pub internal_local: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum RouteKind {
+    Service,
+    Headless,
+    Endpoints,
+    Nodeport,
+    Url,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TrafficFacts {
+    pub name: String,
+    pub protocol: Protocol,
+    pub method: String,
+    /// Without its query, which may hold a secret.
+    pub path: String,
+    pub route: RouteKind,
+    /// For a headless route, how the client cached its answers.
+    pub dns: Option<String>,
+    pub connection: Reuse,
+    pub rate: Option<f64>,
+    pub streams: Option<u32>,
+    pub timeout: Micros,
+    pub connect_timeout: Micros,
+}

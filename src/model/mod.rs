@@ -1,0 +1,15 @@
+//! The product's words as types.
+
+mod cause;
+mod hook;
+mod moment;
+mod request;
+mod time;
+mod verdict;
+
+pub use cause::Cause;
+pub use hook::Hook;
+pub use moment::{Moment, MomentKind, Source};
+pub use request::{Attribution, Outcome, Phase, Protocol, Reuse};
+pub use time::{Bounds, Clock, MILLISECOND, Micros, SECOND, duration, micros, milliseconds, seconds};
+pub use verdict::{Coverage, Verdict};

@@ -1,0 +1,101 @@
+//! Words for requests and streams.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumString)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Protocol {
+    Http1,
+    Http2,
+    Grpc,
+    GrpcStream,
+    Websocket,
+    Sse,
+    Tcp,
+}
+
+impl Protocol {
+    /// Whether its exchanges are streams, which can be cut, and not requests, which can fail.
+    pub fn is_stream(self) -> bool {
+        matches!(self, Self::GrpcStream | Self::Websocket | Self::Sse | Self::Tcp)
+    }
+
+    pub fn is_over_http2(self) -> bool {
+        matches!(self, Self::Http2 | Self::Grpc | Self::GrpcStream)
+    }
+}
+
+/// Whether a connection carries one exchange or many.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Reuse {
+    Fresh,
+    Pooled,
+}
+
+/// How a request ended. Histories store a variant by its position: add new ones last.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumIter, EnumString,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Outcome {
+    Ok,
+    /// The generator's own fault, never charged to the target.
+    Unsent,
+    Refused,
+    Unreachable,
+    ConnectTimeout,
+    Reset,
+    /// The connection closed before any byte of a response.
+    Closed,
+    Truncated,
+    Timeout,
+    Status,
+    Dns,
+    Tls,
+    Protocol,
+}
+
+impl Outcome {
+    pub fn is_failure(self) -> bool {
+        !matches!(self, Self::Ok | Self::Unsent)
+    }
+
+    pub fn is_connect_failure(self) -> bool {
+        matches!(self, Self::Refused | Self::Unreachable | Self::ConnectTimeout)
+    }
+}
+
+/// What a request's pod was doing.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumIter, EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Phase {
+    Starting,
+    Steady,
+    /// From deletion to the signal.
+    Hook,
+    /// From the signal to the exit.
+    Draining,
+    Gone,
+    Unknown,
+}
+
+/// How the pod behind a request is known, strongest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumIter)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Attribution {
+    Dialed,
+    Conntrack,
+    Header,
+    /// From timing alone, which proves nothing.
+    Inferred,
+    Unknown,
+}

@@ -1,0 +1,163 @@
+//! What a scenario sends. Files are already read, so that it can be handed to an agent as it is.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString};
+
+use crate::model::{Protocol, Reuse};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Traffic {
+    pub name: String,
+    pub protocol: Protocol,
+    pub load: Load,
+    pub route: Route,
+    pub method: String,
+    /// With its query. For a `url` route, it is the URL's unless the scenario gives another.
+    pub path: Secret,
+    pub headers: Vec<(String, Secret)>,
+    /// An HTTP body; an encoded gRPC message; or what a WebSocket or TCP stream sends at each interval.
+    pub body: Option<Secret>,
+    /// How often a stream sends. With none it only listens; a gRPC stream with one is bidirectional.
+    pub interval: Option<Duration>,
+    /// Bytes a second at which the body is written, and the response read.
+    pub upload_rate: Option<u64>,
+    pub download_rate: Option<u64>,
+    pub connection: Reuse,
+    pub pool: Pool,
+    pub tls: Option<Tls>,
+    pub expect: Expect,
+    /// For a request, until its last byte. For a stream, until it is open.
+    pub timeout: Duration,
+    pub connect_timeout: Duration,
+    /// The response header that holds the pod's name or address, in lower case.
+    pub pod_header: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Load {
+    /// Requests a second.
+    Rate(f64),
+    /// Exchanges kept open at once.
+    Streams(u32),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Route {
+    Service,
+    Headless(DnsCaching),
+    Endpoints,
+    Nodeport,
+    /// An `https` or `wss` URL has set the traffic's `tls`.
+    Url {
+        host: String,
+        port: u16,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumString)]
+#[strum(serialize_all = "camelCase", ascii_case_insensitive)]
+pub enum DnsCaching {
+    Ttl,
+    Once,
+    OnFailure,
+}
+
+/// What is unset is chosen from the rate and the number of pods.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pool {
+    pub size: Option<u32>,
+    pub idle: Option<Duration>,
+    pub max_age: Option<Duration>,
+}
+
+/// Certificates and keys are PEM.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tls {
+    /// With none, the host's roots are trusted.
+    pub ca: Option<Secret>,
+    pub server_name: Option<String>,
+    pub cert: Option<Secret>,
+    pub key: Option<Secret>,
+    pub insecure_skip_verify: bool,
+}
+
+/// The codes that count as success: HTTP statuses, gRPC statuses, or WebSocket close codes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Expect(pub Vec<RangeInclusive<u16>>);
+
+impl Expect {
+    pub fn default_for(protocol: Protocol) -> Self {
+        Self(match protocol {
+            Protocol::Http1 | Protocol::Http2 | Protocol::Sse | Protocol::Tcp => vec![200..=399],
+            Protocol::Grpc | Protocol::GrpcStream => vec![0..=0],
+            Protocol::Websocket => vec![1000..=1001, 1012..=1012],
+        })
+    }
+
+    pub fn allows(&self, code: u16) -> bool {
+        self.0.iter().any(|range| range.contains(&code))
+    }
+}
+
+/// Bytes that may be sent but never shown. Serialising them is for the link to the agent alone.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Secret(Vec<u8>);
+
+impl Secret {
+    pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
+        Self(bytes.into())
+    }
+
+    pub fn reveal(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("<hidden>")
+    }
+}
+
+impl Traffic {
+    /// A traffic with every default.
+    pub fn new(name: &str, protocol: Protocol, load: Load) -> Self {
+        let is_grpc = matches!(protocol, Protocol::Grpc | Protocol::GrpcStream);
+        Self {
+            name: name.to_owned(),
+            protocol,
+            load,
+            route: Route::Service,
+            method: if is_grpc { "POST" } else { "GET" }.to_owned(),
+            path: Secret::new(match protocol {
+                Protocol::Grpc => "/grpc.health.v1.Health/Check",
+                Protocol::GrpcStream => "/grpc.health.v1.Health/Watch",
+                _ => "/",
+            }),
+            headers: Vec::new(),
+            body: None,
+            interval: None,
+            upload_rate: None,
+            download_rate: None,
+            connection: match protocol {
+                Protocol::Http2 | Protocol::Grpc => Reuse::Pooled,
+                _ => Reuse::Fresh,
+            },
+            pool: Pool::default(),
+            tls: None,
+            expect: Expect::default_for(protocol),
+            timeout: Duration::from_secs(30),
+            connect_timeout: Duration::from_secs(2),
+            pod_header: "x-pod".to_owned(),
+        }
+    }
+
+    /// The path as it may be shown: its query can hold a token.
+    pub fn public_path(&self) -> String {
+        String::from_utf8_lossy(self.path.reveal()).split('?').next().unwrap_or_default().to_owned()
+    }
+}

@@ -1,0 +1,63 @@
+//! What the generator is told. It is the same in an agent's pod and in the driver's own process.
+
+use std::net::SocketAddr;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+
+use crate::history::{Endpoint, Record};
+use crate::model::Micros;
+use crate::scenario::Traffic;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub traffic: Vec<Traffic>,
+    pub destination: Destination,
+    /// The endpoints at the start.
+    pub endpoints: Vec<Endpoint>,
+    /// Whether to read the host's conntrack events.
+    pub conntrack: bool,
+}
+
+/// Where the routes lead.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Destination {
+    /// The Service's name in DNS: for the `headless` route, the Host header and the TLS server name.
+    pub host: String,
+    /// The Service's port, for the Host header.
+    pub port: u16,
+    /// With none, the `service` route picks from the endpoints as kube-proxy would.
+    pub cluster_ip: Option<SocketAddr>,
+    pub node_ports: Vec<SocketAddr>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Command {
+    Endpoints(Vec<Endpoint>),
+    /// Warm-up is over: connections are no longer redialled to spread them.
+    Measure,
+    /// A pod has begun to terminate.
+    Probe(Probe),
+    /// A pod no longer exists: its probe ends, and a stream still open to it and silent is cut.
+    Gone {
+        uid: String,
+    },
+    /// Schedule no more, let what is in flight end, close the streams, record the counts, and finish.
+    Stop,
+    /// As `Stop`, but what is in flight is abandoned at once, as `unsent`.
+    Abort,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Probe {
+    pub uid: String,
+    pub address: SocketAddr,
+    /// When to ask, if the port is still open, whether the application answers a new connection.
+    pub ask_at: Micros,
+}
+
+/// A generator at work. It has finished when `records` closes; dropping `commands` aborts it.
+pub struct Handle {
+    pub commands: mpsc::UnboundedSender<Command>,
+    pub records: mpsc::UnboundedReceiver<Vec<Record>>,
+}
