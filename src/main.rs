@@ -1,10 +1,18 @@
+mod agent;
+mod analysis;
 mod cli;
+mod driver;
 mod error;
 mod history;
+mod lint;
 mod model;
 mod output;
+mod report;
+mod sample;
 mod scenario;
+mod stage;
 mod traffic;
+mod tuning;
 
 use std::process::ExitCode;
 

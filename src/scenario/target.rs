@@ -96,6 +96,8 @@ pub struct Agent {
     pub image: Option<String>,
     /// The node to run on; by default one that no step drains.
     pub node: Option<String>,
+    /// By default one. Several are spread over nodes and split the traffic.
+    pub replicas: Option<u16>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumIter, EnumString)]

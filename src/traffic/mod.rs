@@ -2,4 +2,4 @@
 
 mod plan;
 
-pub use plan::{Command, Destination, Handle, Plan, Probe};
+pub use plan::{Command, Destination, Handle, Plan, Probe, Share};

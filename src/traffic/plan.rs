@@ -17,6 +17,19 @@ pub struct Plan {
     pub endpoints: Vec<Endpoint>,
     /// Whether to read the host's conntrack events.
     pub conntrack: bool,
+    pub share: Share,
+}
+
+/// One generator's part of the traffic: every `of`-th request and stream slot, from the `index`-th on.
+/// The top 16 bits of its connections' ids are its index.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub index: u16,
+    pub of: u16,
+}
+
+impl Share {
+    pub const WHOLE: Self = Self { index: 0, of: 1 };
 }
 
 /// Where the routes lead.

@@ -1,0 +1,1 @@
+//! Traffic from inside a pod.

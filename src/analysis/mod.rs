@@ -1,0 +1,1 @@
+//! From a history to a verdict. Nothing here does I/O.

@@ -1,0 +1,12 @@
+use std::process::ExitCode;
+
+use crate::error::{Error, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub async fn execute(self) -> Result<ExitCode> {
+        Err(Error::Harness("`validate` is not built yet".into()))
+    }
+}

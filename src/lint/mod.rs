@@ -1,0 +1,1 @@
+//! Warnings about manifests, with no traffic.

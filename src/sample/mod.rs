@@ -1,0 +1,1 @@
+//! A demonstration server whose way of stopping is set by flags.

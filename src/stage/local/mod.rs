@@ -1,0 +1,1 @@
+//! Processes on this host, stopped as the kubelet would stop them.
