@@ -1,6 +1,7 @@
 //! The product's words as types.
 
 mod cause;
+mod gate;
 mod hook;
 mod moment;
 mod request;
@@ -8,6 +9,7 @@ mod time;
 mod verdict;
 
 pub use cause::Cause;
+pub use gate::{Comparison, DEFAULT_GATES, Filter, Gate, Limit, Measure};
 pub use hook::Hook;
 pub use moment::{Moment, MomentKind, Source};
 pub use request::{Attribution, Outcome, Phase, Protocol, Reuse};
