@@ -1,16 +1,26 @@
 //! What a run records. It is all that the analysis knows.
 
+mod deltas;
+mod entries;
 mod event;
+mod file;
+mod frames;
 mod pod;
 mod run;
+#[cfg(test)]
+mod tests;
 mod traffic;
 
 pub use event::{Disruption, Ending, Event, Happening, ListenerState, Notice, Warning};
+pub use file::{FILE_NAME, Stored, Writer};
+pub use frames::{decode_batch, encode_batch};
 pub use pod::{Container, Deletion, Endpoint, Exit, Pod};
 pub use run::{RouteKind, Run, ServiceFacts, StageFacts, TrafficFacts};
 pub use traffic::{
     Connection, ConnectionEnd, ConnectionUse, Echo, GoAway, Peer, Request, Stream, StreamEnd, TrafficId,
 };
+
+use crate::model::Micros;
 
 /// Records come in the order of their arrival at the driver, which is only roughly that of time.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,8 +33,19 @@ pub enum Record {
 }
 
 impl Record {
-    pub fn event(at: crate::model::Micros, what: Happening) -> Self {
+    pub fn event(at: Micros, what: Happening) -> Self {
         Self::Event(Box::new(Event { at, what }))
+    }
+
+    /// When what it records was over.
+    pub fn time(&self) -> Micros {
+        match self {
+            Self::Event(event) => event.at,
+            Self::Request(request) => request.finished,
+            Self::Connection(connection) => connection.ended,
+            Self::Stream(stream) => stream.ended,
+            Self::Echo(echo) => echo.answered,
+        }
     }
 }
 

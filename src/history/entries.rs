@@ -1,0 +1,145 @@
+//! Records as bytes: a kind, and then JSON for an event or postcard for the rest.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::deltas::{Deltas, Way};
+use super::{Connection, Echo, Peer, Record, Request, Stream};
+
+/// When the peers defined so far take more bytes than this, both sides forget them all.
+const PEER_BYTES: usize = 256 * 1024;
+
+/// A variant's position is its kind byte. A traffic record's own `peer` is left empty: the number names one
+/// that an earlier `Peer` entry defined.
+#[derive(Serialize, Deserialize)]
+enum Entry<'a> {
+    Event(&'a [u8]),
+    Peer(&'a [u8]),
+    Request(usize, Request),
+    Connection(usize, Connection),
+    Stream(usize, Stream),
+    Echo(usize, Echo),
+}
+
+fn put(value: &impl Serialize, out: &mut Vec<u8>) {
+    *out = postcard::to_extend(value, std::mem::take(out)).expect("a record has no part of unknown length");
+}
+
+pub struct Packer {
+    deltas: Deltas,
+    peers: HashMap<Vec<u8>, usize>,
+    peer_bytes: usize,
+    scratch: Vec<u8>,
+}
+
+impl Packer {
+    pub fn new() -> Self {
+        Self { deltas: Deltas::new(Way::Pack), peers: HashMap::new(), peer_bytes: 0, scratch: Vec::new() }
+    }
+
+    pub fn pack(&mut self, record: &Record, out: &mut Vec<u8>) {
+        let json;
+        let entry = match record {
+            Record::Event(event) => {
+                json = serde_json::to_vec(event).expect("an event has only text for keys");
+                Entry::Event(&json)
+            }
+            Record::Request(request) => {
+                let mut packed = Request { peer: Peer::default(), detail: request.detail.clone(), ..*request };
+                self.deltas.request(&mut packed);
+                Entry::Request(self.number(&request.peer, out), packed)
+            }
+            Record::Connection(connection) => {
+                let goaways = connection.goaways.clone();
+                let mut packed = Connection { peer: Peer::default(), goaways, ..*connection };
+                self.deltas.connection(&mut packed);
+                Entry::Connection(self.number(&connection.peer, out), packed)
+            }
+            Record::Stream(stream) => {
+                let mut packed = Stream { peer: Peer::default(), detail: stream.detail.clone(), ..*stream };
+                self.deltas.stream(&mut packed);
+                Entry::Stream(self.number(&stream.peer, out), packed)
+            }
+            Record::Echo(echo) => {
+                let mut packed = Echo { peer: Peer::default(), ..*echo };
+                self.deltas.echo(&mut packed);
+                Entry::Echo(self.number(&echo.peer, out), packed)
+            }
+        };
+        put(&entry, out);
+    }
+
+    /// Defines the peer first, if it is new.
+    fn number(&mut self, peer: &Peer, out: &mut Vec<u8>) -> usize {
+        self.scratch.clear();
+        put(peer, &mut self.scratch);
+        if let Some(&number) = self.peers.get(&self.scratch) {
+            return number;
+        }
+        if self.peer_bytes > PEER_BYTES {
+            self.peers.clear();
+            self.peer_bytes = 0;
+        }
+        put(&Entry::Peer(&self.scratch), out);
+        self.peer_bytes += self.scratch.len();
+        let number = self.peers.len();
+        self.peers.insert(self.scratch.clone(), number);
+        number
+    }
+}
+
+pub struct Unpacker {
+    deltas: Deltas,
+    peers: Vec<Peer>,
+    peer_bytes: usize,
+}
+
+impl Unpacker {
+    pub fn new() -> Self {
+        Self { deltas: Deltas::new(Way::Unpack), peers: Vec::new(), peer_bytes: 0 }
+    }
+
+    /// Stops, with `None`, at the first entry that makes no sense.
+    pub fn unpack(&mut self, mut bytes: &[u8], each: &mut impl FnMut(Record)) -> Option<()> {
+        while !bytes.is_empty() {
+            let entry;
+            (entry, bytes) = postcard::take_from_bytes(bytes).ok()?;
+            match entry {
+                Entry::Event(json) => each(Record::Event(serde_json::from_slice(json).ok()?)),
+                Entry::Peer(peer) => self.define(peer)?,
+                Entry::Request(peer, mut request) => {
+                    self.deltas.request(&mut request);
+                    request.peer = self.peers.get(peer)?.clone();
+                    each(Record::Request(request));
+                }
+                Entry::Connection(peer, mut connection) => {
+                    self.deltas.connection(&mut connection);
+                    connection.peer = self.peers.get(peer)?.clone();
+                    each(Record::Connection(connection));
+                }
+                Entry::Stream(peer, mut stream) => {
+                    self.deltas.stream(&mut stream);
+                    stream.peer = self.peers.get(peer)?.clone();
+                    each(Record::Stream(stream));
+                }
+                Entry::Echo(peer, mut echo) => {
+                    self.deltas.echo(&mut echo);
+                    echo.peer = self.peers.get(peer)?.clone();
+                    each(Record::Echo(echo));
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn define(&mut self, peer: &[u8]) -> Option<()> {
+        if self.peer_bytes > PEER_BYTES {
+            self.peers.clear();
+            self.peer_bytes = 0;
+        }
+        self.peer_bytes += peer.len();
+        self.peers.push(postcard::from_bytes(peer).ok()?);
+        Some(())
+    }
+}

@@ -1,0 +1,146 @@
+//! A history on disk: one line that names the format, and then frames.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use super::frames::{Damage, Encoder, decode};
+use super::{Happening, Record, Replay};
+use crate::error::{Error, Result};
+
+pub const FILE_NAME: &str = "history.bin";
+
+const MAGIC: &str = "draingauge history ";
+const FORMAT: u32 = 1;
+
+fn first_line() -> String {
+    format!("{MAGIC}{FORMAT}\n")
+}
+
+pub struct Writer<W: Write = File> {
+    file: W,
+    encoder: Encoder,
+}
+
+impl Writer {
+    /// Refuses to replace a file.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        Self::begin(File::create_new(path)?)
+    }
+}
+
+impl<W: Write> Writer<W> {
+    pub(super) fn begin(mut file: W) -> io::Result<Self> {
+        file.write_all(first_line().as_bytes())?;
+        Ok(Self { file, encoder: Encoder::new() })
+    }
+
+    /// On an error the records are still held, and a later `flush` can write them.
+    pub fn append(&mut self, records: &[Record]) -> io::Result<()> {
+        self.encoder.push(records);
+        self.write_sealed()
+    }
+
+    /// What was appended will now outlive this process.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.encoder.seal();
+        self.write_sealed()
+    }
+
+    /// Unlike `write_all`, it knows where a full disk stopped it, so that the next try leaves no torn frame.
+    fn write_sealed(&mut self) -> io::Result<()> {
+        while !self.encoder.sealed.is_empty() {
+            match self.file.write(&self.encoder.sealed) {
+                Ok(0) => return Err(ErrorKind::WriteZero.into()),
+                Ok(written) => drop(self.encoder.sealed.drain(..written)),
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<W: Write> Drop for Writer<W> {
+    fn drop(&mut self) {
+        // Whoever needs to hear of an error has called `flush`.
+        let _ = self.flush();
+    }
+}
+
+/// A history as it was when opened: every replay gives the same records, even while its run goes on.
+#[derive(Debug)]
+pub struct Stored {
+    file: File,
+    length: u64,
+}
+
+impl Stored {
+    pub fn open(path: &Path) -> Result<Self> {
+        let shown = path.display();
+        let unreadable = |error: io::Error| Error::Input(format!("cannot read the history {shown}: {error}"));
+        let foreign =
+            || Error::Input(format!("{shown} is not a draingauge history: name a folder that `draingauge run` wrote"));
+        // Opening a pipe would wait for ever.
+        let metadata = path.metadata().map_err(unreadable)?;
+        if !metadata.is_file() {
+            return Err(foreign());
+        }
+        let file = File::open(path).map_err(unreadable)?;
+        let mut start = Vec::new();
+        (&file).take(64).read_to_end(&mut start).map_err(unreadable)?;
+        let expected = first_line().into_bytes();
+        if start.starts_with(&expected) || expected.starts_with(&start) {
+            return Ok(Self { file, length: metadata.len() });
+        }
+        Err(match stated_format(&start) {
+            Some(format) if format > FORMAT => Error::Input(format!(
+                "{shown} is a history of format {format}, and this draingauge reads format {FORMAT}: upgrade draingauge"
+            )),
+            _ => foreign(),
+        })
+    }
+}
+
+fn stated_format(start: &[u8]) -> Option<u32> {
+    let digits = start.strip_prefix(MAGIC.as_bytes())?.split(|&byte| byte == b'\n').next()?;
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+impl Replay for Stored {
+    fn replay(&self, each: &mut dyn FnMut(&Record)) {
+        let start = first_line().len() as u64;
+        let mut frames = Span { file: &self.file, at: start, end: self.length };
+        let (mut count, mut last) = (0_u64, 0);
+        let mut pass_on = |record: Record| {
+            count += 1;
+            last = last.max(record.time());
+            each(&record);
+        };
+        let read = if self.length < start { Err(Damage::Cut) } else { decode(&mut frames, &mut pass_on) };
+        if let Err(damage) = read {
+            let reason = format!("the history {damage} after {count} records");
+            each(&Record::event(last, Happening::Gap { reason }));
+        }
+    }
+}
+
+/// Reads by position, so that replays do not share the file's cursor.
+struct Span<'a> {
+    file: &'a File,
+    at: u64,
+    end: u64,
+}
+
+impl Read for Span<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let wanted = (self.end - self.at).min(buffer.len() as u64) as usize;
+        let read = self.file.read_at(&mut buffer[..wanted], self.at)?;
+        if read == 0 && wanted > 0 {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        self.at += read as u64;
+        Ok(read)
+    }
+}
