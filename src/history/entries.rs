@@ -1,4 +1,4 @@
-//! Records as bytes: a kind, and then JSON for an event or postcard for the rest.
+//! Traffic records as bytes: a kind, and then postcard.
 
 use std::collections::HashMap;
 
@@ -14,7 +14,6 @@ const PEER_BYTES: usize = 256 * 1024;
 /// that an earlier `Peer` entry defined.
 #[derive(Serialize, Deserialize)]
 enum Entry<'a> {
-    Event(&'a [u8]),
     Peer(&'a [u8]),
     Request(usize, Request),
     Connection(usize, Connection),
@@ -22,7 +21,7 @@ enum Entry<'a> {
     Echo(usize, Echo),
 }
 
-fn put(value: &impl Serialize, out: &mut Vec<u8>) {
+pub fn put(value: &impl Serialize, out: &mut Vec<u8>) {
     *out = postcard::to_extend(value, std::mem::take(out)).expect("a record has no part of unknown length");
 }
 
@@ -38,13 +37,10 @@ impl Packer {
         Self { deltas: Deltas::new(Way::Pack), peers: HashMap::new(), peer_bytes: 0, scratch: Vec::new() }
     }
 
+    /// Leaves an event to the caller.
     pub fn pack(&mut self, record: &Record, out: &mut Vec<u8>) {
-        let json;
         let entry = match record {
-            Record::Event(event) => {
-                json = serde_json::to_vec(event).expect("an event has only text for keys");
-                Entry::Event(&json)
-            }
+            Record::Event(_) => return,
             Record::Request(request) => {
                 let mut packed = Request { peer: Peer::default(), detail: request.detail.clone(), ..*request };
                 self.deltas.request(&mut packed);
@@ -106,7 +102,6 @@ impl Unpacker {
             let entry;
             (entry, bytes) = postcard::take_from_bytes(bytes).ok()?;
             match entry {
-                Entry::Event(json) => each(Record::Event(serde_json::from_slice(json).ok()?)),
                 Entry::Peer(peer) => self.define(peer)?,
                 Entry::Request(peer, mut request) => {
                     self.deltas.request(&mut request);

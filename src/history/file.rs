@@ -5,8 +5,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use super::frames::{Damage, Encoder, decode};
-use super::{Happening, Record, Replay};
+use super::frames::{Damage, Encoder, Wanted, decode};
+use super::{Event, Happening, Record, Replay};
 use crate::error::{Error, Result};
 
 pub const FILE_NAME: &str = "history.bin";
@@ -101,6 +101,22 @@ impl Stored {
             _ => foreign(),
         })
     }
+
+    fn read(&self, wanted: Wanted, each: &mut dyn FnMut(&Record)) {
+        let start = first_line().len() as u64;
+        let mut frames = Span { file: &self.file, at: start, end: self.length };
+        let mut last_event = 0;
+        let mut pass_on = |record: Record| {
+            if let Record::Event(event) = &record {
+                last_event = last_event.max(event.at);
+            }
+            each(&record);
+        };
+        let read = if self.length < start { Err(Damage::Cut) } else { decode(&mut frames, wanted, &mut pass_on) };
+        if let Err(damage) = read {
+            each(&Record::event(last_event, Happening::Gap { reason: format!("the history file {damage}") }));
+        }
+    }
 }
 
 fn stated_format(start: &[u8]) -> Option<u32> {
@@ -110,19 +126,15 @@ fn stated_format(start: &[u8]) -> Option<u32> {
 
 impl Replay for Stored {
     fn replay(&self, each: &mut dyn FnMut(&Record)) {
-        let start = first_line().len() as u64;
-        let mut frames = Span { file: &self.file, at: start, end: self.length };
-        let (mut count, mut last) = (0_u64, 0);
-        let mut pass_on = |record: Record| {
-            count += 1;
-            last = last.max(record.time());
-            each(&record);
-        };
-        let read = if self.length < start { Err(Damage::Cut) } else { decode(&mut frames, &mut pass_on) };
-        if let Err(damage) = read {
-            let reason = format!("the history {damage} after {count} records");
-            each(&Record::event(last, Happening::Gap { reason }));
-        }
+        self.read(Wanted::Everything, each);
+    }
+
+    fn events(&self, each: &mut dyn FnMut(&Event)) {
+        self.read(Wanted::Events, &mut |record| {
+            if let Record::Event(event) = record {
+                each(event);
+            }
+        });
     }
 }
 

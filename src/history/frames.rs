@@ -1,17 +1,33 @@
-//! Entries in frames: a 32-bit length, and then that many bytes of zstd with its checksum.
+//! Records in frames: a 32-bit length, and then that many bytes of zstd with its checksum.
 
 use std::io::{self, Read};
 
+use serde::{Deserialize, Serialize};
 use zstd::bulk::{Compressor, Decompressor};
 
 use super::Record;
-use super::entries::{Packer, Unpacker};
+use super::entries::{Packer, Unpacker, put};
 
 /// A frame ends with the record that takes it past this size, before compression.
 const FRAME_BYTES: usize = 256 * 1024;
 /// Far above any real frame. It keeps a damaged length from taking all memory.
 const FRAME_LIMIT: u64 = 64 * 1024 * 1024;
 const LEVEL: i32 = 3;
+
+/// What a frame holds, in the order of the records. A variant's position is its kind byte.
+#[derive(Serialize, Deserialize)]
+enum Part<'a> {
+    /// As JSON.
+    Event(&'a [u8]),
+    /// The entries between two events, which a reader of events steps over at once.
+    Traffic(&'a [u8]),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Everything,
+    Events,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Damage {
@@ -28,7 +44,8 @@ pub enum Damage {
 pub struct Encoder {
     packer: Packer,
     compressor: Compressor<'static>,
-    open: Vec<u8>,
+    traffic: Vec<u8>,
+    parts: Vec<u8>,
     /// Whole frames, for the caller to take.
     pub sealed: Vec<u8>,
 }
@@ -37,34 +54,48 @@ impl Encoder {
     pub fn new() -> Self {
         let mut compressor = Compressor::new(LEVEL).expect("zstd has this level");
         compressor.include_checksum(true).expect("zstd has checksums");
-        Self { packer: Packer::new(), compressor, open: Vec::new(), sealed: Vec::new() }
+        Self { packer: Packer::new(), compressor, traffic: Vec::new(), parts: Vec::new(), sealed: Vec::new() }
     }
 
     pub fn push(&mut self, records: &[Record]) {
         for record in records {
-            self.packer.pack(record, &mut self.open);
-            if self.open.len() >= FRAME_BYTES {
+            if let Record::Event(event) = record {
+                self.close_traffic();
+                let json = serde_json::to_vec(event).expect("an event has only text for keys");
+                put(&Part::Event(&json), &mut self.parts);
+            } else {
+                self.packer.pack(record, &mut self.traffic);
+            }
+            if self.parts.len() + self.traffic.len() >= FRAME_BYTES {
                 self.seal();
             }
         }
     }
 
+    fn close_traffic(&mut self) {
+        if !self.traffic.is_empty() {
+            put(&Part::Traffic(&self.traffic), &mut self.parts);
+            self.traffic.clear();
+        }
+    }
+
     pub fn seal(&mut self) {
-        if self.open.is_empty() {
+        self.close_traffic();
+        if self.parts.is_empty() {
             return;
         }
-        let frame = self.compressor.compress(&self.open).expect("zstd sizes its own buffer");
+        let frame = self.compressor.compress(&self.parts).expect("zstd sizes its own buffer");
         self.sealed.extend(u32::try_from(frame.len()).unwrap_or(u32::MAX).to_le_bytes());
         self.sealed.extend(frame);
-        self.open.clear();
+        self.parts.clear();
     }
 }
 
 /// Hands over no record of a frame until its checksum has held.
-pub fn decode(mut source: impl Read, each: &mut impl FnMut(Record)) -> Result<(), Damage> {
+pub fn decode(mut source: impl Read, wanted: Wanted, each: &mut impl FnMut(Record)) -> Result<(), Damage> {
     let mut decompressor = Decompressor::new()?;
     let mut unpacker = Unpacker::new();
-    let (mut frame, mut entries) = (Vec::new(), Vec::new());
+    let (mut frame, mut parts) = (Vec::new(), Vec::new());
     loop {
         if read_up_to(&mut source, 4, &mut frame)? == 0 {
             return Ok(());
@@ -78,10 +109,19 @@ pub fn decode(mut source: impl Read, each: &mut impl FnMut(Record)) -> Result<()
         }
         let size = zstd::zstd_safe::get_frame_content_size(&frame).ok().flatten();
         let size = size.filter(|size| (1..=FRAME_LIMIT).contains(size)).ok_or(Damage::Corrupt)?;
-        entries.clear();
-        entries.reserve(size as usize);
-        decompressor.decompress_to_buffer(&frame, &mut entries).map_err(|_| Damage::Corrupt)?;
-        unpacker.unpack(&entries, each).ok_or(Damage::Unknown)?;
+        parts.clear();
+        parts.reserve(size as usize);
+        decompressor.decompress_to_buffer(&frame, &mut parts).map_err(|_| Damage::Corrupt)?;
+        let mut rest = parts.as_slice();
+        while !rest.is_empty() {
+            let part;
+            (part, rest) = postcard::take_from_bytes(rest).map_err(|_| Damage::Unknown)?;
+            match part {
+                Part::Event(json) => each(Record::Event(serde_json::from_slice(json).map_err(|_| Damage::Unknown)?)),
+                Part::Traffic(_) if wanted == Wanted::Events => {}
+                Part::Traffic(entries) => unpacker.unpack(entries, each).ok_or(Damage::Unknown)?,
+            }
+        }
     }
 }
 
@@ -100,6 +140,7 @@ pub fn encode_batch(records: &[Record]) -> Vec<u8> {
 
 pub fn decode_batch(bytes: &[u8]) -> Result<Vec<Record>, String> {
     let mut records = Vec::new();
-    decode(bytes, &mut |record| records.push(record)).map_err(|damage| format!("a batch of records {damage}"))?;
+    decode(bytes, Wanted::Everything, &mut |record| records.push(record))
+        .map_err(|damage| format!("a batch of records {damage}"))?;
     Ok(records)
 }

@@ -53,6 +53,15 @@ impl Record {
 pub trait Replay {
     /// Hands over every record in order. Damage ends the replay with a `Gap` event.
     fn replay(&self, each: &mut dyn FnMut(&Record));
+
+    /// As `replay`, for the events alone, which a stored history finds much faster.
+    fn events(&self, each: &mut dyn FnMut(&Event)) {
+        self.replay(&mut |record| {
+            if let Record::Event(event) = record {
+                each(event);
+            }
+        });
+    }
 }
 
 impl Replay for Vec<Record> {

@@ -151,6 +151,17 @@ fn damage_never_changes_or_hides_a_record_without_a_gap() {
 }
 
 #[test]
+fn the_events_alone_are_those_of_a_whole_replay_with_the_gap_too() {
+    let bytes = file_of(&wild_records(9, 200), 30);
+    let stored = open(&bytes[..bytes.len() - 1]).unwrap();
+    let (mut quick, mut filtered) = (Vec::new(), Vec::new());
+    stored.events(&mut |event| quick.push(event.clone()));
+    replayed(&stored).events(&mut |event| filtered.push(event.clone()));
+    assert_eq!(quick, filtered);
+    assert!(matches!(quick[..], [_, .., Event { what: Happening::Gap { .. }, .. }]));
+}
+
+#[test]
 fn the_zeros_that_a_crash_leaves_at_the_end_are_a_gap() {
     let records = wild_records(4, 10);
     let mut read = replayed(&open(&[file_of(&records, 5), vec![0; 4096]].concat()).unwrap());
@@ -163,7 +174,8 @@ fn a_sound_frame_of_nonsense_is_an_error() {
     let mut rng = Rng::with_seed(5);
     for _ in 0..500 {
         let nonsense: Vec<u8> = (0..rng.u8(..60)).map(|_| rng.u8(..7)).chain([0xff; 60]).collect();
-        let frame = zstd::bulk::compress(&nonsense, 1).unwrap();
+        let traffic_part = [&[1, nonsense.len() as u8], &nonsense[..]].concat();
+        let frame = zstd::bulk::compress(&traffic_part, 1).unwrap();
         assert!(decode_batch(&[&(frame.len() as u32).to_le_bytes(), &frame[..]].concat()).is_err());
     }
 }
