@@ -1,0 +1,71 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: web
+data:
+  server.js: |
+    const http = require('http');
+
+    let stopping = false;
+    const server = http.createServer((req, res) => {
+      if (stopping) res.writeHead(200, { Connection: 'close' });
+      res.end('ok\n');
+    });
+    server.listen(8080);
+
+    process.on('SIGTERM', () => {
+      stopping = true;
+      setTimeout(() => server.close(() => process.exit(0)), 3000);
+    });
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app: web
+  template:
+    metadata:
+      labels:
+        app: web
+    spec:
+      terminationGracePeriodSeconds: 10
+      containers:
+      - name: web
+        image: real-servers:1
+        imagePullPolicy: Never
+        command: [node, server.js]
+        workingDir: /app
+        ports:
+        - containerPort: 8080
+        readinessProbe:
+          httpGet:
+            path: /
+            port: 8080
+          periodSeconds: 1
+        volumeMounts:
+        - name: app
+          mountPath: /app
+      volumes:
+      - name: app
+        configMap:
+          name: web
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: web
+spec:
+  selector:
+    app: web
+  ports:
+  - port: 80
+    targetPort: 8080

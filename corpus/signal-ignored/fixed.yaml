@@ -1,0 +1,8 @@
+name: signal-ignored-fixed
+target:
+  manifests: [manifests/fixed.yaml]
+  workload: deployment/web
+traffic:
+  - {protocol: http1, path: /slow, rate: 10, connection: pooled}
+steps:
+  - rollout
