@@ -1,12 +1,53 @@
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, exit_code};
+use crate::history::{FILE_NAME, Stored};
+use crate::{analysis, output, report};
 
+/// Analyses a stored run again, offline, and rewrites its reports.
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The folder that a run wrote.
+    dir: PathBuf,
+    /// Write the reports to this folder, and leave DIR as it is.
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Print summary.json in place of the summary.
+    #[arg(long)]
+    json: bool,
+}
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        Err(Error::Harness("`report` is not built yet".into()))
+        let path = history_in(&self.dir)?;
+        let history = Stored::open(&path)?;
+        let analysis = analysis::analyse(&history);
+        // First, so that a folder that cannot be written to still gives its verdict.
+        output::print(if self.json { report::summary_json(&analysis) } else { report::terminal(&analysis) })?;
+
+        let out = self.out.unwrap_or_else(|| path.with_file_name(".").components().collect());
+        std::fs::create_dir_all(&out)
+            .map_err(|error| Error::Input(format!("cannot make the folder {}: {error}", out.display())))?;
+        report::write_all(&out, &history, &analysis)?;
+        output::tell(&format!("\nReport: {}", out.join(report::PAGE_FILE).display()));
+        Ok(exit_code(analysis.verdict))
+    }
+}
+
+/// The history's own path will do as well as its folder's.
+fn history_in(dir: &Path) -> Result<PathBuf> {
+    let shown = dir.display();
+    let path = dir.join(FILE_NAME);
+    match dir.metadata() {
+        Err(error) => Err(Error::Input(format!("cannot open {shown}: {error}. Name the folder that a run wrote"))),
+        Ok(found) if !found.is_dir() => Ok(dir.to_path_buf()),
+        Ok(_) if path.try_exists().unwrap_or(true) => Ok(path),
+        Ok(_) => {
+            let inside = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            let run = inside.filter(|folder| folder.join(FILE_NAME).exists()).max();
+            let example = run.map(|run| format!(", such as {}", run.display())).unwrap_or_default();
+            Err(Error::Input(format!("{shown} has no {FILE_NAME}: name the folder of one run{example}")))
+        }
     }
 }

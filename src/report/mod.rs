@@ -1,1 +1,69 @@
-//! One file for each output format.
+//! Everything that derives from a history and its analysis: one file for each output.
+
+pub mod escape;
+mod folder;
+mod hlog;
+mod junit;
+mod markdown;
+mod stops;
+pub mod summary;
+mod tables;
+mod terminal;
+pub mod words;
+
+use std::path::Path;
+
+use folder::Draft;
+pub use summary::Summary;
+pub use terminal::terminal;
+
+use crate::analysis::Analysis;
+use crate::error::Result;
+use crate::history::{Record, Replay};
+
+pub const SUMMARY_FILE: &str = "summary.json";
+pub const PAGE_FILE: &str = "report.html";
+const MARKDOWN_FILE: &str = "summary.md";
+const JUNIT_FILE: &str = "junit.xml";
+const REQUESTS_FILE: &str = "requests.csv";
+const STREAMS_FILE: &str = "streams.csv";
+const TERMINATIONS_FILE: &str = "terminations.csv";
+const HLOG_FILE: &str = "latency.hlog";
+
+/// All that `write_all` makes.
+pub const FILE_NAMES: [&str; 8] =
+    [SUMMARY_FILE, PAGE_FILE, MARKDOWN_FILE, JUNIT_FILE, REQUESTS_FILE, STREAMS_FILE, TERMINATIONS_FILE, HLOG_FILE];
+
+pub fn summary_json(analysis: &Analysis) -> String {
+    serde_json::to_string_pretty(&Summary::from(analysis)).expect("a summary has only text for keys") + "\n"
+}
+
+/// The small files come first, so that a disk with little room still gets the verdict.
+pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Result<()> {
+    let write_text = |name, text: String| folder::write(dir, name, |out| out.write_all(text.as_bytes()));
+    write_text(SUMMARY_FILE, summary_json(analysis))?;
+    write_text(JUNIT_FILE, junit::render(analysis))?;
+    write_text(MARKDOWN_FILE, markdown::render(analysis))?;
+    folder::write(dir, TERMINATIONS_FILE, |out| tables::terminations::write(analysis, out))?;
+    folder::write(dir, HLOG_FILE, |out| hlog::write(analysis, out))?;
+
+    let (requests_file, streams_file) = (Draft::begin(dir, REQUESTS_FILE)?, Draft::begin(dir, STREAMS_FILE)?);
+    let mut requests = tables::Requests::new(requests_file.out(), analysis);
+    let mut streams = tables::Streams::new(streams_file.out(), analysis);
+    history.replay(&mut |record| match record {
+        Record::Request(request) => {
+            let place = analysis.place(request);
+            requests.add(request, &place);
+        }
+        Record::Stream(stream) => {
+            let place = analysis.place_stream(stream);
+            streams.add(stream, &place);
+        }
+        Record::Event(_) | Record::Connection(_) | Record::Echo(_) => {}
+    });
+    let (requests, streams) = (requests.finish(), streams.finish());
+    // A table that did not fit gives its room back here, before the page needs some.
+    let requests = requests_file.finish(requests);
+    let streams = streams_file.finish(streams);
+    requests.and(streams)
+}

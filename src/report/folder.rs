@@ -1,0 +1,53 @@
+//! Writes a file whole or not at all.
+
+use std::fs::Permissions;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::error::{Error, Result};
+
+/// A file that takes its name only once it is finished, and is removed if it never is.
+pub struct Draft {
+    file: NamedTempFile,
+    path: PathBuf,
+}
+
+impl Draft {
+    pub fn begin(folder: &Path, name: &str) -> Result<Self> {
+        let path = folder.join(name);
+        // As for any new file, the umask decides.
+        let permissions = Permissions::from_mode(0o666);
+        let file = tempfile::Builder::new().prefix(&format!(".{name}.")).permissions(permissions).tempfile_in(folder);
+        Ok(Self { file: file.map_err(|error| failed(&path, &error))?, path })
+    }
+
+    pub fn out(&self) -> impl Write {
+        BufWriter::with_capacity(256 * 1024, self.file.as_file())
+    }
+
+    /// `written` is how the writing went, with its last flush.
+    pub fn finish(self, written: io::Result<()>) -> Result<()> {
+        let Self { file, path } = self;
+        written.and_then(|()| file.persist(&path).map(drop).map_err(Into::into)).map_err(|error| failed(&path, &error))
+    }
+}
+
+pub fn write(folder: &Path, name: &str, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let draft = Draft::begin(folder, name)?;
+    let mut out = draft.out();
+    let written = fill(&mut out).and_then(|()| out.flush());
+    drop(out);
+    draft.finish(written)
+}
+
+fn failed(path: &Path, error: &io::Error) -> Error {
+    Error::Harness(format!(
+        "cannot write {}: {}. The history is as it was: once the folder can be written to, `draingauge report` on it \
+         makes the reports",
+        path.display(),
+        error.kind(),
+    ))
+}

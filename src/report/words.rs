@@ -1,0 +1,113 @@
+//! Figures and phrases that several reports share. None is escaped.
+
+use std::collections::BTreeMap;
+
+use crate::analysis::{Analysis, Doubt, Harms};
+use crate::history::{Run, StageFacts};
+use crate::model::{MILLISECOND, Micros, Outcome, SECOND, milliseconds, seconds};
+
+pub fn count(number: u64) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+/// About three digits, in the unit that suits.
+pub fn length(time: Micros) -> String {
+    match time.abs() {
+        0 => "0 s".to_string(),
+        size if size < 10 * MILLISECOND => format!("{:.1} ms", milliseconds(time)),
+        size if size < SECOND => format!("{:.0} ms", milliseconds(time)),
+        size if size % SECOND == 0 => format!("{} s", time / SECOND),
+        size if size < 10 * SECOND => format!("{:.2} s", seconds(time)),
+        _ => format!("{:.1} s", seconds(time)),
+    }
+}
+
+pub fn target(run: &Run) -> String {
+    match &run.stage {
+        StageFacts::None => "traffic only".to_string(),
+        StageFacts::Local { routing_lag, .. } => {
+            format!("local processes, routing lag set to {} (not measured)", length(*routing_lag))
+        }
+        StageFacts::Kubernetes { context, workload, .. } => format!("{workload} on {context}"),
+    }
+}
+
+pub fn harms(harms: Harms) -> String {
+    let parts = [
+        (harms.failed, "request", "failed"),
+        (harms.cut, "stream", "cut"),
+        (harms.killed, "pod", "killed"),
+        (harms.blocked_steps, "step", "blocked"),
+    ];
+    let done = parts.iter().filter(|part| part.0 > 0);
+    done.map(|(number, noun, verb)| format!("{} {verb}", counted(*number, noun))).collect::<Vec<_>>().join(", ")
+}
+
+pub fn doubt(doubt: &Doubt) -> String {
+    format!("{} {}", doubt.reason, doubt.change).trim_end().to_string()
+}
+
+/// As `98 refused, 13 connect-timeout`, the most common first.
+pub fn failures<'a>(outcomes: impl IntoIterator<Item = (&'a Outcome, &'a u64)>) -> String {
+    let mut sums = BTreeMap::<Outcome, u64>::new();
+    for (outcome, number) in outcomes.into_iter().filter(|(outcome, _)| outcome.is_failure()) {
+        *sums.entry(*outcome).or_default() += number;
+    }
+    let mut sums: Vec<_> = sums.into_iter().collect();
+    sums.sort_by_key(|&(_, number)| std::cmp::Reverse(number));
+    sums.iter().map(|(outcome, number)| format!("{} {outcome}", count(*number))).collect::<Vec<_>>().join(", ")
+}
+
+pub fn all_failures(analysis: &Analysis) -> String {
+    failures(analysis.traffic.iter().flat_map(|traffic| &traffic.outcomes))
+}
+
+/// What was sent after the warm-up, and what came of it.
+pub fn totals(analysis: &Analysis) -> String {
+    let judged = analysis.judged;
+    let mut text = format!("{}: {} ok", counted(judged.scheduled, "request"), count(judged.ok));
+    if judged.failed > 0 {
+        text += &format!(", {} failed ({})", count(judged.failed), all_failures(analysis));
+    }
+    if judged.unsent > 0 {
+        text += &format!(", {} unsent", count(judged.unsent));
+    }
+    if analysis.streams.opened > 0 {
+        text += &format!(". {}: {} cut", counted(analysis.streams.opened, "stream"), count(analysis.streams.cut));
+    }
+    if let Some(lateness) = analysis.generator.lateness {
+        text += &format!(". 99% left within {} of schedule", length(lateness.p99));
+    }
+    text + "."
+}
+
+/// The bound on a pass, and then the notes.
+pub fn notes(analysis: &Analysis) -> Vec<String> {
+    analysis.bound.iter().map(|bound| format!("{bound}.")).chain(analysis.notes.iter().cloned()).collect()
+}
+
+pub fn gate_state(holds: Option<bool>) -> &'static str {
+    match holds {
+        Some(true) => "holds",
+        Some(false) => "broken",
+        None => "undecidable",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_read_as_people_write_them() {
+        assert_eq!([0, 999, 1000, 12_345_678].map(count), ["0", "999", "1,000", "12,345,678"]);
+        let lengths = [0, 430, 47_400, 1_104_000, 30 * SECOND, 12_340_000].map(length);
+        assert_eq!(lengths, ["0 s", "0.4 ms", "47 ms", "1.10 s", "30 s", "12.3 s"]);
+    }
+}
