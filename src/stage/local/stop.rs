@@ -1,0 +1,121 @@
+//! The kubelet's sequence for stopping a container: the hook, the signal, SIGKILL.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::future::{BoxFuture, FutureExt, pending, ready};
+use rustix::process::Signal;
+use tokio::time::{Instant, sleep_until};
+
+use super::link::{Link, News};
+use super::reaper::{Order, Program};
+use crate::error::Result;
+use crate::history::Exit;
+use crate::model::{Bounds, Clock};
+
+/// The kubelet gives this much even to a pod that was deleted by force.
+const LEAST_GRACE: Duration = Duration::from_secs(1);
+/// The least time from the signal to SIGKILL, however long the hook took.
+const KILL_FLOOR: Duration = Duration::from_secs(2);
+
+pub enum Handler<'a> {
+    None,
+    /// Run among the replica's processes. One that overruns lives on until they end.
+    Exec(Program),
+    /// A sleep or a call, made from outside. It gives the reason if it failed.
+    Outside(BoxFuture<'a, Option<String>>),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Progress {
+    HookFailed(String),
+    Signalled(Bounds),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum State {
+    Hook,
+    Draining { kill_at: Instant },
+    Killed,
+}
+
+pub struct Stop {
+    pub clock: Clock,
+    pub grace: Duration,
+    pub signal: Signal,
+}
+
+impl Stop {
+    pub async fn run(&self, link: &mut Link, handler: Handler<'_>, mut tell: impl FnMut(Progress)) -> Result<Exit> {
+        let (began, grace) = (Instant::now(), self.grace.max(LEAST_GRACE));
+        link.ping_every = Duration::from_millis(10);
+        let mut outside = pin!(match handler {
+            Handler::None => ready(None).boxed(),
+            Handler::Outside(call) => call,
+            Handler::Exec(program) => {
+                link.order(Order::Hook(program));
+                pending().boxed()
+            }
+        });
+        let mut state = State::Hook;
+        loop {
+            let deadline = match state {
+                State::Hook => Some(began + grace),
+                State::Draining { kill_at } => Some(kill_at),
+                State::Killed => None,
+            };
+            let news = tokio::select! {
+                biased;
+                news = link.next() => Some(news?),
+                failure = &mut outside, if state == State::Hook => Some(News::HookEnded { failure }),
+                () = sleep_until(deadline.unwrap_or(began)), if deadline.is_some() => None,
+            };
+            state = match (state, news) {
+                (_, Some(News::Exited(exit))) => return Ok(exit),
+                (_, Some(News::Signalled(when))) => {
+                    tell(Progress::Signalled(when));
+                    state
+                }
+                (State::Hook, Some(News::HookEnded { failure })) => {
+                    failure.into_iter().for_each(|reason| tell(Progress::HookFailed(reason)));
+                    self.signal(link, grace, began)
+                }
+                // An overrun records no event, whenever and however the hook then ends.
+                (State::Hook, None) => self.signal(link, grace, began),
+                (_, Some(News::HookEnded { .. })) => state,
+                (_, None) => {
+                    link.order(Order::Kill);
+                    State::Killed
+                }
+            };
+        }
+    }
+
+    fn signal(&self, link: &Link, grace: Duration, began: Instant) -> State {
+        link.order(Order::Signal { number: self.signal.as_raw(), sent: self.clock.now() });
+        // The kubelet charges the hook for whole seconds only.
+        let left = grace.saturating_sub(Duration::from_secs(began.elapsed().as_secs()));
+        State::Draining { kill_at: Instant::now() + left.max(KILL_FLOOR) }
+    }
+}
+
+/// A signal by its name without `SIG`.
+pub fn signal_named(name: &str) -> Option<Signal> {
+    Some(match name {
+        "TERM" => Signal::TERM,
+        "INT" => Signal::INT,
+        "QUIT" => Signal::QUIT,
+        "HUP" => Signal::HUP,
+        "USR1" => Signal::USR1,
+        "USR2" => Signal::USR2,
+        "WINCH" => Signal::WINCH,
+        "ABRT" => Signal::ABORT,
+        "ALRM" => Signal::ALARM,
+        "KILL" => Signal::KILL,
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+#[path = "stop_tests.rs"]
+mod tests;
