@@ -1,1 +1,68 @@
-//! Warnings about manifests, with no traffic.
+//! What manifests alone say about how their pods will stop.
+
+mod rule;
+mod rules;
+mod shell;
+mod subject;
+#[cfg(test)]
+mod tests;
+
+use serde_json::Value;
+
+pub use self::rule::Rule;
+use self::subject::{Object, Subject};
+use crate::history::Warning;
+use crate::scenario::Workload;
+
+/// On an object, it lists the rules that are not to warn about that object.
+pub const IGNORE_ANNOTATION: &str = "draingauge/ignore";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Flaw {
+    pub rule: Rule,
+    /// An index into the objects that were checked.
+    pub object: usize,
+    /// A JSON pointer into that object. What it names may be missing, which is then the flaw.
+    pub pointer: String,
+    pub message: String,
+    pub fix: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Review {
+    /// In the order of the objects.
+    pub flaws: Vec<Flaw>,
+    pub workloads: usize,
+    /// Workloads that no Service selects, to which most rules do not apply.
+    pub unserved: Vec<String>,
+}
+
+pub fn review(values: &[Value]) -> Review {
+    let objects = Object::all(values);
+    let subjects = Subject::all(&objects);
+    let unserved = subjects.iter().filter(|subject| subject.services.is_empty());
+    Review {
+        flaws: flaws(&objects, &subjects, &objects),
+        workloads: subjects.len(),
+        unserved: unserved.map(|subject| subject.workload.to_string()).collect(),
+    }
+}
+
+/// The warnings about one workload, and about the Services and budgets that select it.
+pub fn warnings_for(values: &[Value], workload: &Workload) -> Vec<Warning> {
+    let objects = Object::all(values);
+    let mut subjects = Subject::all(&objects);
+    subjects.retain(|subject| subject.workload.to_string() == workload.to_string());
+    let selectors: Vec<_> = subjects.iter().flat_map(|it| it.services.iter().chain(&it.budgets)).copied().collect();
+    let warning =
+        |Flaw { rule, message, fix, .. }| Warning { rule: rule.to_string(), causes: rule.causes(), message, fix };
+    flaws(&objects, &subjects, &selectors).into_iter().map(warning).collect()
+}
+
+fn flaws(objects: &[Object], subjects: &[Subject], selectors: &[Object]) -> Vec<Flaw> {
+    let mut flaws: Vec<_> = subjects.iter().flat_map(rules::of_workload).collect();
+    flaws.extend(selectors.iter().flat_map(|object| rules::of_selector(*object, subjects)));
+    flaws.retain(|flaw| !objects[flaw.object].ignores(flaw.rule));
+    flaws.sort_by_key(|flaw| (flaw.object, flaw.rule));
+    flaws
+}

@@ -1,0 +1,122 @@
+//! Rules about preStop hooks.
+
+use crate::lint::shell::statements_of;
+use crate::lint::subject::{Container, Subject, list, text, words};
+use crate::lint::{Flaw, Rule};
+use crate::model::{Hook, seconds};
+
+const DEFAULT_GRACE: f64 = 30.0;
+const ADD_A_SLEEP: &str = "`lifecycle: {preStop: {sleep: {seconds: 5}}}`";
+
+/// Shutdown endpoints that refuse GET, and whose they are.
+const POST_ONLY: [(&str, &str); 6] = [
+    ("/quitquitquit", "Envoy and Istio"),
+    ("/drain_listeners", "Envoy"),
+    ("/healthcheck/fail", "Envoy"),
+    ("/actuator/shutdown", "Spring Boot"),
+    ("/-/quit", "Prometheus"),
+    ("/v1.0/shutdown", "Dapr"),
+];
+
+/// The seconds that a hook is sure to sleep: those of a script up to its first branch or loop.
+fn least_sleep(container: &Container) -> f64 {
+    let statements = statements_of(&words(&container.hook()["exec"]["command"]));
+    let certain = statements.iter().take_while(|it| !matches!(it.program(), "if" | "while" | "until" | "for" | "case"));
+    let mut total = container.hook()["sleep"]["seconds"].as_f64().unwrap_or_default();
+    let mut is_fallback = false;
+    for statement in certain {
+        if statement.then != "&" && !is_fallback {
+            total += Hook::Exec(statement.words.clone()).plain_sleep().map_or(0.0, seconds);
+        }
+        is_fallback = statement.then == "||";
+    }
+    total
+}
+
+fn has_hook(container: &Container) -> bool {
+    let hook = container.hook();
+    hook["exec"].is_object() || hook["httpGet"].is_object() || least_sleep(container) > 0.0
+}
+
+pub fn no_hook(subject: &Subject, container: &Container) -> Option<Flaw> {
+    // A native sidecar is stopped after the main containers, so their hooks are its delay too.
+    let is_covered = container.native_sidecar && subject.containers.iter().any(has_hook);
+    if has_hook(container) || is_covered {
+        return None;
+    }
+    // What listens in a pod whose Service leads to a proxy is taken to be what the proxy calls.
+    let is_backend = !container.is_proxy()
+        && !container.native_sidecar
+        && list(&container.value["ports"]).iter().any(|port| !text(&port["name"]).contains("metrics"))
+        && !container.image().contains("exporter");
+    let through_proxy =
+        || subject.containers.iter().filter(|it| is_backend && it.is_proxy()).find_map(|it| subject.service_of(it));
+    let service = subject.service_of(container).or_else(through_proxy)?;
+    let message = format!(
+        "container {} is behind {service} and has no preStop hook, so it gets its signal while new connections still reach it",
+        container.name()
+    );
+    let fix = format!("add {ADD_A_SLEEP}, unless the program itself keeps serving for that long after the signal");
+    Some(subject.workload.flaw(Rule::NoHook, &container.pointer, &message, &fix))
+}
+
+pub fn hook_leaves_no_grace(subject: &Subject, container: &Container) -> Option<Flaw> {
+    let grace = subject.pod["terminationGracePeriodSeconds"].as_f64().unwrap_or(DEFAULT_GRACE);
+    let sleep = least_sleep(container);
+    (has_hook(container) && sleep >= grace).then(|| {
+        let takes = if sleep > 0.0 { format!("sleeps {sleep} s") } else { "runs".to_owned() };
+        let message = format!(
+            "the hook of container {} {takes} within a grace of {grace} s, so SIGKILL follows the signal after only 2 s",
+            container.name()
+        );
+        let fix = format!(
+            "set `terminationGracePeriodSeconds` above the hook plus the longest request, such as {}, or shorten the hook",
+            sleep.ceil() + DEFAULT_GRACE
+        );
+        subject.workload.flaw(Rule::HookLeavesNoGrace, &format!("{}/lifecycle/preStop", container.pointer), &message, &fix)
+    })
+}
+
+pub fn hook_needs_post(subject: &Subject, container: &Container) -> Option<Flaw> {
+    let handler = &container.hook()["httpGet"];
+    let path = format!("/{}", handler["path"].as_str()?.split('?').next()?.trim_matches('/'));
+    let linkerd = (path == "/shutdown" && handler["port"] == 4191).then_some(("/shutdown", "Linkerd"));
+    let (path, owner) = POST_ONLY.into_iter().find(|(known, _)| path.ends_with(known)).or(linkerd)?;
+    let message = format!(
+        "the hook of container {} sends GET to {path}, which in {owner} takes only POST; the kubelet ignores the refusal",
+        container.name()
+    );
+    let fix = "use an exec hook that sleeps and then sends POST, as with `curl -X POST`, or a plain sleep";
+    let pointer = format!("{}/lifecycle/preStop/httpGet/path", container.pointer);
+    Some(subject.workload.flaw(Rule::HookNeedsPost, &pointer, &message, fix))
+}
+
+pub fn sidecar_not_native(subject: &Subject, container: &Container) -> Option<Flaw> {
+    let is_exposed = container.is_proxy() && !container.native_sidecar && !has_hook(container);
+    let has_company =
+        subject.containers.iter().any(|other| other.pointer != container.pointer && !other.native_sidecar);
+    // nginx behind the Service with a log shipper beside it is the application, and `no-hook` says all there is to say.
+    let is_the_application = subject.service_of(container).is_some()
+        && subject
+            .containers
+            .iter()
+            .all(|other| other.pointer == container.pointer || list(&other.value["ports"]).is_empty());
+    (is_exposed && has_company && !is_the_application && !waits_by_itself(container)).then(|| {
+        let message = format!(
+            "container {} looks like a proxy, and with no hook it stops at once, while the other containers still need it",
+            container.name()
+        );
+        let fix = format!(
+            "move it to `initContainers` with `restartPolicy: Always` (Kubernetes 1.29 on), or give it a hook that \
+             outlasts their drain, such as {ADD_A_SLEEP}"
+        );
+        subject.workload.flaw(Rule::SidecarNotNative, &container.pointer, &message, &fix)
+    })
+}
+
+/// The settings with which Istio's and Cloud SQL's proxies put off their own exit.
+fn waits_by_itself(container: &Container) -> bool {
+    let settings = ["args", "command", "env"].map(|key| container.value[key].to_string().to_lowercase()).concat();
+    let delays = ["exit_on_zero_active_connections", "terminationdrainduration", "sigterm-delay", "term_timeout"];
+    delays.iter().any(|delay| settings.contains(delay))
+}
