@@ -1,12 +1,47 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::error::{Error, Result};
+use crate::output;
+use crate::scenario::{Scenario, Target};
 
+/// Check scenario files and their manifests, with no cluster
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[arg(value_name = "SCENARIO", required = true)]
+    scenarios: Vec<PathBuf>,
+    /// Print each scenario with its defaults filled in and its secrets removed
+    #[arg(long)]
+    resolved: bool,
+}
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        Err(Error::Harness("`validate` is not built yet".into()))
+        let mut errors = Vec::new();
+        for path in &self.scenarios {
+            match Scenario::load(path) {
+                Ok(scenario) if self.resolved => output::print(format!("---\n{}", scenario.to_yaml()))?,
+                Ok(scenario) => {
+                    output::print(output::printable(&format!(
+                        "{} is valid: {}\n",
+                        path.display(),
+                        outline(&scenario)
+                    )))?;
+                }
+                Err(error) => errors.push(error.to_string()),
+            }
+        }
+        if errors.is_empty() { Ok(ExitCode::SUCCESS) } else { Err(Error::Input(errors.join("\nerror: "))) }
     }
+}
+
+fn outline(scenario: &Scenario) -> String {
+    let target = match &scenario.target {
+        Target::None => "no target".to_owned(),
+        Target::Cluster(cluster) => cluster.workload.to_string(),
+        Target::Local(local) => format!("{} on the local stage", local.command.first().map_or("", String::as_str)),
+    };
+    let traffic: Vec<_> = scenario.traffic.iter().map(|traffic| traffic.name.as_str()).collect();
+    let steps: Vec<_> = scenario.steps.iter().map(|step| step.action.to_string()).collect();
+    format!("{target}; traffic: {}; steps: {}", traffic.join(", "), steps.join(", "))
 }

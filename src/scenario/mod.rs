@@ -1,14 +1,28 @@
 //! A scenario, valid and with its defaults filled in.
 
+mod keys;
+mod limits;
+mod load;
+mod manifest;
+mod read;
 mod step;
+mod suggest;
 mod target;
+mod text;
 mod traffic;
+mod units;
+mod write;
+mod yaml;
 
 use std::time::Duration;
 
+pub use manifest::{Manifest, read_manifest_path, read_manifests};
+pub use read::parse_hook;
 pub use step::{Action, DrainScope, Pick, Rollout, Step};
-pub use target::{Agent, AgentNetwork, Cluster, Local, Manifest, Port, Target, Workload, WorkloadKind};
+pub use target::{Agent, AgentNetwork, Cluster, Local, Port, Target, Workload, WorkloadKind};
+pub use text::decode_text;
 pub use traffic::{DnsCaching, Expect, Load, Pool, Route, Secret, Tls, Traffic};
+pub use units::{format_duration, parse_duration, parse_rate};
 
 use crate::model::Coverage;
 

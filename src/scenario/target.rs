@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 use strum::{Display, EnumIter, EnumString};
 
+use super::Manifest;
+use super::suggest::{advice, quoted};
 use crate::model::Hook;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -37,12 +40,22 @@ pub struct Cluster {
     pub signal_log: Option<String>,
 }
 
-/// One Kubernetes object, with `apiVersion`, `kind` and `metadata.name`.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Manifest {
-    /// As `web.yaml:12`.
-    pub origin: String,
-    pub object: serde_json::Value,
+impl Cluster {
+    /// A workload that already runs, with nothing overridden.
+    pub fn of(workload: Workload) -> Self {
+        Self {
+            manifests: Vec::new(),
+            namespace: None,
+            workload,
+            service: None,
+            port: None,
+            container: None,
+            pre_stop: None,
+            grace: None,
+            ready_timeout: None,
+            signal_log: None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumIter)]
@@ -64,12 +77,55 @@ impl fmt::Display for Workload {
     }
 }
 
+/// As kubectl takes it: `deployment/web`, `deploy/web` or `deployments.apps/web`.
+impl FromStr for Workload {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let Some((kind, name)) = typed.trim().split_once(['/', ' ']) else {
+            return Err(format!("{} does not say its kind; write it as `deployment/NAME`", quoted(typed)));
+        };
+        let kind = match kind.to_lowercase().trim_end_matches(".apps").trim_end_matches(".v1") {
+            "deployment" | "deployments" | "deploy" => WorkloadKind::Deployment,
+            "statefulset" | "statefulsets" | "sts" => WorkloadKind::StatefulSet,
+            "daemonset" | "daemonsets" | "ds" => WorkloadKind::DaemonSet,
+            other => {
+                let fix = advice(other, &["deployment", "statefulset", "daemonset"]);
+                return Err(format!("{} is not a kind of workload; {fix}", quoted(kind)));
+            }
+        };
+        Ok(Self { kind, name: parse_object_name(name.trim_matches([' ', '/']))? })
+    }
+}
+
+/// A name goes into the paths of API calls, so nothing else may pass for one.
+pub(super) fn parse_object_name(typed: &str) -> Result<String, String> {
+    let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_name = typed.len() <= 253 && typed.starts_with(is_edge) && typed.ends_with(is_edge);
+    if is_name && typed.chars().all(|c| is_edge(c) || c == '-' || c == '.') {
+        return Ok(typed.to_owned());
+    }
+    Err(format!("{} is not a Kubernetes name, which has only lower-case letters, digits, `-` and `.`", quoted(typed)))
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Display)]
 pub enum Port {
     #[strum(to_string = "{0}")]
     Number(u16),
     #[strum(to_string = "{0}")]
     Name(String),
+}
+
+impl FromStr for Port {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let name = parse_object_name(typed).ok().filter(|name| name.contains(char::is_alphabetic)).map(Self::Name);
+        let number = typed.parse().ok().filter(|number| *number != 0).map(Self::Number);
+        number
+            .or(name)
+            .ok_or_else(|| format!("{} is not a port; give its name, or a number from 1 to 65535", quoted(typed)))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -104,16 +104,40 @@ impl Expect {
 }
 
 /// Bytes that may be sent but never shown. Serialising them is for the link to the agent alone.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Secret(Vec<u8>);
+#[derive(Clone, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret {
+    bytes: Vec<u8>,
+    /// How a stored scenario can name it without showing it, as `{env: TOKEN}`.
+    #[serde(skip)]
+    written: Option<Box<serde_json::Value>>,
+}
 
 impl Secret {
     pub fn new(bytes: impl Into<Vec<u8>>) -> Self {
-        Self(bytes.into())
+        Self { bytes: bytes.into(), written: None }
     }
 
     pub fn reveal(&self) -> &[u8] {
-        &self.0
+        &self.bytes
+    }
+
+    pub(super) fn with_bytes(&self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { bytes: bytes.into(), written: self.written.clone() }
+    }
+
+    pub(super) fn written_as(self, written: serde_json::Value) -> Self {
+        Self { written: Some(written.into()), ..self }
+    }
+
+    pub(super) fn written(&self) -> serde_json::Value {
+        self.written.as_deref().cloned().unwrap_or_else(|| super::write::REMOVED.into())
+    }
+}
+
+impl PartialEq for Secret {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes
     }
 }
 

@@ -1,0 +1,223 @@
+//! Kubernetes objects from files, each with the place where it was typed.
+
+use std::collections::HashMap;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use serde_json::Value;
+use strum::IntoEnumIterator;
+
+use super::text::{decode_text, read_at_most, read_file};
+use super::yaml::{self, Node, Read};
+use super::{Workload, WorkloadKind, limits};
+use crate::error::{Error, Result};
+
+/// One Kubernetes object, with `apiVersion`, `kind` and `metadata.name`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Manifest {
+    /// As `web.yaml:12`.
+    pub origin: String,
+    pub object: Value,
+    pub source: Source,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Source {
+    /// None for standard input.
+    pub(super) file: Option<PathBuf>,
+    tree: Option<Node>,
+}
+
+impl Manifest {
+    pub fn kind(&self) -> &str {
+        self.object["kind"].as_str().unwrap_or_default()
+    }
+
+    pub fn name(&self) -> &str {
+        self.object["metadata"]["name"].as_str().unwrap_or_default()
+    }
+
+    /// The file and line of a JSON pointer such as `/spec/template`, or of the nearest part of it that exists.
+    pub fn origin_of(&self, pointer: &str) -> String {
+        let (Some(mut node), Some((file, _))) = (self.source.tree.as_ref(), self.origin.rsplit_once(':')) else {
+            return self.origin.clone();
+        };
+        let mut line = node.place.line;
+        for part in pointer.split('/').skip(1).map(|part| part.replace("~1", "/").replace("~0", "~")) {
+            let item = || node.items().get(part.parse::<usize>().ok()?).map(|item| (item, item));
+            let Some((start, value)) = node.entry(&part).map(|(key, value)| (key, value)).or_else(item) else { break };
+            (line, node) = (start.place.line, value);
+        }
+        format!("{file}:{line}")
+    }
+
+    pub(super) fn workload(&self) -> Option<Workload> {
+        let kind = WorkloadKind::iter().find(|kind| kind.to_string() == self.kind() && self.group() == "apps")?;
+        Some(Workload { kind, name: self.name().to_owned() })
+    }
+
+    /// `helm template` prints a chart's tests, which an install does not create.
+    pub(super) fn is_helm_test(&self) -> bool {
+        let hooks = self.object["metadata"]["annotations"]["helm.sh/hook"].as_str();
+        hooks.is_some_and(|hooks| hooks.split(',').all(|hook| hook.trim().starts_with("test")))
+    }
+
+    pub(super) fn named_a_namespace(&self) -> bool {
+        self.source.tree.as_ref().and_then(|tree| tree.get("metadata")?.get("namespace")).is_some()
+    }
+
+    fn group(&self) -> &str {
+        self.object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group)
+    }
+}
+
+/// A file, the YAML and JSON files of a folder, or standard input for `-`.
+pub fn read_manifest_path(path: &Path) -> Result<Vec<Manifest>> {
+    if path == Path::new("-") {
+        return read_manifests("<stdin>", standard_input()?);
+    }
+    let mut manifests = Vec::new();
+    for file in if path.is_dir() { files_in(path)? } else { vec![path.to_owned()] } {
+        let bytes = read_file(&file, limits::FILE_BYTES).map_err(Error::Input)?;
+        for mut manifest in read_manifests(&file.display().to_string(), &bytes)? {
+            manifest.source.file = Some(file.clone());
+            manifests.push(manifest);
+        }
+    }
+    Ok(manifests)
+}
+
+/// Kept, since a pipe can be read only once.
+fn standard_input() -> Result<&'static [u8]> {
+    static BYTES: OnceLock<Result<Vec<u8>, String>> = OnceLock::new();
+    let read = || match std::io::stdin() {
+        input if input.is_terminal() => {
+            Err("nothing is piped in, as in `helm template ./chart | draingauge ...`".into())
+        }
+        input => read_at_most(input, limits::FILE_BYTES),
+    };
+    BYTES.get_or_init(read).as_deref().map_err(|why| Error::Input(format!("cannot read standard input: {why}")))
+}
+
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listed = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> =
+        listed.map_err(|error| Error::Input(format!("cannot read {}: {error}", folder.display())))?;
+    for (marker, tool) in [("kustomization.yaml", "kubectl kustomize"), ("Chart.yaml", "helm template")] {
+        if files.contains(&folder.join(marker)) {
+            let folder = folder.display();
+            return Err(Error::Input(format!(
+                "{folder} has a {marker}; pipe in the output of `{tool} {folder}`, and name the file `-`"
+            )));
+        }
+    }
+    files.retain(|file| {
+        let is_hidden = file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        !is_hidden
+            && file
+                .extension()
+                .is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+    });
+    files.sort();
+    Ok(files)
+}
+
+/// The objects of YAML or JSON text, with each List opened and empty documents left out.
+pub fn read_manifests(origin: &str, bytes: &[u8]) -> Result<Vec<Manifest>> {
+    let text = decode_text(bytes).map_err(|why| Error::Input(format!("cannot read {origin}: {why}")))?;
+    let documents =
+        yaml::documents(&text).map_err(|mistake| Error::Input(yaml::describe_unparsed(origin, &text, &mistake)))?;
+    let mut manifests = Vec::new();
+    for root in &documents {
+        collect(origin, root, &mut manifests)
+            .map_err(|mistake| Error::Input(yaml::describe(origin, &text, root, &mistake)))?;
+    }
+    Ok(manifests)
+}
+
+fn collect(origin: &str, node: &Node, manifests: &mut Vec<Manifest>) -> Read<()> {
+    let kind = node.get("kind").and_then(Node::scalar);
+    let listed = match &node.value {
+        yaml::Value::List(_) => Some(node),
+        yaml::Value::Map(entries) if entries.is_empty() => return Ok(()),
+        _ => node.entry("items").map(|(_, items)| items).filter(|_| kind.is_some_and(|kind| kind.ends_with("List"))),
+    };
+    if let Some(list) = listed {
+        return list
+            .items()
+            .iter()
+            .filter(|item| !item.is_null())
+            .try_for_each(|item| collect(origin, item, manifests));
+    }
+    if kind == Some("Kustomization") {
+        return Err(
+            node.mistake("this is a kustomization; pipe in the output of `kubectl kustomize`, and name the file `-`")
+        );
+    }
+    let object = node.to_kubernetes();
+    for (pointer, key) in [("/apiVersion", "apiVersion"), ("/kind", "kind"), ("/metadata/name", "metadata.name")] {
+        if object.pointer(pointer).and_then(Value::as_str).is_none_or(str::is_empty) {
+            return Err(node.mistake(format!("this is not a Kubernetes object: it needs `{key}`, as text")));
+        }
+    }
+    let source = Source { file: None, tree: Some(node.clone()) };
+    manifests.push(Manifest { origin: format!("{origin}:{}", node.place.line), object, source });
+    Ok(())
+}
+
+/// The kinds of Kubernetes' own that have no namespace. The stage asks the cluster about the rest.
+const CLUSTER_SCOPED: [&str; 26] = [
+    "APIService",
+    "CSIDriver",
+    "CSINode",
+    "CertificateSigningRequest",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "CustomResourceDefinition",
+    "DeviceClass",
+    "FlowSchema",
+    "GatewayClass",
+    "IPAddress",
+    "IngressClass",
+    "MutatingAdmissionPolicy",
+    "MutatingAdmissionPolicyBinding",
+    "MutatingWebhookConfiguration",
+    "Namespace",
+    "Node",
+    "PersistentVolume",
+    "PriorityClass",
+    "PriorityLevelConfiguration",
+    "RuntimeClass",
+    "ServiceCIDR",
+    "StorageClass",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
+];
+
+/// Makes sure that the objects can touch nothing outside a namespace of the run's own.
+pub(super) fn confine(manifests: &mut [Manifest], ignore_namespace: bool) -> Result<(), String> {
+    let mut seen = HashMap::new();
+    for manifest in manifests {
+        let what = format!("{} `{}`", manifest.kind(), manifest.name());
+        if CLUSTER_SCOPED.contains(&manifest.kind())
+            && (!manifest.group().contains('.') || manifest.group().ends_with(".k8s.io"))
+        {
+            let why = "a run stays within a namespace of its own: leave it out, or apply it yourself first";
+            return Err(format!("{what} at {} is cluster-scoped, and {why}", manifest.origin));
+        }
+        let named = manifest.object["metadata"].as_object_mut().and_then(|metadata| metadata.shift_remove("namespace"));
+        if let Some(namespace) = named.filter(|name| !ignore_namespace && !name.is_null() && name != "") {
+            return Err(format!(
+                "{what} at {} names the namespace {namespace}, and a run uses one of its own; remove that line, \
+                 or have it dropped with `ignoreNamespace: true` (--ignore-namespace)",
+                manifest.origin_of("/metadata/namespace")
+            ));
+        }
+        if let Some(first) = seen.insert((manifest.group().to_owned(), what.clone()), manifest.origin.clone()) {
+            return Err(format!("{what} is at both {first} and {}; keep one", manifest.origin));
+        }
+    }
+    Ok(())
+}

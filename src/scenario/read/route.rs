@@ -1,0 +1,100 @@
+//! The way that a traffic takes.
+
+use super::fields::{Fields, choice, scalar};
+use super::http;
+use super::secret::Files;
+use crate::model::Protocol;
+use crate::scenario::suggest::{advice, folded, quoted};
+use crate::scenario::yaml::{Node, Read};
+use crate::scenario::{DnsCaching, Route, Secret, Target, keys};
+
+/// A route, with what its URL says about the rest of the traffic.
+pub struct Way {
+    pub route: Route,
+    pub protocol: Option<Protocol>,
+    pub path: Option<Secret>,
+    pub is_secure: bool,
+}
+
+impl From<Route> for Way {
+    fn from(route: Route) -> Self {
+        Self { route, protocol: None, path: None, is_secure: false }
+    }
+}
+
+pub fn read(traffic: Fields, target: &Target, files: &Files) -> Read<Way> {
+    traffic.at_most_one(&["route", "url"])?;
+    let dns = traffic.read("dns", caching)?;
+    let way = match (traffic.get("route"), traffic.get("url")) {
+        (Some(node), _) if node.scalar().is_none() => {
+            let fields = Fields::of(node, &keys::ROUTE)?;
+            fields.at_most_one(&["url", "headless"])?;
+            match fields.read("headless", caching)? {
+                Some(caching) => {
+                    traffic.refuse(&["dns"], "repeats what the route says; leave it out")?;
+                    Route::Headless(caching).into()
+                }
+                None => url(fields.require("url", "`{url: https://shop.example/}`")?, files)?,
+            }
+        }
+        (Some(node), _) => match scalar(node)? {
+            typed if typed.contains("://") => url(node, files)?,
+            typed => named(typed, dns).map_err(|why| node.mistake(why))?.into(),
+        },
+        (_, Some(node)) => url(node, files)?,
+        _ => Route::Service.into(),
+    };
+    if !matches!(way.route, Route::Headless(_)) {
+        traffic.refuse(&["dns"], "is for `route: headless`; leave it out")?;
+    }
+    match (target, &way.route) {
+        (Target::Local(_), Route::Headless(_) | Route::Nodeport) => {
+            Err(traffic.mistake("route", "the local stage has no DNS and no nodes; use `service` or `endpoints`"))
+        }
+        (Target::None, Route::Url { .. }) | (Target::Local(_) | Target::Cluster(_), _) => Ok(way),
+        (Target::None, _) => {
+            Err(traffic.mistake("route", "this traffic has nowhere to go; add a `target`, or `route: {url: ...}`"))
+        }
+    }
+}
+
+fn caching(node: &Node) -> Read<DnsCaching> {
+    choice(node, "a way of caching DNS")
+}
+
+fn named(typed: &str, dns: Option<DnsCaching>) -> Result<Route, String> {
+    match folded(typed).as_str() {
+        "service" | "clusterip" => Ok(Route::Service),
+        "headless" => Ok(Route::Headless(dns.unwrap_or(DnsCaching::Ttl))),
+        "endpoints" => Ok(Route::Endpoints),
+        "nodeport" => Ok(Route::Nodeport),
+        "url" | "ingress" | "loadbalancer" => Err("give the address, as `route: {url: https://shop.example/}`".into()),
+        _ => {
+            let routes = ["service", "headless", "endpoints", "nodeport", "{url: ...}"];
+            Err(format!("{} is not a route; {}", quoted(typed), advice(typed, &routes)))
+        }
+    }
+}
+
+fn url(node: &Node, files: &Files) -> Read<Way> {
+    let (url, _) = http::url(node, files, &["http", "https", "ws", "wss", "grpc", "grpcs", "tcp"])?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(node.mistake("a user and password in the URL are not sent; give an `Authorization` header"));
+    }
+    let is_secure = matches!(url.scheme(), "https" | "wss" | "grpcs");
+    let port = url.port_or_known_default().or(is_secure.then_some(443)).filter(|port| *port != 0);
+    let port = port.ok_or_else(|| node.mistake("this URL needs a port, as `tcp://db.example:5432`"))?;
+    let protocol = match url.scheme() {
+        "ws" | "wss" => Some(Protocol::Websocket),
+        "grpc" | "grpcs" => Some(Protocol::Grpc),
+        "tcp" => Some(Protocol::Tcp),
+        _ => None,
+    };
+    let path = url.query().map_or_else(|| url.path().to_owned(), |query| format!("{}?{query}", url.path()));
+    Ok(Way {
+        route: Route::Url { host: url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned(), port },
+        protocol,
+        path: (path.len() > 1).then(|| Secret::new(http::encoded_path(&path))),
+        is_secure,
+    })
+}

@@ -1,0 +1,106 @@
+//! A mistake with its line. Errors end up in CI logs, so a value is shown only under keys known to hold no secret.
+
+use std::ops::Range;
+
+use super::{Mistake, Node, Value};
+use crate::scenario::keys::{is_public, is_secret};
+
+const HIDDEN: &str = "***";
+/// How many characters of a long line are shown on each side of the mistake.
+const REACH: usize = 100;
+
+pub fn describe(origin: &str, text: &str, root: &Node, mistake: &Mistake) -> String {
+    let mut hidden = Vec::new();
+    hide_secrets(text, root, &mut hidden);
+    render(origin, text, &hidden, mistake)
+}
+
+/// With no tree to say what is a secret, a line is shown whole only if nothing up to its end could lead to one.
+pub fn describe_unparsed(origin: &str, text: &str, mistake: &Mistake) -> String {
+    let line = line_at(text, mistake.place.bytes.start);
+    let is_word = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    let is_harmless = text[..line.end].split_inclusive(|c| !is_word(c)).all(|piece| {
+        let word = piece.trim_end_matches(|c| !is_word(c));
+        !is_secret(word) && !piece.ends_with(['?', '@', '"']) && (!piece.ends_with(':') || is_public(word))
+    });
+    let unindented = text[line.clone()].trim_start_matches([' ', '\t', '-', '{']);
+    let key = unindented.split_once(':').map(|(key, _)| key).filter(|key| is_public(key) || is_secret(key));
+    let shown = line.end - unindented.len() + key.map_or(0, |key| key.len() + 1);
+    let rest = line.end - text[shown..line.end].trim_start().len()..line.end;
+    render(origin, text, if is_harmless { &[] } else { std::slice::from_ref(&rest) }, mistake)
+}
+
+fn hide_secrets(text: &str, node: &Node, hidden: &mut Vec<Range<usize>>) {
+    match &node.value {
+        Value::Null => {}
+        Value::Scalar { .. } => {
+            let Range { start, end } = node.place.bytes;
+            let typed = text.get(start..end).unwrap_or_default();
+            let url = typed.find("://").map(|at| at + 3);
+            hidden.extend(url.or(typed.find('?').map(|at| at + 1)).map(|at| start + at..end));
+        }
+        Value::List(items) => items.iter().for_each(|item| hide_secrets(text, item, hidden)),
+        Value::Map(entries) => {
+            for (key, value) in entries.iter() {
+                let name = key.scalar().unwrap_or_default();
+                match &value.value {
+                    // What follows a comma in a value without quotes is read as a key.
+                    Value::Null if !is_public(name) && !is_secret(name) => hidden.push(key.place.bytes.clone()),
+                    _ if is_public(name) => hide_secrets(text, value, hidden),
+                    Value::Map(named) if matches!(name, "headers" | "env") => {
+                        hidden.extend(named.iter().map(|(name, value)| match value.is_null() {
+                            true => name.place.bytes.clone(),
+                            false => value.place.bytes.clone(),
+                        }));
+                    }
+                    _ => hidden.push(value.place.bytes.clone()),
+                }
+            }
+        }
+    }
+}
+
+fn line_at(text: &str, at: usize) -> Range<usize> {
+    let at = text.floor_char_boundary(at.min(text.trim_end().len()));
+    text[..at].rfind('\n').map_or(0, |found| found + 1)..text[at..].find('\n').map_or(text.len(), |found| at + found)
+}
+
+fn render(origin: &str, text: &str, hidden: &[Range<usize>], mistake: &Mistake) -> String {
+    let marked = &mistake.place.bytes;
+    let line = line_at(text, marked.start);
+    let at = text.floor_char_boundary(marked.start.min(line.end));
+    let number = text[..line.start].matches('\n').count() + 1;
+    let column = text[line.start..at].chars().count();
+
+    let (mut shown, mut marks, mut was_hidden) = (String::new(), String::new(), false);
+    let skipped = column.saturating_sub(REACH);
+    for (offset, c) in text[line.clone()].char_indices().skip(skipped).take(2 * REACH) {
+        let offset = line.start + offset;
+        let is_hidden = hidden.iter().any(|range| range.contains(&offset));
+        // A comment can be the rest of a secret that holds ` #`.
+        if c == '#' && !is_hidden && shown.ends_with(' ') && shown.contains(HIDDEN) {
+            break;
+        }
+        let piece = match (is_hidden, was_hidden) {
+            (true, true) => String::new(),
+            (true, false) => HIDDEN.to_owned(),
+            _ if c == '\t' => " ".to_owned(),
+            _ => c.to_string(),
+        };
+        was_hidden = is_hidden;
+        if offset < marked.end.max(at + 1) {
+            marks.push_str(&if offset < at { " " } else { "^" }.repeat(console::measure_text_width(&piece)));
+        }
+        shown.push_str(&piece);
+    }
+    if !marks.ends_with('^') {
+        marks.push('^');
+    }
+    let gutter = " ".repeat(number.to_string().len());
+    format!(
+        "{origin}:{number}:{}: {}\n  {number} | {}\n  {gutter} | {marks}",
+        column + 1,
+        mistake.message,
+        shown.trim_end()
+    )
+}
