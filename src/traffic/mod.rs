@@ -1,5 +1,21 @@
 //! Sends a scenario's traffic and records what became of it.
+//!
+//! The generator has one thread. Whatever is under way writes its own record when it is dropped, so that no way of
+//! stopping can lose one.
 
+mod attempt;
+mod failure;
+mod flow;
+mod generator;
+mod net;
+mod pacer;
 mod plan;
+mod pool;
+mod preflight;
+mod probe;
+mod protocol;
+mod stream;
+mod world;
 
+pub use generator::spawn;
 pub use plan::{Command, Destination, Handle, Plan, Probe, Share};

@@ -158,7 +158,7 @@ impl Stage for LocalStage {
             conntrack: false,
             share: Share::WHOLE,
         };
-        Err(Error::Harness(format!("sending {} traffics is not built yet", plan.traffic.len())))
+        crate::traffic::spawn(plan, self.feed.clock)
     }
 
     async fn step(&mut self, step: &Step) -> Result<Option<Problem>> {

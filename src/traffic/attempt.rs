@@ -1,0 +1,164 @@
+//! One scheduled request, or one opening of a stream, on its way to becoming a record.
+
+use std::rc::Rc;
+
+use http::HeaderMap;
+
+use super::failure::{Failure, Hangup};
+use super::flow::Flow;
+use super::net::Link;
+use crate::history::{ConnectionUse, Peer, Record, Request};
+use crate::model::{Micros, Outcome, SECOND};
+
+/// A request this late would say more about the generator than about the target.
+const TOO_LATE: Micros = SECOND;
+/// Bounds memory when a server takes requests and answers none.
+const MOST_IN_FLIGHT: usize = 100_000;
+/// The longest name of a pod.
+const LONGEST_NAME: usize = 253;
+
+pub struct Attempt<'f> {
+    pub flow: &'f Flow,
+    pub record: Request,
+    link: Option<Rc<Link>>,
+}
+
+/// What a stream inherits from its opening.
+pub struct Opening {
+    pub link: Rc<Link>,
+    pub connection: ConnectionUse,
+    pub peer: Peer,
+}
+
+/// Whether the generator can send what is due. If not, it is recorded as unsent.
+pub fn admit(flow: &Flow, scheduled: Micros) -> bool {
+    let reason = if flow.world.now() - scheduled > TOO_LATE {
+        "the generator fell more than a second behind"
+    } else if flow.world.work.len() > MOST_IN_FLIGHT {
+        "the generator has too many requests in flight"
+    } else {
+        return true;
+    };
+    Attempt::new(flow, scheduled).fail(Failure::unsent(reason));
+    false
+}
+
+impl<'f> Attempt<'f> {
+    pub fn new(flow: &'f Flow, scheduled: Micros) -> Self {
+        flow.scheduled.set(flow.scheduled.get() + 1);
+        Self { flow, record: blank(flow, scheduled), link: None }
+    }
+
+    /// Does the work within the traffic's timeout, and records how it went.
+    pub async fn run<T>(mut self, work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>) -> Option<T> {
+        self.record.sent = Some(self.flow.world.now());
+        let result = tokio::time::timeout(self.flow.traffic.timeout, work(&mut self)).await;
+        match result.unwrap_or_else(|_| Err(self.time_out())) {
+            Ok(value) => {
+                self.record.outcome = Outcome::Ok;
+                Some(value)
+            }
+            Err(failure) => {
+                self.fail(failure);
+                None
+            }
+        }
+    }
+
+    fn time_out(&self) -> Failure {
+        let Some(link) = &self.link else {
+            return match self.record.connection {
+                Some(ConnectionUse { established: Some(_), .. }) => {
+                    Failure::new(Outcome::Timeout, "the TLS handshake did not finish")
+                }
+                Some(_) => Failure::connect_timeout(),
+                None => Failure::new(Outcome::Dns, "the lookup was not answered"),
+            };
+        };
+        if Some(link.last_heard()) <= self.record.sent.max(link.usage().established) {
+            link.hang_up(Hangup::Silence);
+        }
+        Failure::new(Outcome::Timeout, "no complete response within the timeout")
+    }
+
+    fn fail(&mut self, failure: Failure) {
+        if failure.outcome == Outcome::Unsent {
+            self.flow.world.note(&format!(
+                "Some requests were not sent: {}. Lower the load, or spread it with agent.replicas.",
+                failure.detail
+            ));
+        }
+        self.record.outcome = failure.outcome;
+        self.record.maybe_processed &= !failure.unprocessed;
+        self.record.detail = Some(failure.detail.into_owned());
+    }
+
+    /// The request is about to be written to this connection.
+    pub fn use_link(&mut self, link: &Rc<Link>) {
+        self.record.connection = Some(link.begin_request());
+        self.record.peer = link.peer();
+        if self.flow.is_proxied() {
+            // A proxy picks a pod for each request, so the connection's last answer says nothing of this one.
+            self.record.peer.answered_by = None;
+        }
+        self.record.maybe_processed = true;
+        self.link = Some(link.clone());
+    }
+
+    /// The head of a response has come.
+    pub fn answered(&mut self, headers: &HeaderMap) {
+        let name = headers.get(&self.flow.pod_header).and_then(|value| value.to_str().ok());
+        if let (Some(name), Some(link)) = (name.filter(|name| name.len() <= LONGEST_NAME), &self.link)
+            && self.record.peer.answered_by.as_deref() != Some(name)
+        {
+            self.record.peer.answered_by = Some(name.to_owned());
+            link.answered_by(name);
+        }
+        if self.flow.traffic.protocol.is_over_http2() {
+            self.record.first_byte = Some(self.flow.world.now());
+        }
+    }
+
+    /// Forgets the first try, of which only the time it was scheduled for still counts.
+    pub fn resend(&mut self) {
+        let sent = Some(self.flow.world.now());
+        self.record = Request { resent: true, sent, ..blank(self.flow, self.record.scheduled) };
+        self.link = None;
+    }
+
+    pub fn opening(&self, link: &Rc<Link>) -> Opening {
+        let connection = self.record.connection.unwrap_or_else(|| link.usage());
+        Opening { link: link.clone(), connection, peer: self.record.peer.clone() }
+    }
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        let mut record = std::mem::replace(&mut self.record, blank(self.flow, 0));
+        record.finished = self.flow.world.now();
+        if !self.flow.traffic.protocol.is_over_http2() {
+            record.first_byte = self.link.as_ref().and_then(|link| link.first_byte());
+        }
+        if record.outcome == Outcome::Unsent {
+            record.detail.get_or_insert_with(|| "abandoned when the run was cut short".to_owned());
+        }
+        self.flow.world.record(Record::Request(record));
+    }
+}
+
+fn blank(flow: &Flow, scheduled: Micros) -> Request {
+    Request {
+        traffic: flow.id,
+        scheduled,
+        sent: None,
+        first_byte: None,
+        finished: scheduled,
+        outcome: Outcome::Unsent,
+        status: None,
+        maybe_processed: false,
+        resent: false,
+        connection: None,
+        peer: Peer::default(),
+        detail: None,
+    }
+}

@@ -1,0 +1,98 @@
+//! One of a scenario's traffics, prepared for sending, and how it opens a connection.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use http::HeaderName;
+
+use super::attempt::Attempt;
+use super::failure::{Failure, Hangup};
+use super::net::{Census, Link, Router, SocketOptions, Tls, Wire, secure};
+use super::pool::Pool;
+use super::protocol::Template;
+use super::world::World;
+use super::{Destination, pacer};
+use crate::error::{Error, Result};
+use crate::history::{ConnectionUse, Peer, TrafficId};
+use crate::model::Reuse;
+use crate::scenario::{Load, Route, Traffic};
+
+pub struct Flow {
+    pub id: TrafficId,
+    pub traffic: Traffic,
+    pub world: Rc<World>,
+    pub router: Router,
+    pub tls: Option<Tls>,
+    pub template: Template,
+    pub pod_header: HeaderName,
+    pub pool: Pool,
+    /// How many `Request` records it has begun.
+    pub scheduled: Cell<u64>,
+    /// Kept for connections that last, which have to reach every pod.
+    census: Option<Rc<Census>>,
+}
+
+impl Flow {
+    pub fn new(id: TrafficId, traffic: Traffic, destination: &Destination, world: &Rc<World>) -> Result<Self> {
+        let invalid = |problem: String| Error::Input(format!("traffic `{}`: {problem}", traffic.name));
+        let template = Template::new(&traffic, destination).map_err(invalid)?;
+        let tls = traffic.tls.as_ref().map(|tls| Tls::new(tls, template.host(), traffic.protocol));
+        let lasts = traffic.connection == Reuse::Pooled || matches!(traffic.load, Load::Streams(_));
+        Ok(Self {
+            id,
+            world: world.clone(),
+            router: Router::new(&traffic.route, destination, world).map_err(invalid)?,
+            tls: tls.transpose().map_err(invalid)?,
+            template,
+            pod_header: HeaderName::try_from(&traffic.pod_header)
+                .map_err(|_| invalid("podHeader is not the name of a header".to_owned()))?,
+            pool: Pool::new(&traffic, world.share, world.routable().len()),
+            scheduled: Cell::new(0),
+            census: (lasts && !matches!(traffic.route, Route::Url { .. })).then(Rc::default),
+            traffic,
+        })
+    }
+
+    pub fn is_proxied(&self) -> bool {
+        matches!(self.traffic.route, Route::Url { .. })
+    }
+
+    /// How many connections it keeps open when all is well.
+    pub fn standing_connections(&self) -> usize {
+        match self.traffic.load {
+            Load::Streams(streams) => pacer::slots(streams, self.world.share).count(),
+            Load::Rate(_) => self.pool.size(),
+        }
+    }
+
+    /// Opens a connection. The attempt learns where it led even if that fails or is given up.
+    pub async fn dial(&self, attempt: &mut Attempt<'_>) -> Result<Wire, Failure> {
+        let world = &self.world;
+        let options = SocketOptions::of(&self.traffic);
+        let mut redials = (4 * world.routable().len() + 8).min(64);
+        let (stream, usage, port) = loop {
+            let address = self.router.pick(world, self.traffic.connect_timeout).await?;
+            let mut usage =
+                ConnectionUse { id: world.next_connection_id(), opened: world.now(), established: None, reused: false };
+            attempt.record.connection = Some(usage);
+            attempt.record.peer = Peer { dialed: Some(address), ..Peer::default() };
+            let backend = &mut attempt.record.peer.backend;
+            let connected = world.sockets.connect(world, address, options, backend).await;
+            let (stream, port) = connected.inspect_err(|failure| self.router.failed(failure))?;
+            usage.established = Some(world.now());
+            attempt.record.connection = Some(usage);
+            let crowded = backend.zip(self.census.as_ref()).is_some_and(|(pod, census)| census.would_crowd(pod, world));
+            if !crowded || redials == 0 {
+                break (stream, usage, port);
+            }
+            redials -= 1;
+        };
+        let link = Link::new(world, self.id, usage, port, attempt.record.peer.clone(), self.census.clone());
+        let io = secure(stream, self.tls.as_ref()).await.map_err(|error| {
+            let hangup = Hangup::of(&error);
+            link.hang_up(hangup.clone());
+            hangup.failure(false)
+        })?;
+        Ok(Wire::new(io, link, self.traffic.protocol.is_over_http2()))
+    }
+}

@@ -1,0 +1,148 @@
+//! The generator's thread: starts the traffic, obeys commands and hands over records.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::sync::mpsc;
+use tokio::task::{LocalSet, spawn_local};
+use tokio::time::MissedTickBehavior;
+
+use super::flow::Flow;
+use super::net::Sockets;
+use super::world::World;
+use super::{Command, Handle, Plan, pacer, preflight, probe};
+use crate::error::{Error, Result};
+use crate::history::{Happening, Record};
+use crate::model::{Clock, MILLISECOND, Micros, micros};
+
+const TICK: Duration = Duration::from_millis(50);
+/// A tick this late means that the generator was not running.
+const STALL: Micros = 250 * MILLISECOND;
+/// Descriptors for the runtime, probes and requests in flight.
+const SPARE_DESCRIPTORS: u64 = 256;
+
+/// Starts a generator on a thread of its own.
+pub fn spawn(plan: Plan, clock: Clock) -> Result<Handle> {
+    let (commands, command_queue) = mpsc::unbounded_channel();
+    let (record_queue, records) = mpsc::unbounded_channel();
+    let (prepared, preparation) = std::sync::mpsc::channel();
+    let thread = move || match Generator::new(plan, clock, record_queue) {
+        Ok((generator, runtime)) => {
+            let _ = prepared.send(Ok(()));
+            generator.run(&runtime, command_queue);
+        }
+        Err(error) => drop(prepared.send(Err(error))),
+    };
+    std::thread::Builder::new().name("traffic".to_owned()).spawn(thread).map_err(cannot_start)?;
+    preparation.recv().map_err(cannot_start)??;
+    Ok(Handle { commands, records })
+}
+
+fn cannot_start(error: impl std::fmt::Display) -> Error {
+    Error::Harness(format!("cannot start the traffic generator: {error}"))
+}
+
+struct Generator {
+    world: Rc<World>,
+    flows: Rc<[Rc<Flow>]>,
+    records: mpsc::UnboundedSender<Vec<Record>>,
+}
+
+impl Generator {
+    fn new(
+        plan: Plan,
+        clock: Clock,
+        records: mpsc::UnboundedSender<Vec<Record>>,
+    ) -> Result<(Self, tokio::runtime::Runtime)> {
+        if plan.share.index >= plan.share.of {
+            return Err(cannot_start(format_args!("there is no share {} of {}", plan.share.index, plan.share.of)));
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
+        let _inside = runtime.enter();
+        let world = Rc::new(World::new(clock, plan.share, Sockets::new(plan.conntrack)?));
+        world.set_endpoints(&plan.endpoints);
+        let flows = (0..)
+            .zip(plan.traffic)
+            .map(|(id, traffic)| Flow::new(id, traffic, &plan.destination, &world).map(Rc::new))
+            .collect::<Result<Rc<[_]>>>()?;
+        raise_descriptor_limit(&world, flows.iter().map(|flow| flow.standing_connections() as u64).sum());
+        Ok((Self { world, flows, records }, runtime))
+    }
+
+    fn run(self, runtime: &tokio::runtime::Runtime, commands: mpsc::UnboundedReceiver<Command>) {
+        let _inside = runtime.enter();
+        let tasks = LocalSet::new();
+        tasks.block_on(runtime, self.serve(commands));
+        drop(tasks);
+        for flow in self.flows.iter() {
+            flow.pool.clear();
+            self.world.event(Happening::Scheduled { traffic: flow.id, count: flow.scheduled.get() });
+        }
+        self.hand_over();
+    }
+
+    async fn serve(&self, mut commands: mpsc::UnboundedReceiver<Command>) {
+        let world = &self.world;
+        world.work.spawn_local(send_traffic(world.clone(), self.flows.clone()));
+        world.work.close();
+        let mut ticks = tokio::time::interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut last_tick = world.now();
+        loop {
+            tokio::select! {
+                biased;
+                _ = ticks.tick() => {
+                    let since = std::mem::replace(&mut last_tick, world.now());
+                    if last_tick - since > micros(TICK) + STALL {
+                        world.event(Happening::Stall { since });
+                    }
+                    self.flows.iter().for_each(|flow| flow.pool.sweep(last_tick));
+                    self.hand_over();
+                }
+                command = commands.recv() => match command {
+                    Some(Command::Endpoints(endpoints)) => world.set_endpoints(&endpoints),
+                    Some(Command::Measure) => world.measuring.set(true),
+                    Some(Command::Probe(target)) => {
+                        spawn_local(probe::watch(world.clone(), self.flows.clone(), target));
+                    }
+                    Some(Command::Gone { uid }) => world.set_gone(uid),
+                    Some(Command::Stop) => world.stopping.cancel(),
+                    Some(Command::Abort) | None => return,
+                },
+                () = self.records.closed() => return,
+                () = async { world.stopping.cancelled().await; world.work.wait().await } => return,
+            }
+        }
+    }
+
+    fn hand_over(&self) {
+        let batch = self.world.take_records();
+        if !batch.is_empty() {
+            // With nobody listening, `serve` is about to return.
+            let _ = self.records.send(batch);
+        }
+    }
+}
+
+async fn send_traffic(world: Rc<World>, flows: Rc<[Rc<Flow>]>) {
+    let traffic = async {
+        futures::future::join_all(flows.iter().map(|flow| preflight::await_route(flow))).await;
+        world.event(Happening::TrafficStarted);
+        pacer::run(&world, &flows).await;
+    };
+    world.stopping.run_until_cancelled(traffic).await;
+}
+
+fn raise_descriptor_limit(world: &World, connections: u64) {
+    let limit = getrlimit(Resource::Nofile);
+    // A refusal leaves the old limit, which is judged below.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let needed = connections + SPARE_DESCRIPTORS;
+    if let Some(allowed) = getrlimit(Resource::Nofile).current.filter(|allowed| *allowed < needed) {
+        world.note(&format!(
+            "The generator may open {allowed} files and this traffic needs about {needed}. \
+             Raise the hard limit (ulimit -Hn), or spread the traffic with agent.replicas."
+        ));
+    }
+}

@@ -1,0 +1,22 @@
+//! Everything beneath the protocols: where to connect, from which port, and what was seen on the socket.
+
+mod census;
+#[cfg_attr(not(target_os = "linux"), path = "no_conntrack.rs")]
+mod conntrack;
+mod dns;
+mod frames;
+mod link;
+#[cfg(target_os = "linux")]
+mod netlink;
+mod ports;
+mod route;
+mod socket;
+mod tls;
+mod wire;
+
+pub use census::Census;
+pub use link::Link;
+pub use route::Router;
+pub use socket::{SocketOptions, Sockets};
+pub use tls::Tls;
+pub use wire::{Wire, secure};

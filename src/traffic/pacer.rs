@@ -1,0 +1,169 @@
+//! Decides when everything is sent. A request's time depends on its number alone, never on an earlier answer.
+
+use std::rc::Rc;
+
+use super::flow::Flow;
+use super::protocol::{self, Memory};
+use super::world::World;
+use super::{Share, attempt};
+use crate::model::{MILLISECOND, Micros, Protocol, SECOND};
+use crate::scenario::Load;
+
+/// At high rates requests leave in small groups, which costs far less than waking for each.
+const SHORTEST_SLEEP: Micros = 400;
+/// How many requests of one traffic start before everything else gets a turn.
+const BURST: usize = 256;
+/// A slot whose exchanges end at once must not spin.
+const SHORTEST_CYCLE: Micros = 100 * MILLISECOND;
+
+/// Runs until it is dropped.
+pub async fn run(world: &Rc<World>, flows: &[Rc<Flow>]) {
+    let start = world.now();
+    let mut schedules = Vec::new();
+    for flow in flows {
+        match flow.traffic.load {
+            Load::Rate(rate) => schedules.push((flow, Schedule::new(start, rate, world.share))),
+            Load::Streams(streams) => {
+                for slot in slots(streams, world.share) {
+                    let first = start + ramp(flow.traffic.protocol, streams) * i64::from(slot) / i64::from(streams);
+                    world.work.spawn_local(keep_slot_busy(flow.clone(), slot, first));
+                }
+            }
+        }
+    }
+    let alarm = Alarm::new();
+    loop {
+        let now = world.now();
+        for (flow, schedule) in &mut schedules {
+            for scheduled in std::iter::from_fn(|| schedule.take_due(now)).take(BURST) {
+                if attempt::admit(flow, scheduled) {
+                    let flow = flow.clone();
+                    world.work.spawn_local(async move { protocol::request(&flow, scheduled).await });
+                }
+            }
+        }
+        match schedules.iter().map(|(_, schedule)| schedule.next()).min() {
+            Some(next) if next <= now => tokio::task::yield_now().await,
+            Some(next) => alarm.sleep_until(world, next.max(now + SHORTEST_SLEEP)).await,
+            None => std::future::pending().await,
+        }
+    }
+}
+
+pub fn slots(streams: u32, share: Share) -> impl Iterator<Item = u32> {
+    (u32::from(share.index)..streams).step_by(share.of.into())
+}
+
+/// Exchanges that end by themselves start far apart, so that whenever a pod stops some are half done.
+fn ramp(protocol: Protocol, streams: u32) -> Micros {
+    let least = if matches!(protocol, Protocol::Websocket | Protocol::Tcp) { SECOND / 2 } else { 3 * SECOND };
+    least.max(i64::from(streams) * MILLISECOND)
+}
+
+async fn keep_slot_busy(flow: Rc<Flow>, slot: u32, mut scheduled: Micros) {
+    let world = &flow.world;
+    let mut memory = Memory::default();
+    while world.stopping.run_until_cancelled(world.sleep_until(scheduled)).await.is_some() {
+        if attempt::admit(&flow, scheduled) {
+            protocol::occupy(&flow, slot, scheduled, &mut memory).await;
+        }
+        scheduled = world.now().max(scheduled + SHORTEST_CYCLE);
+    }
+}
+
+/// One generator's part of an even sequence of times.
+struct Schedule {
+    start: Micros,
+    rate: f64,
+    number: u64,
+    step: u64,
+}
+
+impl Schedule {
+    fn new(start: Micros, rate: f64, share: Share) -> Self {
+        Self { start, rate, number: share.index.into(), step: share.of.into() }
+    }
+
+    fn next(&self) -> Micros {
+        self.start.saturating_add((self.number as f64 * SECOND as f64 / self.rate) as Micros)
+    }
+
+    fn take_due(&mut self, now: Micros) -> Option<Micros> {
+        let due = Some(self.next()).filter(|next| *next <= now)?;
+        self.number += self.step;
+        Some(due)
+    }
+}
+
+/// tokio's timer rounds up to the millisecond, which is as wide as the races being measured.
+#[cfg(target_os = "linux")]
+struct Alarm(Option<tokio::io::unix::AsyncFd<std::os::fd::OwnedFd>>);
+
+#[cfg(target_os = "linux")]
+impl Alarm {
+    #[expect(deprecated, reason = "the danger is a descriptor that changes or closes, which an OwnedFd cannot")]
+    fn new() -> Self {
+        use rustix::time::{TimerfdClockId, TimerfdFlags, timerfd_create};
+        let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC);
+        Self(timer.ok().and_then(|timer| tokio::io::unix::AsyncFd::new(timer).ok()))
+    }
+
+    async fn sleep_until(&self, world: &World, at: Micros) {
+        use rustix::time::{Itimerspec, TimerfdTimerFlags, Timespec, timerfd_settime};
+        // Zero would disarm the timer.
+        let wait = (at - world.now()).max(1);
+        let setting = Itimerspec {
+            it_interval: Timespec::default(),
+            it_value: Timespec { tv_sec: wait / SECOND, tv_nsec: wait % SECOND * 1_000 },
+        };
+        if let Some(timer) = &self.0
+            && timerfd_settime(timer, TimerfdTimerFlags::empty(), &setting).is_ok()
+            && let Ok(mut rung) = timer.readable().await
+        {
+            // Setting the timer again empties it, so it need not be read.
+            rung.clear_ready();
+        } else {
+            world.sleep_until(at).await;
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+struct Alarm;
+
+#[cfg(not(target_os = "linux"))]
+impl Alarm {
+    fn new() -> Self {
+        Self
+    }
+
+    async fn sleep_until(&self, world: &World, at: Micros) {
+        world.sleep_until(at).await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn times(rate: f64, share: Share, until: Micros) -> Vec<Micros> {
+        let mut schedule = Schedule::new(0, rate, share);
+        std::iter::from_fn(|| schedule.take_due(until)).collect()
+    }
+
+    #[test]
+    fn a_rate_that_does_not_divide_a_second_does_not_drift() {
+        let times = times(3.0, Share::WHOLE, 3_600 * SECOND);
+        assert_eq!((times.len(), times[10_800]), (10_801, 3_600 * SECOND));
+    }
+
+    #[test]
+    fn shares_add_up_to_the_whole() {
+        let shares = || (0..3).map(|index| Share { index, of: 3 });
+        let mut merged: Vec<_> = shares().flat_map(|share| times(70.0, share, SECOND)).collect();
+        merged.sort_unstable();
+        assert_eq!(merged, times(70.0, Share::WHOLE, SECOND));
+        let slots: Vec<Vec<_>> = shares().map(|share| slots(4, share).collect()).collect();
+        assert_eq!(slots, [vec![0, 3], vec![1], vec![2]]);
+    }
+}

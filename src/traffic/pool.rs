@@ -1,0 +1,145 @@
+//! Connections that are kept for reuse. They are taken in turn, so that each stays warm and every pod is visited.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::ops::Deref;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::protocol::Channel;
+use super::{Share, pacer};
+use crate::model::{Micros, Reuse, micros};
+use crate::scenario::{Load, Traffic};
+
+/// Below the keep-alive timeout of common servers (gunicorn's is 2 s), so that no race with that is provoked.
+const IDLE: Duration = Duration::from_millis(1500);
+
+pub struct Pool {
+    size: usize,
+    idle: Micros,
+    max_age: Micros,
+    channels: RefCell<VecDeque<Rc<Channel>>>,
+    dialing: Cell<usize>,
+}
+
+/// The use of a connection by one exchange. One that no pool holds closes with its last lease.
+pub struct Lease(Rc<Channel>);
+
+/// A place in the pool, held while its connection is being opened.
+pub struct Vacancy<'p>(&'p Pool);
+
+impl Pool {
+    pub fn new(traffic: &Traffic, share: Share, pods: usize) -> Self {
+        let idle = traffic.pool.idle.unwrap_or(IDLE);
+        let size = match (traffic.connection, traffic.pool.size, traffic.load) {
+            (Reuse::Fresh, ..) => 0,
+            (_, Some(size), _) => size.div_ceil(share.of.into()) as usize,
+            (_, None, Load::Streams(streams)) => pacer::slots(streams, share).count(),
+            (_, None, Load::Rate(rate)) => {
+                // Any more would idle out before their turn came.
+                let kept_warm = rate / f64::from(share.of) * idle.as_secs_f64() * 0.7;
+                (2 * pods).max(8).min(kept_warm as usize).max(1)
+            }
+        };
+        Self {
+            size,
+            idle: micros(idle),
+            max_age: traffic.pool.max_age.map_or(Micros::MAX, micros),
+            channels: RefCell::default(),
+            dialing: Cell::new(0),
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The least busy connection, or none if a new one should be opened: a request never waits for another.
+    pub fn take(&self, now: Micros) -> Option<Lease> {
+        let mut channels = self.channels.borrow_mut();
+        while channels.front().is_some_and(|channel| self.is_spent(channel, now)) {
+            channels.pop_front();
+        }
+        if channels.len() + self.dialing.get() < self.size {
+            return None;
+        }
+        let mut best: Option<(usize, usize)> = None;
+        for (position, channel) in channels.iter().enumerate() {
+            let load = leases(channel);
+            if best.is_none_or(|(_, least)| load < least) && channel.has_room(load) && !self.is_spent(channel, now) {
+                best = Some((position, load));
+                if load == 0 {
+                    break;
+                }
+            }
+        }
+        let channel = channels.remove(best?.0)?;
+        channels.push_back(channel.clone());
+        Some(Lease(channel))
+    }
+
+    pub fn vacancy(&self) -> Vacancy<'_> {
+        self.dialing.set(self.dialing.get() + 1);
+        Vacancy(self)
+    }
+
+    /// Closes what is idle, too old or surplus: a connection left open could keep a server from finishing its drain.
+    pub fn sweep(&self, now: Micros) {
+        let mut unused = 0;
+        self.channels.borrow_mut().retain(|channel| {
+            let spent = self.is_spent(channel, now);
+            let is_unused = !spent && leases(channel) == 0;
+            unused += usize::from(is_unused);
+            !(spent || is_unused && unused > self.size)
+        });
+    }
+
+    pub fn clear(&self) {
+        self.channels.take();
+    }
+
+    fn is_spent(&self, channel: &Rc<Channel>, now: Micros) -> bool {
+        !channel.link.is_reusable()
+            || now - channel.link.usage().opened > self.max_age
+            || leases(channel) == 0 && now - channel.link.last_used() > self.idle
+    }
+}
+
+/// Of a channel that is in a pool.
+fn leases(channel: &Rc<Channel>) -> usize {
+    Rc::strong_count(channel) - 1
+}
+
+impl Vacancy<'_> {
+    pub fn fill(self, channel: Channel) -> Lease {
+        let channel = Rc::new(channel);
+        let mut channels = self.0.channels.borrow_mut();
+        let reusable = || channels.iter().filter(|other| other.link.is_reusable());
+        let is_needed = reusable().nth(self.0.size.saturating_sub(1)).is_none()
+            || !reusable().any(|other| other.has_room(leases(other)));
+        if self.0.size > 0 && is_needed {
+            channels.push_back(channel.clone());
+        }
+        Lease(channel)
+    }
+}
+
+impl Drop for Vacancy<'_> {
+    fn drop(&mut self) {
+        self.0.dialing.set(self.0.dialing.get() - 1);
+    }
+}
+
+impl Deref for Lease {
+    type Target = Channel;
+
+    fn deref(&self) -> &Channel {
+        &self.0
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.link.end_request();
+    }
+}

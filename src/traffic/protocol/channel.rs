@@ -1,0 +1,131 @@
+//! An HTTP connection of either version, and the one rule by which a request is ever sent twice.
+
+use std::rc::Rc;
+
+use bytes::Bytes;
+use http::{HeaderMap, Request, response};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::transfer::Throttle;
+use super::{http1, http2};
+use crate::traffic::attempt::Attempt;
+use crate::traffic::failure::Failure;
+use crate::traffic::net::Link;
+use crate::traffic::pool::Lease;
+use crate::traffic::stream::Question;
+
+pub struct Channel {
+    pub link: Rc<Link>,
+    sender: Sender,
+    /// Reads and writes the socket, which closes with it.
+    _driver: AbortOnDropHandle<()>,
+}
+
+enum Sender {
+    Http1(http1::Sender),
+    Http2(http2::Sender),
+}
+
+enum Body {
+    Http1(http1::Body),
+    Http2(http2::Body),
+}
+
+pub struct Response {
+    pub head: response::Parts,
+    body: Body,
+    throttle: Option<Throttle>,
+    pub lease: Lease,
+}
+
+impl Channel {
+    async fn open(attempt: &mut Attempt<'_>) -> Result<Self, Failure> {
+        let flow = attempt.flow;
+        let wire = flow.dial(attempt).await?;
+        let link = wire.link.clone();
+        let (sender, driver) = if flow.traffic.protocol.is_over_http2() {
+            let (sender, driver) = http2::Sender::start(wire, &flow.traffic).await?;
+            (Sender::Http2(sender), driver)
+        } else {
+            let (sender, driver) = http1::Sender::start(wire).await?;
+            (Sender::Http1(sender), driver)
+        };
+        Ok(Self { link, sender, _driver: AbortOnDropHandle::new(driver) })
+    }
+
+    /// Whether it can take a request now, with this many under way.
+    pub fn has_room(&self, load: usize) -> bool {
+        match &self.sender {
+            Sender::Http1(sender) => load == 0 && sender.is_ready(),
+            Sender::Http2(sender) => load < sender.capacity(),
+        }
+    }
+}
+
+/// Sends a request and waits for the head of its response. With a `question`, the body is sent at every interval.
+pub async fn send(
+    attempt: &mut Attempt<'_>,
+    head: impl Fn() -> Request<()>,
+    question: Option<&Question>,
+) -> Result<Response, Failure> {
+    let flow = attempt.flow;
+    let mut pooled = flow.pool.take(flow.world.now());
+    loop {
+        let lease = match pooled.take() {
+            Some(lease) => lease,
+            None => {
+                let vacancy = flow.pool.vacancy();
+                // Boxed, so that a request on a pooled connection does not carry room for a dial.
+                vacancy.fill(Box::pin(Channel::open(attempt)).await?)
+            }
+        };
+        attempt.use_link(&lease.link);
+        let is_reused = attempt.record.connection.is_some_and(|connection| connection.reused);
+        let (result, may_resend) = match &lease.sender {
+            // A new connection that is shut before a word is written is a refusal, and no client tries again.
+            Sender::Http1(sender) => {
+                (sender.send(flow, head(), &lease.link).await.map(|(head, body)| (head, Body::Http1(body))), is_reused)
+            }
+            Sender::Http2(sender) => {
+                let sent = sender.send(flow, head(), &lease.link, question).await;
+                (sent.map(|(head, body)| (head, Body::Http2(body))), true)
+            }
+        };
+        match result {
+            Ok((head, body)) => {
+                attempt.answered(&head.headers);
+                return Ok(Response { head, body, throttle: flow.traffic.download_rate.map(Throttle::new), lease });
+            }
+            // On a new connection: another from the pool may lead to the same pod, with its GOAWAY still on the way.
+            Err(failure) if failure.unprocessed && may_resend && !attempt.record.resent => attempt.resend(),
+            Err(failure) => return Err(failure),
+        }
+    }
+}
+
+impl Response {
+    /// The next piece of the body, or none at its proper end.
+    pub async fn piece(&mut self) -> Result<Option<Bytes>, Failure> {
+        let piece = match &mut self.body {
+            Body::Http1(body) => body.piece(&self.lease.link).await?,
+            Body::Http2(body) => body.piece(&self.lease.link).await?,
+        };
+        if let (Some(throttle), Some(piece)) = (&mut self.throttle, &piece) {
+            tokio::time::sleep_until(throttle.after(piece.len())).await;
+        }
+        Ok(piece)
+    }
+
+    /// Those of HTTP/2, once the body has ended.
+    pub async fn trailers(&mut self) -> Result<Option<HeaderMap>, Failure> {
+        match &mut self.body {
+            Body::Http1(_) => Ok(None),
+            Body::Http2(body) => body.trailers(&self.lease.link).await,
+        }
+    }
+
+    /// Whether only the closing of the connection marks the end of the body.
+    pub fn is_unframed(&self) -> bool {
+        matches!(&self.body, Body::Http1(body) if body.is_unframed)
+    }
+}

@@ -1,0 +1,145 @@
+//! HTTP/2 on h2, by prior knowledge or over TLS.
+
+use std::future::poll_fn;
+use std::rc::Rc;
+
+use bytes::Bytes;
+use h2::client::{Builder, SendRequest};
+use h2::{RecvStream, SendStream};
+use http::{HeaderMap, Request, response};
+use tokio::task::{JoinHandle, spawn_local};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::transfer::{Beat, Upload};
+use crate::scenario::Traffic;
+use crate::traffic::failure::Failure;
+use crate::traffic::flow::Flow;
+use crate::traffic::net::{Link, Wire};
+use crate::traffic::stream::Question;
+use crate::traffic::world::World;
+
+const STREAM_WINDOW: u32 = 1 << 20;
+/// Small, so that the server feels a slow reader.
+const SLOW_STREAM_WINDOW: u32 = 65_535;
+const CONNECTION_WINDOW: u32 = 16 << 20;
+const MOST_HEADER_BYTES: u32 = 64 << 10;
+/// Assumed until the server's SETTINGS say otherwise.
+const FIRST_STREAM_LIMIT: usize = 100;
+
+pub struct Sender(SendRequest<Bytes>);
+
+pub struct Body {
+    incoming: RecvStream,
+    /// Bytes handed out, which the server may replace once more are asked for.
+    taken: usize,
+    _upload: Option<AbortOnDropHandle<()>>,
+}
+
+impl Sender {
+    pub async fn start(wire: Wire, traffic: &Traffic) -> Result<(Self, JoinHandle<()>), Failure> {
+        let link = wire.link.clone();
+        let handshake = Builder::new()
+            .initial_window_size(if traffic.download_rate.is_some() { SLOW_STREAM_WINDOW } else { STREAM_WINDOW })
+            .initial_connection_window_size(CONNECTION_WINDOW)
+            .initial_max_send_streams(FIRST_STREAM_LIMIT)
+            .max_header_list_size(MOST_HEADER_BYTES)
+            .enable_push(false)
+            .handshake(wire);
+        let (sender, connection) =
+            Box::pin(handshake).await.map_err(|error| Failure::of_http2(&error, &link, false))?;
+        // Its error reaches every stream that it concerns.
+        Ok((Self(sender), spawn_local(async move { drop(connection.await) })))
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.0.current_max_send_streams()
+    }
+
+    pub async fn send(
+        &self,
+        flow: &Flow,
+        head: Request<()>,
+        link: &Link,
+        question: Option<&Question>,
+    ) -> Result<(response::Parts, Body), Failure> {
+        let failure = |error: h2::Error| Failure::of_http2(&error, link, false);
+        let (response, outgoing) = self
+            .0
+            .clone()
+            .send_request(head, flow.template.body.is_empty())
+            .map_err(|error| failure(error).unprocessed())?;
+        let id = response.stream_id().as_u32();
+        let upload = start_upload(flow, outgoing, question);
+        match response.await {
+            Ok(response) => {
+                let (head, incoming) = response.into_parts();
+                Ok((head, Body { incoming, taken: 0, _upload: upload }))
+            }
+            Err(error) if link.last_goaway().is_some_and(|goaway| id > goaway.last_stream) => {
+                Err(failure(error).unprocessed())
+            }
+            Err(error) => Err(failure(error)),
+        }
+    }
+}
+
+/// Errors of the sending half are left to the receiving half, which sees them too.
+fn start_upload(
+    flow: &Flow,
+    mut outgoing: SendStream<Bytes>,
+    question: Option<&Question>,
+) -> Option<AbortOnDropHandle<()>> {
+    let body = flow.template.body.clone();
+    let task = match (question, flow.traffic.upload_rate) {
+        _ if body.is_empty() => return None,
+        (None, None) => {
+            let _ = outgoing.send_data(body, true);
+            return None;
+        }
+        (None, rate) => spawn_local(trickle(outgoing, Upload::new(body, rate))),
+        (Some(question), _) => {
+            let beat = Beat::new(flow.traffic.interval, true);
+            spawn_local(repeat(outgoing, body, beat, question.clone(), flow.world.clone()))
+        }
+    };
+    Some(AbortOnDropHandle::new(task))
+}
+
+async fn trickle(mut outgoing: SendStream<Bytes>, mut upload: Upload) {
+    while let Some(piece) = poll_fn(|cx| upload.poll_piece(cx)).await {
+        if outgoing.send_data(piece, hyper::body::Body::is_end_stream(&upload)).is_err() {
+            return;
+        }
+    }
+}
+
+async fn repeat(mut outgoing: SendStream<Bytes>, message: Bytes, mut beat: Beat, question: Question, world: Rc<World>) {
+    loop {
+        beat.next().await;
+        // h2 would queue without limit for a server that does not read.
+        outgoing.reserve_capacity(1);
+        while outgoing.capacity() == 0 {
+            if !matches!(poll_fn(|cx| outgoing.poll_capacity(cx)).await, Some(Ok(_))) {
+                return;
+            }
+        }
+        question.ask(world.now());
+        if outgoing.send_data(message.clone(), false).is_err() {
+            return;
+        }
+    }
+}
+
+impl Body {
+    pub async fn piece(&mut self, link: &Link) -> Result<Option<Bytes>, Failure> {
+        // It fails only for a stream that has ended, which the read reports.
+        let _ = self.incoming.flow_control().release_capacity(std::mem::take(&mut self.taken));
+        let piece = self.incoming.data().await.transpose().map_err(|error| Failure::of_http2(&error, link, true))?;
+        self.taken = piece.as_ref().map_or(0, Bytes::len);
+        Ok(piece)
+    }
+
+    pub async fn trailers(&mut self, link: &Link) -> Result<Option<HeaderMap>, Failure> {
+        self.incoming.trailers().await.map_err(|error| Failure::of_http2(&error, link, true))
+    }
+}

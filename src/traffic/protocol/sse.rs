@@ -1,0 +1,52 @@
+//! Server-sent events over HTTP/1.1. The goodbye is the proper end of the body.
+
+use http::HeaderValue;
+use http::header::CONTENT_TYPE;
+
+use super::channel::{self, Response};
+use super::events::{EventReader, Memory};
+use super::http::check_status;
+use crate::model::Micros;
+use crate::traffic::attempt::Attempt;
+use crate::traffic::failure::{Failure, Hangup};
+use crate::traffic::flow::Flow;
+use crate::traffic::stream::{Ending, OpenStream, Question};
+
+pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memory) {
+    let last_id = memory.last_id.as_deref().and_then(|id| HeaderValue::from_bytes(id).ok());
+    let head = || {
+        let mut head = flow.template.head();
+        if let Some(id) = &last_id {
+            head.headers_mut().insert("last-event-id", id.clone());
+        }
+        head
+    };
+    let opening = async |attempt: &mut Attempt<'_>| {
+        let response = channel::send(attempt, head, None).await?;
+        check_status(attempt, &response)?;
+        let kind = response.head.headers.get(CONTENT_TYPE).map(|kind| kind.as_bytes().to_ascii_lowercase());
+        // Any short page would otherwise pass as a stream that says goodbye ten times a second.
+        if !kind.is_some_and(|kind| kind.starts_with(b"text/event-stream")) {
+            return Err(Failure::protocol("the response is not text/event-stream"));
+        }
+        Ok((attempt.opening(&response.lease.link), response))
+    };
+    let Some((opening, mut response)) = Attempt::new(flow, scheduled).run(opening).await else { return };
+    let stream = OpenStream::new(flow, slot, opening, Question::default());
+    let listen = async { read(&stream, &mut response, memory).await.map_or_else(Ending::from, |()| Ending::GOODBYE) };
+    stream.hold(listen).await;
+}
+
+async fn read(stream: &OpenStream<'_>, response: &mut Response, memory: &mut Memory) -> Result<(), Failure> {
+    let mut reader = EventReader::new(memory);
+    while let Some(piece) = response.piece().await? {
+        let tally = reader.feed(&piece)?;
+        stream.heard(tally.events);
+        stream.ids_lost.update(|lost| lost + tally.ids_lost);
+        stream.ids_repeated.update(|repeated| repeated + tally.ids_repeated);
+    }
+    if response.is_unframed() && reader.is_in_mid_event() {
+        return Err(Hangup::Fin.failure(true));
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! Plain TCP. The goodbye is a FIN.
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use super::transfer::Beat;
+use crate::model::Micros;
+use crate::traffic::attempt::Attempt;
+use crate::traffic::failure::Hangup;
+use crate::traffic::flow::Flow;
+use crate::traffic::stream::{Ending, OpenStream, Question};
+
+/// Sent at each interval by a traffic that has no message of its own.
+const DEFAULT_MESSAGE: &[u8] = b"draingauge\n";
+
+pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
+    let opening = async |attempt: &mut Attempt<'_>| {
+        let wire = flow.dial(attempt).await?;
+        attempt.use_link(&wire.link);
+        Ok((attempt.opening(&wire.link), wire))
+    };
+    let Some((opening, wire)) = Attempt::new(flow, scheduled).run(opening).await else { return };
+    let stream = OpenStream::new(flow, slot, opening, Question::default());
+    let (mut incoming, mut outgoing) = tokio::io::split(wire);
+    let listen = async {
+        let mut buffer = [0; 2048];
+        while let Ok(1..) = incoming.read(&mut buffer).await {
+            stream.heard(1);
+            stream.answered();
+        }
+        match stream.opening.link.hangup() {
+            Some(Hangup::Fin) => Ending::GOODBYE,
+            other => other.unwrap_or(Hangup::Reset).failure(true).into(),
+        }
+    };
+    let talk = async {
+        let given = &flow.template.body[..];
+        let mut beat = Beat::new(flow.traffic.interval, !given.is_empty());
+        loop {
+            beat.next().await;
+            stream.question.ask(flow.world.now());
+            // The reading half reports the end.
+            let _ = outgoing.write_all(if given.is_empty() { DEFAULT_MESSAGE } else { given }).await;
+            let _ = outgoing.flush().await;
+        }
+    };
+    let until_ended = async {
+        tokio::select! {
+            biased;
+            ending = listen => ending,
+            never = talk => never,
+        }
+    };
+    stream.hold(until_ended).await;
+}

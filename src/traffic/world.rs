@@ -1,0 +1,133 @@
+//! What every part of a generator shares.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::net::SocketAddr;
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Share;
+use super::net::Sockets;
+use crate::history::{Endpoint, Happening, Record};
+use crate::model::{Clock, Micros};
+
+pub struct World {
+    pub clock: Clock,
+    pub share: Share,
+    pub sockets: Sockets,
+    /// Whether warm-up is over.
+    pub measuring: Cell<bool>,
+    pub stopping: CancellationToken,
+    /// What has to end before the generator does.
+    pub work: TaskTracker,
+    records: RefCell<Vec<Record>>,
+    noted: RefCell<HashSet<String>>,
+    connections: Cell<u64>,
+    routable: RefCell<Vec<SocketAddr>>,
+    /// The pod that last had each address.
+    owners: RefCell<HashMap<SocketAddr, Option<String>>>,
+    gone: watch::Sender<HashMap<String, Micros>>,
+}
+
+impl World {
+    pub fn new(clock: Clock, share: Share, sockets: Sockets) -> Self {
+        Self {
+            clock,
+            share,
+            sockets,
+            measuring: Cell::new(false),
+            stopping: CancellationToken::new(),
+            work: TaskTracker::new(),
+            records: RefCell::default(),
+            noted: RefCell::default(),
+            connections: Cell::new(u64::from(share.index) << 48),
+            routable: RefCell::default(),
+            owners: RefCell::default(),
+            gone: watch::Sender::default(),
+        }
+    }
+
+    pub fn now(&self) -> Micros {
+        self.clock.now()
+    }
+
+    pub async fn sleep_until(&self, at: Micros) {
+        tokio::time::sleep_until(self.clock.instant(at)).await;
+    }
+
+    pub fn record(&self, record: Record) {
+        self.records.borrow_mut().push(record);
+    }
+
+    pub fn event(&self, what: Happening) {
+        self.record(Record::event(self.now(), what));
+    }
+
+    /// Tells the user, once.
+    pub fn note(&self, text: &str) {
+        if !self.noted.borrow().contains(text) {
+            self.noted.borrow_mut().insert(text.to_owned());
+            self.event(Happening::Note { text: text.to_owned() });
+        }
+    }
+
+    pub fn take_records(&self) -> Vec<Record> {
+        let next = Vec::with_capacity(self.records.borrow().len());
+        self.records.replace(next)
+    }
+
+    pub fn next_connection_id(&self) -> u64 {
+        self.connections.replace(self.connections.get() + 1)
+    }
+
+    pub fn set_endpoints(&self, endpoints: &[Endpoint]) {
+        self.routable.replace(routable(endpoints));
+        // An address can be listed for a pod that is leaving and for its heir. The heir is written last, and wins.
+        let (leaving, staying): (Vec<_>, Vec<_>) = endpoints.iter().partition(|endpoint| endpoint.terminating);
+        let listed = leaving.into_iter().chain(staying).map(|endpoint| (endpoint.address, endpoint.uid.clone()));
+        self.owners.borrow_mut().extend(listed);
+    }
+
+    /// The addresses that kube-proxy would send a new connection to.
+    pub fn routable(&self) -> Ref<'_, Vec<SocketAddr>> {
+        self.routable.borrow()
+    }
+
+    pub fn is_endpoint(&self, address: SocketAddr) -> bool {
+        self.owners.borrow().contains_key(&address)
+    }
+
+    pub fn owner(&self, address: SocketAddr) -> Option<String> {
+        self.owners.borrow().get(&address).cloned().flatten()
+    }
+
+    pub fn set_gone(&self, uid: String) {
+        self.gone.send_modify(|gone| {
+            gone.entry(uid).or_insert(self.now());
+        });
+    }
+
+    pub fn gone_at(&self, uid: &str) -> Option<Micros> {
+        self.gone.borrow().get(uid).copied()
+    }
+
+    pub async fn until_gone(&self, uid: &str) {
+        // The sender is in `self`, so the wait cannot fail.
+        let _ = self.gone.subscribe().wait_for(|gone| gone.contains_key(uid)).await;
+    }
+}
+
+/// The ready endpoints or, with none, those that are terminating and still serve.
+fn routable(endpoints: &[Endpoint]) -> Vec<SocketAddr> {
+    let any_ready = endpoints.iter().any(|endpoint| endpoint.ready);
+    let mut addresses: Vec<_> = endpoints
+        .iter()
+        .filter(|endpoint| if any_ready { endpoint.ready } else { endpoint.serving && endpoint.terminating })
+        .map(|endpoint| endpoint.address)
+        .collect();
+    addresses.sort_unstable();
+    addresses.dedup();
+    addresses
+}
