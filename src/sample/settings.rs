@@ -3,9 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-fn parse_duration(typed: &str) -> Result<Duration, jiff::Error> {
-    typed.parse::<jiff::SignedDuration>()?.try_into()
-}
+use crate::scenario::parse_duration;
 
 const STOPPING: &str = "How it stops";
 
