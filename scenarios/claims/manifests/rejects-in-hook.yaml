@@ -1,0 +1,18 @@
+# The sample server, whose /prestop makes it answer 503.
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app: web}
+  template:
+    metadata:
+      labels: {app: web}
+    spec:
+      terminationGracePeriodSeconds: 10
+      containers:
+        - name: web
+          image: draingauge
+          args: [sample, --on-hook, reject]
+          readinessProbe: {httpGet: {path: /ready, port: 8080}, periodSeconds: 1}

@@ -1,0 +1,10 @@
+# Claim: A process under a shell waits for SIGKILL.
+# If so, this pod is killed when its 6 s of grace end.
+target:
+  manifests: [manifests/under-shell.yaml, ../manifests/service.yaml]
+  workload: deployment/web
+  preStop: sleep 2s
+traffic:
+  - {name: fresh, rate: 20, connection: fresh}
+steps:
+  - delete
