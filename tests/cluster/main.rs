@@ -1,0 +1,12 @@
+//! End-to-end tests on a real kind cluster. `scripts/test` sets one up and runs them. With a cluster at hand:
+//!
+//!     kind/up && kind/image && eval "$(kind/env)"
+//!     cargo test --test cluster -- --ignored
+#![cfg(test)]
+
+mod errors;
+mod examples;
+mod moments;
+mod outcome;
+mod support;
+mod trap;
