@@ -35,3 +35,8 @@ pub fn exit_code(verdict: Verdict) -> ExitCode {
         Verdict::Inconclusive => 3,
     })
 }
+
+/// The last of a chain of errors, which says the most in the fewest words.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

@@ -1,1 +1,14 @@
-//! Traffic from inside a pod.
+//! Traffic from inside a pod: the agent, its image, and the driver's link to it.
+
+pub mod image;
+mod link;
+mod message;
+mod serve;
+#[cfg(test)]
+mod tests;
+
+pub use link::{Dial, Link, Pipe, Undialable, merge};
+pub use serve::{attach, serve};
+
+/// Where `serve` listens and `attach` connects: in a volume of the pod, so that no network port is open.
+pub const SOCKET_FOLDER: &str = "/run/draingauge";

@@ -7,6 +7,7 @@ mod compare;
 mod completions;
 mod demo;
 mod explain;
+mod flags;
 mod image;
 mod init;
 mod lint;

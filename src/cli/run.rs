@@ -1,12 +1,21 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::error::{Error, Result};
+use super::flags::RunFlags;
+use crate::error::Result;
+use crate::scenario::Scenario;
 
+/// Run a scenario: send its traffic, stop its pods, and give the verdict
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The scenario file
+    scenario: PathBuf,
+    #[command(flatten)]
+    flags: RunFlags,
+}
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        Err(Error::Harness("`run` is not built yet".into()))
+        self.flags.execute(Scenario::load(&self.scenario)?).await
     }
 }

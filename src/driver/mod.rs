@@ -1,1 +1,100 @@
-//! One run.
+//! One run: prepare, warm up, take the steps, settle, restore, and report.
+
+mod calls;
+mod facts;
+mod folder;
+mod interrupt;
+mod progress;
+mod recorder;
+mod script;
+mod session;
+mod tally;
+
+use std::path::PathBuf;
+
+pub use interrupt::interrupt;
+use tokio_util::sync::CancellationToken;
+
+use self::folder::Folder;
+use self::session::Session;
+use crate::analysis::{self, Analysis};
+use crate::error::{Error, Result};
+use crate::history::{self, Stored};
+use crate::model::Clock;
+use crate::scenario::{Action, Scenario, Target};
+use crate::stage::kubernetes::{Access, KubernetesStage};
+use crate::stage::local::LocalStage;
+use crate::stage::{Feed, NoStage};
+use crate::{output, report};
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// By default a new folder under `results/`.
+    pub out: Option<PathBuf>,
+    /// Whether `out` may hold an earlier run.
+    pub overwrite: bool,
+    pub access: Access,
+    pub allow_exec: bool,
+    /// Whether to say on standard error what is going on.
+    pub progress: bool,
+    pub interrupt: CancellationToken,
+}
+
+pub struct Finished {
+    pub directory: PathBuf,
+    pub analysis: Analysis,
+}
+
+/// Whatever happens, the target is restored. Once traffic has started, the reports are written too.
+pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
+    if let Some(step) = scenario.steps.iter().find(|step| matches!(step.action, Action::Exec { .. }))
+        && !options.allow_exec
+    {
+        return Err(Error::Input(format!(
+            "the step `{}` runs a command on this host. If you trust the scenario, add --allow-exec",
+            step.action
+        )));
+    }
+    let mut folder = Folder::choose(options, &scenario.name)?;
+    let (feed, events) = Feed::new(Clock::start());
+    let session = Session { scenario, options, feed: feed.clone(), events, folder: &mut folder };
+    let outcome = match &scenario.target {
+        Target::None => session.run(NoStage::new(feed)).await,
+        Target::Cluster(target) => {
+            session.run(KubernetesStage::new(scenario, target, &options.access, feed, options.progress)).await
+        }
+        Target::Local(target) => {
+            let scratch = tempfile::tempdir()
+                .map_err(|error| Error::Harness(format!("cannot make a temporary folder: {error}")))?;
+            let outcome = session.run(LocalStage::new(target.clone(), feed, scratch.path().to_owned())).await;
+            outcome.and(folder.keep_output(scratch.path()))
+        }
+    };
+    let Some(directory) = folder.into_created() else {
+        return Err(outcome.err().unwrap_or(Error::Interrupted));
+    };
+    let reported = Stored::open(&directory.join(history::FILE_NAME)).and_then(|history| {
+        let analysis = analysis::analyse(&history);
+        report::write_all(&directory, &history, &analysis).map(|()| analysis)
+    });
+    match outcome {
+        Ok(()) => reported.map(|analysis| Finished { directory, analysis }),
+        Err(error) => {
+            output::tell(&format!("What was recorded is in {}", directory.display()));
+            Err(error)
+        }
+    }
+}
+
+/// What a run would touch, found out without changing anything.
+pub async fn rehearse(scenario: &Scenario, options: &Options) -> Result<String> {
+    let mut lines = match &scenario.target {
+        Target::None => vec!["Target: none; traffic is sent from this host and only measured".to_owned()],
+        Target::Local(local) => vec![format!("Would start {} × {} on this host", local.replicas, local.command[0])],
+        Target::Cluster(target) => crate::stage::kubernetes::rehearse(scenario, target, &options.access).await?,
+    };
+    lines.extend(scenario.traffic.iter().map(|traffic| format!("Would send {}", facts::describe(traffic))));
+    lines.extend(scenario.steps.iter().zip(1..).map(|(step, number)| format!("Step {number}: {}", step.action)));
+    lines.push("Nothing was changed.\n".into());
+    Ok(output::printable(&lines.join("\n")))
+}

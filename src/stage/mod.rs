@@ -3,10 +3,12 @@
 mod feed;
 pub mod kubernetes;
 pub mod local;
+mod none;
 
 use std::ffi::OsString;
 
 pub use feed::{Feed, View};
+pub use none::NoStage;
 
 use crate::error::Result;
 use crate::history::StageFacts;

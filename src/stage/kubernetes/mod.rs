@@ -1,1 +1,112 @@
 //! Pods in a Kubernetes cluster.
+
+mod access;
+mod agent_job;
+mod agents;
+mod call;
+mod changes;
+mod cleanup;
+mod convert;
+mod cordon;
+mod diagnose;
+mod drain;
+mod evict;
+mod journal;
+mod lease;
+mod load;
+mod logs;
+mod namespace;
+mod patches;
+mod permissions;
+mod prepare;
+mod rehearse;
+mod steps;
+mod survey;
+mod target;
+mod undo;
+mod watch;
+mod wiring;
+mod workload;
+
+use std::ffi::OsString;
+use std::io::Write;
+
+pub use access::Access;
+pub use cleanup::cleanup;
+pub use rehearse::rehearse;
+pub use survey::fetch_objects;
+use tempfile::NamedTempFile;
+pub use wiring::Wiring;
+
+use self::journal::Journal;
+use self::prepare::Prepared;
+use self::survey::Survey;
+use super::{Feed, Problem, Stage};
+use crate::error::{Error, Result};
+use crate::history::StageFacts;
+use crate::scenario::{Cluster, Scenario, Step, Traffic};
+use crate::traffic::Handle;
+
+/// On everything that a run creates, with the run's id.
+const RUN_LABEL: &str = "draingauge/run";
+
+pub struct KubernetesStage<'a> {
+    scenario: &'a Scenario,
+    target: &'a Cluster,
+    access: &'a Access,
+    feed: Feed,
+    announce: bool,
+    /// From just before the first change.
+    journal: Option<Journal>,
+    prepared: Option<Prepared>,
+    kubeconfig: Option<NamedTempFile>,
+}
+
+impl<'a> KubernetesStage<'a> {
+    pub fn new(scenario: &'a Scenario, target: &'a Cluster, access: &'a Access, feed: Feed, announce: bool) -> Self {
+        Self { scenario, target, access, feed, announce, journal: None, prepared: None, kubeconfig: None }
+    }
+
+    fn prepared(&mut self) -> Result<(&mut Prepared, &mut Journal)> {
+        let both = self.prepared.as_mut().zip(self.journal.as_mut());
+        both.ok_or_else(|| Error::Harness("the stage has not been prepared".into()))
+    }
+}
+
+impl Stage for KubernetesStage<'_> {
+    async fn prepare(&mut self) -> Result<StageFacts> {
+        let survey = Survey::take(self.scenario, self.target, self.access).await?;
+        let journal = self.journal.insert(Journal::new(&survey, self.feed.clone()));
+        let prepared = prepare::prepare(survey, self.scenario, self.target, journal, &self.feed, self.announce).await?;
+        Ok(self.prepared.insert(prepared).facts())
+    }
+
+    async fn start_traffic(&mut self, traffic: &[Traffic]) -> Result<Handle> {
+        self.prepared()?.0.start_traffic(traffic)
+    }
+
+    async fn step(&mut self, step: &Step) -> Result<Option<Problem>> {
+        let (prepared, journal) = self.prepared()?;
+        steps::take(step, &prepared.target, journal).await
+    }
+
+    fn exec_environment(&mut self) -> Result<Vec<(&'static str, OsString)>> {
+        let survey = &self.prepared()?.0.target.survey;
+        let mut environment = vec![("DRAINGAUGE_NAMESPACE", OsString::from(&survey.namespace))];
+        if let Some(pinned) = survey.connection.pinned_kubeconfig(&survey.namespace) {
+            let file = NamedTempFile::new()
+                .and_then(|mut file| file.write_all(&serde_json::to_vec(&pinned)?).map(|()| file))
+                .map_err(|error| Error::Harness(format!("cannot write a kubeconfig for the exec step: {error}")))?;
+            environment.push(("KUBECONFIG", self.kubeconfig.insert(file).path().into()));
+        }
+        Ok(environment)
+    }
+
+    async fn restore(&mut self) -> Result<()> {
+        let ran = self.prepared.take().is_some();
+        match self.journal.take() {
+            Some(journal) => journal.close(ran).await,
+            None => Ok(()),
+        }
+    }
+}

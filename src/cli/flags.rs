@@ -1,0 +1,83 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use crate::driver::{self, Finished, Options};
+use crate::error::{self, Result};
+use crate::scenario::Scenario;
+use crate::stage::kubernetes::Access;
+use crate::{output, report};
+
+#[derive(Debug, Clone, Default, clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterFlags {
+    /// The kubeconfig context [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// The kubeconfig file [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Allow this context although its cluster is not kind
+    #[arg(long, value_name = "NAME")]
+    allow_context: Option<String>,
+}
+
+impl ClusterFlags {
+    pub fn access(&self) -> Access {
+        Access {
+            context: self.context.clone(),
+            kubeconfig: self.kubeconfig.clone(),
+            allow_context: self.allow_context.clone(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Run")]
+pub struct RunFlags {
+    /// The folder for the results [default: a new one under results/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace the results that --out holds
+    #[arg(long, requires = "out")]
+    overwrite: bool,
+    /// Take the steps this many times, to gather more terminations
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    repeat: u16,
+    /// Let `exec` steps run commands on this host
+    #[arg(long)]
+    allow_exec: bool,
+    /// Print what would be touched, and change nothing
+    #[arg(long, conflicts_with = "json")]
+    dry_run: bool,
+    /// Print summary.json in place of the summary
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    pub cluster: ClusterFlags,
+}
+
+impl RunFlags {
+    pub async fn execute(self, mut scenario: Scenario) -> Result<ExitCode> {
+        scenario.steps = std::iter::repeat_n(scenario.steps, self.repeat.into()).flatten().collect();
+        let mut options = Options {
+            out: self.out,
+            overwrite: self.overwrite,
+            access: self.cluster.access(),
+            allow_exec: self.allow_exec,
+            progress: true,
+            ..Options::default()
+        };
+        if self.dry_run {
+            output::print(driver::rehearse(&scenario, &options).await?)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        options.interrupt = driver::interrupt();
+        let Finished { directory, analysis } = driver::run(&scenario, &options).await?;
+        output::tell("");
+        output::print(if self.json { report::summary_json(&analysis) } else { report::terminal(&analysis) })?;
+        output::tell(&format!("\nReport: {}", directory.join("report.html").display()));
+        Ok(error::exit_code(analysis.verdict))
+    }
+}

@@ -1,0 +1,128 @@
+//! What a run does while traffic flows: warm up, and take each step until its effects have passed.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout};
+
+use super::calls;
+use super::progress::Progress;
+use super::tally::Tally;
+use crate::error::Result;
+use crate::history::{Happening, TrafficId};
+use crate::model::{Reuse, micros};
+use crate::scenario::{Action, Load, Scenario, Step};
+use crate::stage::{Feed, Problem, Stage, View};
+
+const POLL: Duration = Duration::from_millis(50);
+/// How long the generator may take to find its route and start.
+const PREFLIGHT: Duration = Duration::from_secs(20);
+/// kube-proxy syncs at most once a second, so routing is still changing when the API has settled.
+const TAIL: Duration = Duration::from_millis(1500);
+/// A pod deleted by force has left the API, but its containers get two more seconds.
+const FORCED_TAIL: Duration = Duration::from_secs(2);
+const FIRST_TRAFFIC: Duration = Duration::from_secs(3);
+const ROUTING: Duration = Duration::from_secs(60);
+
+pub struct Script<'a> {
+    pub scenario: &'a Scenario,
+    pub feed: &'a Feed,
+    pub tally: &'a RefCell<Tally>,
+    pub progress: &'a Progress,
+}
+
+impl Script<'_> {
+    pub async fn play(&self, stage: &mut impl Stage) -> Result<()> {
+        self.progress.begin("Warming up");
+        let unclean = self.warm_up().await;
+        self.feed.tell(Happening::WarmedUp { unclean: unclean.clone() });
+        if !unclean.is_empty() {
+            return Ok(());
+        }
+        for (index, step) in self.scenario.steps.iter().enumerate() {
+            self.progress.begin(&format!("Step {} of {}: {}", index + 1, self.scenario.steps.len(), step.action));
+            self.feed.tell(Happening::StepStarted { step: index });
+            let problem = self.take(step, stage).await?;
+            self.feed.tell(Happening::StepEnded { step: index, problem: problem.clone() });
+            if problem.is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the traffic that never came clean.
+    async fn warm_up(&self) -> Vec<TrafficId> {
+        let Scenario { traffic, warmup, .. } = self.scenario;
+        wait_for(PREFLIGHT, || self.tally.borrow().started.is_some()).await;
+        let began = self.feed.clock.now();
+        loop {
+            let (tally, now) = (self.tally.borrow().clone(), self.feed.clock.now());
+            let unclean: Vec<_> = (0..traffic.len())
+                .filter(|&index| !tally.is_clean(index, &traffic[index], warmup.tolerate, now))
+                .collect();
+            // A traffic that has not failed may only be slow to answer.
+            let is_overdue = |&index: &usize| {
+                let counts = tally.traffic[index];
+                let slowness = if counts.failed + counts.cut == 0 { traffic[index].timeout } else { Duration::ZERO };
+                now - began > micros(warmup.timeout + slowness)
+            };
+            if unclean.is_empty() || unclean.iter().any(is_overdue) {
+                return unclean.into_iter().map(|index| index as TrafficId).collect();
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    async fn take(&self, step: &Step, stage: &mut impl Stage) -> Result<Option<Problem>> {
+        let problem = match &step.action {
+            Action::Wait(length) => {
+                sleep(*length).await;
+                return Ok(None);
+            }
+            Action::Exec { command, directory } => {
+                calls::exec(command, directory, stage.exec_environment()?, step.timeout, self.progress).await
+            }
+            Action::Http { method, url, headers, body } => {
+                calls::http(method, url, headers, body.as_ref(), step.timeout).await
+            }
+            _ => None,
+        };
+        if problem.is_some() {
+            return Ok(problem);
+        }
+        let attributes = self.feed.view().staying().any(|pod| self.tally.borrow().has_reached(pod));
+        match stage.step(step).await? {
+            Some(problem) => Ok(Some(problem)),
+            None => Ok(self.settle(step, attributes).await),
+        }
+    }
+
+    /// `attributes` says whether the traffic can tell which pod it reached.
+    async fn settle(&self, step: &Step, attributes: bool) -> Option<Problem> {
+        let routes_to_gone = |view: &View| {
+            view.endpoints.iter().filter_map(|endpoint| view.pods.get(endpoint.uid.as_ref()?)).any(|pod| pod.gone)
+        };
+        if timeout(ROUTING, self.feed.until(|view| !routes_to_gone(view))).await.is_err() {
+            return Some(format!("a pod was still among the endpoints {ROUTING:?} after it had gone"));
+        }
+        let began = Instant::now();
+        let dials =
+            self.scenario.traffic.iter().any(|t| t.connection == Reuse::Fresh && matches!(t.load, Load::Rate(_)));
+        if attributes && dials {
+            wait_for(FIRST_TRAFFIC, || self.feed.view().staying().all(|pod| self.tally.borrow().has_reached(pod)))
+                .await;
+        }
+        let forced = matches!(step.action, Action::Delete { force: true, .. });
+        let tail = if forced { TAIL + FORCED_TAIL } else { TAIL };
+        sleep(tail.saturating_sub(began.elapsed()).max(TAIL / 2)).await;
+        None
+    }
+}
+
+async fn wait_for(limit: Duration, holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + limit;
+    while !holds() && Instant::now() < deadline {
+        sleep(POLL).await;
+    }
+}

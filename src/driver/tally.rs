@@ -1,0 +1,161 @@
+//! Running counts of the traffic: enough to pace a run and to show its progress, and no part of its verdict.
+
+use std::collections::HashSet;
+use std::net::SocketAddr;
+
+use crate::history::{Happening, Peer, Pod, Record};
+use crate::model::{Micros, Outcome, SECOND};
+use crate::scenario::{Load, Traffic};
+
+const CLEAN_STRETCH: Micros = SECOND;
+
+#[derive(Debug, Clone, Default)]
+pub struct Tally {
+    /// When the last generator so far began to send.
+    pub started: Option<Micros>,
+    pub traffic: Vec<Counts>,
+    addresses: HashSet<SocketAddr>,
+    names: HashSet<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Counts {
+    pub ok: u64,
+    pub failed: u64,
+    pub cut: u64,
+    last_harm: Option<Micros>,
+    ok_since_harm: bool,
+}
+
+impl Tally {
+    pub fn new(traffic: usize) -> Self {
+        Self { traffic: vec![Counts::default(); traffic], ..Self::default() }
+    }
+
+    pub fn count(&mut self, record: &Record) {
+        match record {
+            Record::Event(event) => match &event.what {
+                Happening::TrafficStarted => self.started = self.started.max(Some(event.at)),
+                // A new pod may get the address, or the name, of one that has gone.
+                Happening::Pod(pod) if pod.gone => {
+                    self.addresses.retain(|address| !pod.listens_on(*address));
+                    self.names.remove(&pod.name);
+                }
+                _ => {}
+            },
+            Record::Request(request) => {
+                self.reached(&request.peer);
+                let Some(counts) = self.traffic.get_mut(usize::from(request.traffic)) else { return };
+                if request.outcome == Outcome::Ok {
+                    counts.ok += 1;
+                    counts.ok_since_harm = true;
+                } else if request.outcome.is_failure() {
+                    counts.failed += 1;
+                    counts.harmed(request.finished);
+                }
+            }
+            Record::Stream(stream) if stream.end.is_cut() => {
+                let Some(counts) = self.traffic.get_mut(usize::from(stream.traffic)) else { return };
+                counts.cut += 1;
+                counts.harmed(stream.ended);
+            }
+            _ => {}
+        }
+    }
+
+    fn reached(&mut self, peer: &Peer) {
+        self.addresses.extend(peer.backend.or(peer.dialed));
+        // A server that names itself differently each time must not fill the driver's memory.
+        if let Some(name) = &peer.answered_by
+            && self.names.len() < 100_000
+            && !self.names.contains(name)
+        {
+            self.names.insert(name.clone());
+        }
+    }
+
+    pub fn has_reached(&self, pod: &Pod) -> bool {
+        self.names.contains(&pod.name) || self.addresses.iter().any(|address| pod.listens_on(*address))
+    }
+
+    /// Whether a traffic has had its clean stretch by `now`, or has failed no more often than `tolerate` allows.
+    pub fn is_clean(&self, index: usize, traffic: &Traffic, tolerate: f64, now: Micros) -> bool {
+        let (Some(started), Some(counts)) = (self.started, self.traffic.get(index)) else { return false };
+        let needed = match traffic.load {
+            Load::Streams(streams) if traffic.protocol.is_stream() => u64::from(streams),
+            _ => 1,
+        };
+        let harms = counts.failed + counts.cut;
+        let tolerated = harms as f64 <= tolerate * (harms + counts.ok) as f64;
+        let since = if tolerated { started } else { counts.last_harm.unwrap_or(started) };
+        counts.ok >= needed && (tolerated || counts.ok_since_harm) && now - since >= CLEAN_STRETCH
+    }
+}
+
+impl Counts {
+    fn harmed(&mut self, at: Micros) {
+        self.last_harm = self.last_harm.max(Some(at));
+        self.ok_since_harm = false;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::Request;
+    use crate::model::{MILLISECOND, Protocol};
+
+    fn tally(requests: &[(Micros, Outcome)]) -> Tally {
+        let mut tally = Tally::new(1);
+        tally.count(&Record::event(0, Happening::TrafficStarted));
+        for &(at, outcome) in requests {
+            tally.count(&Record::Request(Request {
+                traffic: 0,
+                scheduled: at * MILLISECOND,
+                sent: None,
+                first_byte: None,
+                finished: at * MILLISECOND,
+                outcome,
+                status: None,
+                maybe_processed: false,
+                resent: false,
+                connection: None,
+                peer: Peer::default(),
+                detail: None,
+            }));
+        }
+        tally
+    }
+
+    fn requests() -> Traffic {
+        Traffic::new("fresh", Protocol::Http1, Load::Rate(10.0))
+    }
+
+    #[test]
+    fn a_failure_starts_the_clean_stretch_again() {
+        let tally = tally(&[(100, Outcome::Ok), (900, Outcome::Refused), (950, Outcome::Ok)]);
+        assert!(!tally.is_clean(0, &requests(), 0.0, 1800 * MILLISECOND));
+        assert!(tally.is_clean(0, &requests(), 0.0, 1900 * MILLISECOND));
+    }
+
+    #[test]
+    fn silence_is_not_a_clean_stretch() {
+        for history in [&[][..], &[(100, Outcome::Unsent)], &[(100, Outcome::Ok), (200, Outcome::Reset)]] {
+            assert!(!tally(history).is_clean(0, &requests(), 0.0, 60 * SECOND));
+        }
+    }
+
+    #[test]
+    fn failures_within_the_tolerance_do_not_prolong_warm_up() {
+        let tally = tally(&[(100, Outcome::Ok), (200, Outcome::Ok), (300, Outcome::Ok), (990, Outcome::Status)]);
+        assert!(tally.is_clean(0, &requests(), 0.25, SECOND));
+        assert!(!tally.is_clean(0, &requests(), 0.2, SECOND));
+    }
+
+    #[test]
+    fn every_stream_must_have_opened() {
+        let streams = Traffic::new("chat", Protocol::Websocket, Load::Streams(2));
+        assert!(!tally(&[(100, Outcome::Ok)]).is_clean(0, &streams, 0.0, 5 * SECOND));
+        assert!(tally(&[(100, Outcome::Ok), (200, Outcome::Ok)]).is_clean(0, &streams, 0.0, 5 * SECOND));
+    }
+}

@@ -1,0 +1,152 @@
+//! Draining a node by kubectl's rules, and then giving it back.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::ListParams;
+use kube::{Api, ResourceExt};
+use tokio::time::{Instant, sleep};
+
+use super::agent_job::AGENT_LABEL;
+use super::call::{POLL, call, found};
+use super::convert;
+use super::evict::{self, Victim};
+use super::journal::Journal;
+use super::steps::Stopped;
+use super::target::Target;
+use crate::error::Result;
+use crate::scenario::{Action, DrainScope};
+use crate::stage::Problem;
+
+/// kubectl's flags for pods that are not the target's.
+#[derive(Debug, Clone, Copy)]
+struct Consent {
+    force: bool,
+    delete_empty_dir_data: bool,
+}
+
+pub async fn drain(target: &Target, journal: &mut Journal, action: &Action, deadline: Instant) -> Result<Stopped> {
+    let Action::Drain { node, scope, force, delete_empty_dir_data } = action else { return Ok(Ok(Vec::new())) };
+    let consent = Consent { force: *force, delete_empty_dir_data: *delete_empty_dir_data };
+    let Some(node) = node.clone().or_else(|| busiest(target)) else {
+        return Ok(Err("every pod of the target shares a node with an agent. Move the agent with agent.node".into()));
+    };
+    // A refusal must come before the cordon, and the list that counts after it.
+    if let Err(problem) = victims(target, &node, *scope, consent).await? {
+        return Ok(Err(problem));
+    }
+    journal.cordon(&node).await?;
+    let stopped = match victims(target, &node, *scope, consent).await? {
+        Ok(victims) => match evict::evict(target, &victims, None, deadline).await? {
+            Ok(stopped) => await_gone(target, &victims, deadline).await.map(|()| stopped),
+            blocked => blocked,
+        },
+        Err(problem) => Err(problem),
+    };
+    journal.uncordon().await?;
+    Ok(stopped)
+}
+
+fn busiest(target: &Target) -> Option<String> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for node in target.feed.view().staying().filter_map(|pod| pod.node.clone()) {
+        *counts.entry(node).or_default() += 1;
+    }
+    counts.retain(|node, _| !target.agent_nodes.contains(node));
+    counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(node, _)| node)
+}
+
+async fn victims(
+    target: &Target,
+    node: &str,
+    scope: DrainScope,
+    consent: Consent,
+) -> Result<Result<Vec<Victim>, Problem>> {
+    let api: Api<Pod> = match scope {
+        DrainScope::Target => target.survey.namespaced(),
+        DrainScope::Node => Api::all(target.survey.connection.client.clone()),
+    };
+    let on_node = ListParams::default().fields(&format!("spec.nodeName={node}"));
+    let pods = call(format!("list the pods on {node}"), api.list(&on_node)).await?;
+    let (mut victims, mut has_target) = (Vec::new(), false);
+    for pod in &pods {
+        let is_target = target.feed.view().staying().any(|staying| pod.uid().as_ref() == Some(&staying.uid));
+        has_target |= is_target;
+        match (is_target, scope) {
+            (true, _) => victims.push(pod.into()),
+            (false, DrainScope::Target) => {}
+            (false, DrainScope::Node) => match is_evicted(pod, consent) {
+                Ok(evicted) => victims.extend(evicted.then(|| pod.into())),
+                Err(problem) => return Ok(Err(problem)),
+            },
+        }
+    }
+    Ok(if has_target {
+        Ok(victims)
+    } else {
+        Err(format!("no pod of the target is on {node}. Name another node, or none"))
+    })
+}
+
+fn is_evicted(pod: &Pod, consent: Consent) -> Result<bool, Problem> {
+    let name = format!("{}/{}", pod.namespace().unwrap_or_default(), pod.name_any());
+    let controller = pod.owner_references().iter().find(|owner| owner.controller == Some(true));
+    let mut volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
+    if controller.is_some_and(|owner| owner.kind == "DaemonSet")
+        || pod.annotations().contains_key("kubernetes.io/config.mirror")
+        || pod.labels().contains_key(AGENT_LABEL)
+    {
+        Ok(false)
+    } else if convert::has_ended(pod) {
+        Ok(true)
+    } else if controller.is_none() && !consent.force {
+        Err(format!("the pod {name} has no controller, so nothing would bring it back. To evict it, set `force: true`"))
+    } else if volumes.any(|volume| volume.empty_dir.is_some()) && !consent.delete_empty_dir_data {
+        Err(format!("the pod {name} would lose its emptyDir data. To evict it, set `deleteEmptyDirData: true`"))
+    } else {
+        Ok(true)
+    }
+}
+
+async fn await_gone(target: &Target, victims: &[Victim], deadline: Instant) -> Result<(), Problem> {
+    for victim in victims {
+        let api = victim.api(target);
+        let has_gone = |pod: Option<Pod>| pod.is_none_or(|pod| pod.uid().as_ref() != Some(&victim.uid));
+        while !found(call("", api.get(&victim.name)).await).is_ok_and(has_gone) {
+            if Instant::now() > deadline {
+                return Err(format!("the pod {} was still terminating at the step's timeout", victim.name));
+            }
+            sleep(POLL).await;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const NONE: Consent = Consent { force: false, delete_empty_dir_data: false };
+
+    fn pod(controller: Option<&str>, volumes: Value) -> Pod {
+        let owner = controller
+            .map(|kind| json!([{"apiVersion": "v1", "kind": kind, "name": "o", "uid": "u", "controller": true}]));
+        let pod = json!({"metadata": {"name": "p", "ownerReferences": owner}, "spec": {"containers": [], "volumes": volumes}});
+        serde_json::from_value(pod).expect("it is a pod")
+    }
+
+    #[test]
+    fn a_daemon_sets_pod_is_skipped_whatever_it_holds() {
+        assert_eq!(is_evicted(&pod(Some("DaemonSet"), json!([{"name": "v", "emptyDir": {}}])), NONE), Ok(false));
+    }
+
+    #[test]
+    fn a_pod_that_would_be_lost_or_lose_data_needs_its_own_consent() {
+        let (bare, with_data) = (pod(None, json!([])), pod(Some("ReplicaSet"), json!([{"name": "v", "emptyDir": {}}])));
+        let (force, data) = (Consent { force: true, ..NONE }, Consent { delete_empty_dir_data: true, ..NONE });
+        assert!(is_evicted(&bare, data).is_err() && is_evicted(&with_data, force).is_err());
+        assert_eq!((is_evicted(&bare, force), is_evicted(&with_data, data)), (Ok(true), Ok(true)));
+    }
+}

@@ -1,0 +1,137 @@
+//! Every change that a run makes to the cluster: written to its Lease first, then made, and undone at the end.
+
+use kube::Client;
+use kube::api::{Patch, PatchParams};
+use serde_json::{Value, json};
+use tokio_util::task::TaskTracker;
+
+use super::call::call;
+use super::lease::{self, Held};
+use super::survey::Survey;
+use super::undo::{Edits, Entries};
+use super::workload::WorkloadApi;
+use super::{changes, cordon, namespace};
+use crate::error::{Error, Result};
+use crate::output;
+use crate::stage::Feed;
+
+pub const ANNOTATION: &str = "draingauge/journal";
+/// A node belongs to no namespace, so its Lease goes where every run looks.
+pub const NODE_LEASES: &str = "default";
+
+pub struct Journal {
+    client: Client,
+    run: String,
+    namespace: String,
+    subject: String,
+    feed: Feed,
+    entries: Entries,
+    lease: Option<Held>,
+    node_lease: Option<Held>,
+    /// Calls that change something go on through Ctrl-C, so that none lands after its undoing.
+    in_flight: TaskTracker,
+}
+
+impl Journal {
+    pub fn new(survey: &Survey, feed: Feed) -> Self {
+        Self {
+            client: survey.connection.client.clone(),
+            run: survey.run.clone(),
+            namespace: survey.namespace.clone(),
+            subject: survey.workload.to_string(),
+            feed,
+            entries: Entries { owns_namespace: survey.owns_namespace, ..Entries::default() },
+            lease: None,
+            node_lease: None,
+            in_flight: TaskTracker::new(),
+        }
+    }
+
+    /// Makes the run's namespace if it has its own, and takes the workload's Lease, which then owns the agents.
+    pub async fn open(&mut self) -> Result<&Held> {
+        if self.entries.owns_namespace {
+            self.see_through(namespace::create(self.client.clone(), self.namespace.clone(), self.run.clone()))
+                .await??;
+        }
+        let lease = self.take_lease(self.namespace.clone(), self.subject.clone()).await?;
+        Ok(self.lease.insert(lease))
+    }
+
+    async fn take_lease(&self, namespace: String, subject: String) -> Result<Held> {
+        let (client, run, feed) = (self.client.clone(), self.run.clone(), self.feed.clone());
+        // Nothing waits for a refusal, which can take a Lease's whole duration, after Ctrl-C.
+        let taken = self.see_through(Held::take(client, namespace.clone(), subject.clone(), run, feed)).await??;
+        match taken {
+            Some(held) => Ok(held),
+            None => Err(lease::refusal(&self.client, &namespace, &subject).await),
+        }
+    }
+
+    pub async fn see_through<T: Send + 'static>(&self, call: impl Future<Output = T> + Send + 'static) -> Result<T> {
+        self.in_flight.spawn(call).await.map_err(|error| Error::Harness(error.to_string()))
+    }
+
+    async fn write(&self) -> Result<()> {
+        let lease = self.lease.as_ref().ok_or_else(|| Error::Harness("the journal is not open".into()))?;
+        Ok(lease.annotate(ANNOTATION, json!(self.entries).to_string()).await?)
+    }
+
+    /// Applies a strategic merge patch, and says whether it changed the pods' template.
+    pub async fn edit(&mut self, workload: &WorkloadApi, patch: Value) -> Result<bool> {
+        let (purpose, name) = (format!("patch {}", workload.workload), workload.workload.name.clone());
+        let (api, patch) = (workload.api.clone(), Patch::Strategic(patch));
+        let (before, after) = loop {
+            let before = workload.get().await?;
+            let after = json!(call(&purpose, api.patch(&name, &PatchParams::default().dry_run(), &patch)).await?);
+            // Otherwise someone else's change, made between the two calls, would be taken for the run's.
+            if before["metadata"]["resourceVersion"] == after["metadata"]["resourceVersion"] {
+                break (before, after);
+            }
+        };
+        let changes = changes::between(&before, &after);
+        if !changes.is_empty() && !self.entries.owns_namespace {
+            self.entries.edits.get_or_insert_with(|| Edits::of(&workload.workload, &before)).changes.extend(changes);
+            self.write().await?;
+        }
+        self.see_through(async move { call(purpose, api.patch(&name, &PatchParams::default(), &patch)).await })
+            .await??;
+        Ok(before["spec"]["template"] != after["spec"]["template"])
+    }
+
+    pub async fn cordon(&mut self, node: &str) -> Result<()> {
+        self.node_lease = Some(self.take_lease(NODE_LEASES.into(), format!("node/{node}")).await?);
+        self.entries.cordon = Some(node.into());
+        self.write().await?;
+        Ok(self.see_through(cordon::cordon(self.client.clone(), node.into(), self.run.clone())).await??)
+    }
+
+    pub async fn uncordon(&mut self) -> Result<()> {
+        if let Some(node) = &self.entries.cordon {
+            cordon::uncordon(self.client.clone(), node, &self.run).await?;
+            self.entries.cordon = None;
+        }
+        if let Some(held) = &self.node_lease {
+            held.release().await?;
+        }
+        self.node_lease = None;
+        Ok(())
+    }
+
+    /// `ran` is false if the run stopped before its traffic: then nothing of it is left by the time this returns.
+    pub async fn close(mut self, ran: bool) -> Result<()> {
+        self.in_flight.close();
+        self.in_flight.wait().await;
+        let undone = async {
+            self.uncordon().await?;
+            let notes = self.entries.undo(&self.client, &self.namespace, &self.run).await?;
+            notes.iter().for_each(|note| output::tell(note));
+            if let Some(held) = self.lease.take() {
+                held.release().await?;
+            }
+            self.entries.await_rest(&self.client, &self.namespace, !ran).await
+        };
+        undone.await.map_err(|error| {
+            Error::Harness(format!("the cluster was not fully restored: {error}. Run `draingauge cleanup` to finish"))
+        })
+    }
+}

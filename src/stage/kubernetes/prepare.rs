@@ -1,0 +1,223 @@
+//! From a survey to a target at rest with agents beside it.
+
+use kube::ResourceExt;
+use serde_json::{Value, json};
+use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::call::call;
+use super::convert::{self, WallClock};
+use super::journal::Journal;
+use super::logs::SignalLog;
+use super::survey::Survey;
+use super::target::Target;
+use super::watch::Watches;
+use super::wiring::{items, name};
+use super::{agent_job, agents, load, namespace, patches, workload};
+use crate::agent::{self, Link};
+use crate::error::{Error, Result};
+use crate::history::{Happening, ServiceFacts, StageFacts};
+use crate::model::{Bounds, MILLISECOND, Micros};
+use crate::scenario::{AgentNetwork, Cluster, Scenario, Traffic};
+use crate::stage::Feed;
+use crate::traffic::{Destination, Handle, Plan, Share};
+use crate::{lint, output};
+
+/// kind's nodes share one clock. Elsewhere only an agent's node can be measured, and the rest are taken to be this near.
+const NODE_SKEW: Micros = 250 * MILLISECOND;
+
+pub struct Prepared {
+    pub target: Target,
+    /// As the API server has it, with its addresses.
+    service: Value,
+    links: Vec<Link>,
+    _watches: Watches,
+    _signal_log: Option<AbortOnDropHandle<()>>,
+}
+
+pub async fn prepare(
+    survey: Survey,
+    scenario: &Scenario,
+    wanted: &Cluster,
+    journal: &mut Journal,
+    feed: &Feed,
+    announce: bool,
+) -> Result<Prepared> {
+    let announce = |line: &str| {
+        if announce {
+            output::tell(line);
+        }
+    };
+    let own_image = match &scenario.agent.image {
+        Some(image) => image.clone(),
+        None => load::into_kind(&survey.connection.nodes, announce).await?,
+    };
+    announce(&format!("Preparing {} in {} on {}", survey.workload, survey.namespace, survey.connection.context));
+    let job = agent_job::manifest(&survey, scenario, &own_image, journal.open().await?.as_owner());
+
+    // What happens before the target is at rest is no part of the history.
+    let (unrecorded, _) = Feed::new(feed.clock);
+    let hook_container = wanted.container.clone().unwrap_or_else(|| survey.wiring.container.clone());
+    let ready_timeout = wanted.ready_timeout;
+    let mut target =
+        Target { survey, feed: unrecorded, own_image, agent_nodes: Vec::new(), hook_container, ready_timeout };
+    let (service, _unrecorded_watches) = settle_in(&target, wanted, journal, job).await?;
+
+    let pods = agents::await_running(&target.survey, scenario.agent.replicas.unwrap_or(1)).await?;
+    target.agent_nodes = pods.iter().filter_map(convert::node_of).cloned().collect();
+    let links = agents::link(&target.survey, &pods, feed.clock).await?;
+    let skew = if target.survey.connection.is_kind() { 0 } else { NODE_SKEW };
+    let measured = links.iter().map(|link| link.wall_at_zero).min_by_key(|bounds| bounds.latest - bounds.earliest);
+    let wall = WallClock { at_zero: measured.unwrap_or(Bounds::exactly(0)).widened(skew) };
+
+    target.feed = feed.clone();
+    let watches = Watches::start(&target.survey, &service, feed, wall).await?;
+    let signal_log = wanted.signal_log.clone().map(|text| {
+        let (pods, container) = (target.survey.namespaced(), target.hook_container.clone());
+        AbortOnDropHandle::new(tokio::spawn(SignalLog { pods, container, text, feed: feed.clone(), wall }.follow_all()))
+    });
+    let mut objects = target.survey.objects.clone();
+    objects.retain(|object| object != target.survey.object());
+    objects.push(target.survey.api().get().await?);
+    for warning in lint::warnings_for(&objects, &target.survey.workload) {
+        feed.tell(Happening::Warning(warning));
+    }
+    Ok(Prepared { target, service, links, _watches: watches, _signal_log: signal_log })
+}
+
+/// Brings the target to rest with the scenario's hook and grace, and starts the agents. Gives the Service.
+async fn settle_in(target: &Target, wanted: &Cluster, journal: &mut Journal, job: Value) -> Result<(Value, Watches)> {
+    let survey = &target.survey;
+    let (client, object) = (&survey.connection.client, survey.object());
+    let template = patches::overridden(object, wanted, &survey.wiring.container, survey.connection.has_sleep_action())?;
+    if survey.owns_namespace {
+        let mut manifests = wanted.manifests.clone();
+        for manifest in &mut manifests {
+            if manifest.object == *object {
+                manifest.object["spec"]["template"] = template.clone();
+            }
+            namespace::put_own_image(&mut manifest.object, &target.own_image);
+        }
+        namespace::apply(client, &survey.namespace, &manifests, &survey.resources).await?;
+    }
+    let services = survey.namespaced::<k8s_openapi::api::core::v1::Service>();
+    let by_name = kube::api::ListParams::default().fields(&format!("metadata.name={}", survey.wiring.service));
+    let service = json!(call("read the Service", services.list(&by_name)).await?.items.first());
+    let watches = Watches::start(survey, &service, &target.feed, WallClock { at_zero: Bounds::exactly(0) }).await?;
+
+    let start_agents = agents::create(client.clone(), survey.namespace.clone(), job);
+    if !survey.owns_namespace && template != object["spec"]["template"] {
+        // A workload that is in trouble already is not rolled on top of that.
+        await_ready(target, false).await?;
+        journal.edit(&survey.api(), patches::replace_template(template)).await?;
+        await_ready(target, true).await?;
+    }
+    journal.see_through(start_agents).await??;
+    await_ready(target, false).await?;
+    if survey.owns_namespace {
+        await_others(target).await?;
+    }
+    Ok((service, watches))
+}
+
+async fn await_ready(target: &Target, is_rolling: bool) -> Result<()> {
+    let (survey, object) = (&target.survey, target.survey.object());
+    let is_stopping = target.feed.view().terminating().next().is_some();
+    let limit = match (is_rolling || is_stopping, object["kind"] == "StatefulSet") {
+        (true, _) => target.allowance(object, workload::desired(object)),
+        (false, true) => target.start_allowance(object) * workload::desired(object).min(1000) as u32,
+        (false, false) => target.start_allowance(object),
+    };
+    target.await_rest(&[], Instant::now() + limit, true).await.map_err(|trouble| {
+        let (workload, text) = (&survey.workload, trouble.text);
+        match (trouble.is_input, trouble.is_final) {
+            (true, _) => Error::Input(format!("{workload} cannot start: {text}")),
+            (false, true) => Error::Harness(format!("{workload} cannot start: {text}")),
+            (false, false) => Error::Harness(format!(
+                "{workload} was not ready within {limit:?}: {text}. Check its readiness probe; \
+                 if it is only slow, raise the target's readyTimeout"
+            )),
+        }
+    })
+}
+
+/// The other workloads of the manifests, such as a proxy in front of the target.
+async fn await_others(target: &Target) -> Result<()> {
+    let survey = &target.survey;
+    for object in survey.objects.iter().filter(|object| *object != survey.object()) {
+        let Ok(other) = format!("{}/{}", super::wiring::text(&object["kind"]), name(object)).parse() else { continue };
+        let api = workload::WorkloadApi::new(&survey.connection.client, &survey.namespace, &other);
+        let limit = target.start_allowance(object);
+        let deadline = Instant::now() + limit;
+        while !workload::is_rolled_out(&api.get().await?) {
+            if Instant::now() > deadline {
+                let selected = kube::api::ListParams::default().labels(&workload::selector(object)?);
+                let pods = call("list pods", survey.namespaced().list(&selected)).await?.items;
+                let why = super::diagnose::trouble(survey, &pods, name(object)).await.text;
+                return Err(Error::Harness(format!("{other} was not ready within {limit:?}: {why}")));
+            }
+            tokio::time::sleep(super::call::POLL).await;
+        }
+    }
+    Ok(())
+}
+
+impl Prepared {
+    pub fn facts(&self) -> StageFacts {
+        let (survey, spec) = (&self.target.survey, &self.service["spec"]);
+        StageFacts::Kubernetes {
+            context: survey.connection.context.clone(),
+            version: survey.connection.version.clone(),
+            namespace: survey.namespace.clone(),
+            workload: survey.workload.to_string(),
+            service: Some(ServiceFacts {
+                name: survey.wiring.service.clone(),
+                publishes_unready: spec["publishNotReadyAddresses"] == true,
+                external_local: spec["externalTrafficPolicy"] == "Local",
+                internal_local: spec["internalTrafficPolicy"] == "Local",
+            }),
+            has_sleep_action: survey.connection.has_sleep_action(),
+            conntrack: survey.agent_network == AgentNetwork::Host,
+        }
+    }
+
+    pub fn start_traffic(&mut self, traffic: &[Traffic]) -> Result<Handle> {
+        let (destination, of) = (self.destination(), u16::try_from(self.links.len()).unwrap_or(u16::MAX));
+        let endpoints = self.target.feed.view().endpoints.clone();
+        let plan = |index| Plan {
+            traffic: traffic.to_vec(),
+            destination: destination.clone(),
+            endpoints: endpoints.clone(),
+            conntrack: self.target.survey.agent_network == AgentNetwork::Host,
+            share: Share { index, of },
+        };
+        Ok(agent::merge(self.links.drain(..).zip(0..).map(|(link, index)| link.start(plan(index))).collect()))
+    }
+
+    fn destination(&self) -> Destination {
+        let (survey, spec) = (&self.target.survey, &self.service["spec"]);
+        let port = survey.wiring.port;
+        let domain = self.links.iter().find_map(|link| link.cluster_domain.as_deref()).unwrap_or("cluster.local");
+        let node_port = items(&spec["ports"]).iter().find(|known| known["port"] == port && known["protocol"] == "TCP");
+        let node_port = node_port.and_then(|port| u16::try_from(port["nodePort"].as_u64()?).ok());
+        // Under a Local policy, a balancer's health checks would have left out the nodes that have no pod.
+        let view = self.target.feed.view();
+        let takes_traffic = |node: String| {
+            spec["externalTrafficPolicy"] != "Local" || view.staying().any(|pod| pod.node.as_ref() == Some(&node))
+        };
+        let nodes = survey.connection.nodes.iter().filter(|node| takes_traffic(node.name_any()));
+        let node_ports = nodes.filter_map(|node| {
+            let addresses = node.status.as_ref()?.addresses.as_ref()?;
+            let address = addresses.iter().find(|address| address.type_ == "InternalIP")?.address.parse().ok()?;
+            Some(std::net::SocketAddr::new(address, node_port?))
+        });
+        Destination {
+            host: format!("{}.{}.svc.{domain}", survey.wiring.service, survey.namespace),
+            port,
+            cluster_ip: spec["clusterIP"]
+                .as_str()
+                .and_then(|ip| Some(std::net::SocketAddr::new(ip.parse().ok()?, port))),
+            node_ports: node_ports.collect(),
+        }
+    }
+}

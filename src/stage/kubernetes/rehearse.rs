@@ -1,0 +1,48 @@
+//! What `--dry-run` prints of a cluster.
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use kube::api::ListParams;
+
+use super::access::Access;
+use super::call::call;
+use super::survey::Survey;
+use super::wiring::{listed, name, text};
+use super::workload;
+use crate::error::Result;
+use crate::scenario::{Action, Cluster, DrainScope, Scenario};
+
+pub async fn rehearse(scenario: &Scenario, target: &Cluster, access: &Access) -> Result<Vec<String>> {
+    let survey = Survey::take(scenario, target, access).await?;
+    let Survey { connection, namespace, workload, wiring, .. } = &survey;
+    let kind = if connection.is_kind() { "kind" } else { "not kind" };
+    let mut lines = vec![
+        format!("Context: {} (Kubernetes {}, {kind})", connection.context, connection.version),
+        format!("Target: {workload}, behind port {} of the Service {}", wiring.port, wiring.service),
+    ];
+    if survey.owns_namespace {
+        let objects = listed(survey.objects.iter().map(|object| format!("{} {}", text(&object["kind"]), name(object))));
+        lines.push(format!("Would create a namespace, and delete it at the end, with: {objects}"));
+    } else {
+        let selected = ListParams::default().labels(&workload::selector(survey.object())?);
+        let pods = call("list the workload's pods", survey.namespaced::<Pod>().list(&selected)).await?;
+        let pods = listed(pods.iter().filter(|pod| workload::owns(workload, pod)).map(ResourceExt::name_any));
+        lines.push(format!("Could stop these pods in {namespace}, and their replacements: {pods}"));
+    }
+    let undone = if survey.owns_namespace { "" } else { ", which rolls the pods, and set it back at the end" };
+    lines.extend(target.pre_stop.iter().map(|hook| format!("Would set preStop to {hook}{undone}")));
+    lines.extend(target.grace.iter().map(|grace| format!("Would set the grace to {grace:?}{undone}")));
+    lines.push(format!("Would create a Lease, and a Job with the agent on the {} network", survey.agent_network));
+    if scenario.agent.image.is_none() {
+        lines.push("Would load this binary into the nodes as an image".into());
+    }
+    for step in &scenario.steps {
+        if let Action::Drain { node, scope, .. } = &step.action {
+            let whose =
+                if *scope == DrainScope::Node { "every pod on it, other teams' too" } else { "the target's pods" };
+            let node = node.as_deref().unwrap_or("the node with the most target pods");
+            lines.push(format!("Would cordon {node}, evict {whose}, and uncordon it"));
+        }
+    }
+    Ok(lines)
+}

@@ -1,0 +1,111 @@
+//! The steps that stop pods. Each ends when the target is at rest again, or at its deadline.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
+use kube::api::ListParams;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use super::call::{call, persist};
+use super::evict::{self, Victim};
+use super::journal::Journal;
+use super::target::Target;
+use super::wiring::listed;
+use super::{drain, namespace, patches, workload};
+use crate::error::Result;
+use crate::scenario::{Action, Pick, Rollout, Step};
+use crate::stage::Problem;
+
+/// What a command or a call sets off may reach the API a little after it has returned.
+const AFTERMATH: Duration = Duration::from_secs(1);
+
+pub async fn take(step: &Step, target: &Target, journal: &mut Journal) -> Result<Option<Problem>> {
+    let api = target.survey.api();
+    let object = persist(|| api.get()).await?;
+    let pods = match &step.action {
+        Action::Delete { .. } => 1,
+        Action::Evict { pick: Pick::Count(count), .. } => u64::from(*count),
+        Action::Scale { replicas } => workload::desired(&object).abs_diff(u64::from(*replicas)),
+        _ => workload::desired(&object),
+    };
+    let limit = step.timeout.unwrap_or_else(|| target.allowance(&object, pods));
+    let deadline = Instant::now() + limit;
+    let stopped = match &step.action {
+        Action::Delete { pick, grace, force } => match choose(target, pick).await? {
+            Ok(victims) => Ok(evict::delete(target, &victims, *grace, *force).await?),
+            Err(problem) => Err(problem),
+        },
+        Action::Evict { pick, grace } => match choose(target, pick).await? {
+            Ok(victims) => evict::evict(target, &victims, *grace, deadline).await?,
+            Err(problem) => Err(problem),
+        },
+        Action::Drain { .. } => drain::drain(target, journal, &step.action, deadline).await?,
+        Action::Rollout(rollout) => roll(target, journal, &object, rollout).await?,
+        Action::Scale { replicas } => {
+            journal.edit(&api, json!({"spec": {"replicas": replicas}})).await?;
+            Ok(Vec::new())
+        }
+        Action::Wait(_) | Action::Exec { .. } | Action::Http { .. } => {
+            sleep(AFTERMATH).await;
+            Ok(Vec::new())
+        }
+    };
+    let trouble = match stopped {
+        Ok(stopped) => target.await_rest(&stopped, deadline, false).await.err(),
+        Err(problem) => return Ok(Some(problem)),
+    };
+    Ok(trouble.map(|trouble| match trouble.is_final {
+        true => trouble.text,
+        false => format!("after {limit:?}, {}. If it is only slow, raise the step's timeout", trouble.text),
+    }))
+}
+
+/// The UIDs of the pods that a step stopped, or why it could not.
+pub type Stopped = Result<Vec<String>, Problem>;
+
+async fn choose(target: &Target, pick: &Pick) -> Result<Result<Vec<Victim>, Problem>> {
+    let survey = &target.survey;
+    let (api, selected) =
+        (survey.namespaced::<Pod>(), ListParams::default().labels(&workload::selector(survey.object())?));
+    let mut pods = persist(|| call("list the workload's pods", api.list(&selected))).await?.items;
+    pods.retain(|pod| target.feed.view().staying().any(|staying| pod.uid().as_ref() == Some(&staying.uid)));
+    pods.sort_by_key(|pod| (pod.creation_timestamp().map(|at| at.0), pod.name_any()));
+    let (workload, names) = (&survey.workload, listed(pods.iter().map(ResourceExt::name_any)));
+    Ok(match pick {
+        Pick::Count(count) if *count as usize <= pods.len() => {
+            Ok(pods.iter().take(*count as usize).map(Victim::from).collect())
+        }
+        Pick::Count(count) => Err(format!("{workload} has {} pods, not {count}. Lower the step's count", pods.len())),
+        Pick::Pod(name) => match pods.iter().find(|pod| pod.name_any() == *name) {
+            Some(pod) => Ok(vec![pod.into()]),
+            None => Err(format!("{workload} has no pod {name}. It has: {names}")),
+        },
+    })
+}
+
+async fn roll(target: &Target, journal: &mut Journal, object: &Value, rollout: &Rollout) -> Result<Stopped> {
+    let survey = &target.survey;
+    let mut patch = match rollout {
+        Rollout::Restart => patches::restart(),
+        Rollout::Image { image, container } => {
+            patches::image(object, container.as_ref().unwrap_or(&target.hook_container), image)?
+        }
+        Rollout::Patch(patch) => patch.clone(),
+        Rollout::Undo => match patches::undo(&survey.connection.client, &survey.namespace, object).await? {
+            Some(patch) => patch,
+            None => {
+                return Ok(Err(format!("{} has no earlier revision. Put a rollout before this step", survey.workload)));
+            }
+        },
+    };
+    namespace::put_own_image(&mut patch, &target.own_image);
+    Ok(match journal.edit(&survey.api(), patch).await? {
+        true => Ok(Vec::new()),
+        false => {
+            Err("it changed nothing in the pods' template, so no pod was replaced. A bare `rollout` restarts them"
+                .into())
+        }
+    })
+}

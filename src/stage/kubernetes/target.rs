@@ -1,0 +1,86 @@
+//! The workload under test, as the watches and its controller show it.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::ListParams;
+use serde_json::Value;
+use tokio::time::{Instant, sleep};
+
+use super::call::{POLL, call};
+use super::diagnose::{self, Trouble};
+use super::survey::Survey;
+use super::workload;
+use crate::stage::{Feed, View};
+
+/// How much longer the first pods may take while their image is being pulled.
+const PULLING: Duration = Duration::from_secs(300);
+
+pub struct Target {
+    pub survey: Survey,
+    pub feed: Feed,
+    /// What `image: draingauge` stands for.
+    pub own_image: String,
+    pub agent_nodes: Vec<String>,
+    pub hook_container: String,
+    pub ready_timeout: Option<Duration>,
+}
+
+impl Target {
+    pub fn start_allowance(&self, object: &Value) -> Duration {
+        self.ready_timeout.unwrap_or_else(|| workload::start_allowance(object))
+    }
+
+    /// Time enough for `pods` to stop and be replaced, one after another.
+    pub fn allowance(&self, object: &Value, pods: u64) -> Duration {
+        let graces = self.feed.view().staying().map(|pod| crate::model::duration(pod.grace)).max();
+        let grace = graces.unwrap_or_default().max(workload::grace(object));
+        (self.start_allowance(object) + grace + Duration::from_secs(5)) * u32::try_from(pods.max(1)).unwrap_or(u32::MAX)
+    }
+
+    /// Waits until the pods in `stopped` have gone, none is terminating, and all that are wanted are ready and routed.
+    pub async fn await_rest(&self, stopped: &[String], deadline: Instant, may_pull: bool) -> Result<(), Trouble> {
+        let (api, mut looked, mut extended) = (self.survey.api(), Instant::now(), deadline);
+        loop {
+            let object = api.get().await;
+            if object.as_ref().is_ok_and(|object| is_at_rest(object, &self.feed.view(), stopped)) {
+                return Ok(());
+            }
+            let is_late = Instant::now() >= extended;
+            let is_starting = may_pull || self.feed.view().staying().any(|pod| !pod.ready);
+            if is_late || (is_starting && looked.elapsed() > diagnose::EVERY) {
+                looked = Instant::now();
+                let trouble = self.trouble().await;
+                if may_pull && trouble.is_pulling && Instant::now() < deadline + PULLING {
+                    extended = extended.max(Instant::now() + self.start_allowance(self.survey.object()));
+                } else if trouble.is_final || is_late {
+                    return Err(trouble);
+                }
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    async fn trouble(&self) -> Trouble {
+        let survey = &self.survey;
+        let selected = ListParams::default().labels(&workload::selector(survey.object()).unwrap_or_default());
+        match call("list the workload's pods", survey.namespaced::<Pod>().list(&selected)).await {
+            Ok(pods) => {
+                let ours = |pod: &Pod| workload::owns(&survey.workload, pod) && !super::convert::has_ended(pod);
+                diagnose::trouble(survey, &pods.into_iter().filter(ours).collect::<Vec<_>>(), &survey.workload.name)
+                    .await
+            }
+            Err(failure) => Trouble { text: failure.to_string(), ..Trouble::default() },
+        }
+    }
+}
+
+fn is_at_rest(object: &Value, view: &View, stopped: &[String]) -> bool {
+    let routed: std::collections::HashSet<_> =
+        view.endpoints.iter().filter(|endpoint| endpoint.ready).filter_map(|endpoint| endpoint.uid.as_ref()).collect();
+    workload::is_rolled_out(object)
+        && stopped.iter().all(|uid| view.pods.get(uid).is_none_or(|pod| pod.gone))
+        && view.terminating().next().is_none()
+        && view.staying().count() as u64 == workload::desired(object)
+        && view.staying().all(|pod| pod.ready && routed.contains(&pod.uid))
+}
