@@ -3,6 +3,7 @@
 pub mod escape;
 mod folder;
 mod hlog;
+mod html;
 mod junit;
 mod markdown;
 mod stops;
@@ -14,8 +15,9 @@ pub mod words;
 use std::path::Path;
 
 use folder::Draft;
+pub use html::STYLE;
 pub use summary::Summary;
-pub use terminal::terminal;
+pub use terminal::{terminal, wrap};
 
 use crate::analysis::Analysis;
 use crate::error::Result;
@@ -50,14 +52,17 @@ pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Resu
     let (requests_file, streams_file) = (Draft::begin(dir, REQUESTS_FILE)?, Draft::begin(dir, STREAMS_FILE)?);
     let mut requests = tables::Requests::new(requests_file.out(), analysis);
     let mut streams = tables::Streams::new(streams_file.out(), analysis);
+    let mut timeline = html::Timeline::new(analysis);
     history.replay(&mut |record| match record {
         Record::Request(request) => {
             let place = analysis.place(request);
             requests.add(request, &place);
+            timeline.add_request(request, &place);
         }
         Record::Stream(stream) => {
             let place = analysis.place_stream(stream);
             streams.add(stream, &place);
+            timeline.add_stream(stream, &place);
         }
         Record::Event(_) | Record::Connection(_) | Record::Echo(_) => {}
     });
@@ -65,5 +70,6 @@ pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Resu
     // A table that did not fit gives its room back here, before the page needs some.
     let requests = requests_file.finish(requests);
     let streams = streams_file.finish(streams);
-    requests.and(streams)
+    let page = write_text(PAGE_FILE, html::render(analysis, timeline));
+    requests.and(streams).and(page)
 }

@@ -84,13 +84,18 @@ fn row(termination: &Termination, has_streams: bool) -> Row<'_> {
     Row { termination, cells }
 }
 
+/// Whether it is an estimate, or known only within wide bounds.
+pub fn is_rough(moment: &Moment) -> bool {
+    moment.source == Source::Estimate || moment.latest - moment.earliest > LOOSE
+}
+
 fn moment(moment: &Moment, zero: Micros) -> Cell {
     let [at, earliest, latest] = [moment.at, moment.earliest, moment.latest].map(|time| seconds(time - zero));
     // Adding zero turns the -0 of a small negative time into 0.
     let at = (at * 100.0).round() / 100.0 + 0.0;
     let text = if moment.source == Source::Estimate {
         format!("~{at:.2}")
-    } else if moment.latest - moment.earliest > LOOSE {
+    } else if is_rough(moment) {
         format!("{:.1}..{:.1}", (earliest * 10.0).floor() / 10.0 + 0.0, (latest * 10.0).ceil() / 10.0 + 0.0)
     } else {
         format!("{at:.2}")

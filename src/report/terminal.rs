@@ -199,7 +199,7 @@ fn tail(name: &str, width: usize) -> String {
 }
 
 /// A unit stays with its number, and a word longer than a line is clipped.
-fn wrap(text: &str, width: usize) -> Vec<String> {
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
     let mut words: Vec<String> = Vec::new();
     for word in text.split_whitespace() {
         match words.last_mut() {

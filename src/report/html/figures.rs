@@ -1,0 +1,81 @@
+//! The parts of the page that need no script: the headline figures, and how the grace was spent.
+
+use crate::analysis::{Analysis, Termination};
+use crate::model::{Micros, MomentKind};
+use crate::report::stops::is_rough;
+use crate::report::words::{count, length};
+
+pub struct Tile {
+    pub label: &'static str,
+    pub value: String,
+    pub aside: String,
+    pub is_harm: bool,
+}
+
+pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
+    let harm = |label, number, total| Tile {
+        label,
+        value: count(number),
+        aside: format!("of {}", count(total)),
+        is_harm: number > 0,
+    };
+    let stops = &analysis.terminations;
+    let mut tiles = vec![harm("Requests failed", analysis.judged.failed, analysis.judged.scheduled)];
+    if analysis.streams.opened > 0 {
+        tiles.push(harm("Streams cut", analysis.streams.cut, analysis.streams.opened));
+    }
+    if !stops.is_empty() {
+        let with = |killed| stops.iter().filter(|stop| stop.killed == killed).count() as u64;
+        let mut tile = harm("Pods killed", with(Some(true)), stops.len() as u64);
+        if with(None) > 0 {
+            tile.aside += &format!(", {} unknown", count(with(None)));
+        }
+        tiles.push(tile);
+    }
+    if let Some(lag) = stops.iter().filter_map(|stop| stop.routing_lag).max() {
+        tiles.push(Tile { label: "Longest routing lag", value: length(lag), aside: String::new(), is_harm: false });
+    }
+    if let Some((time, stop)) = stops.iter().filter_map(|it| Some((it.termination_time?, it))).max_by_key(|it| it.0) {
+        let (value, aside) = (between(stop, time, &[MomentKind::Exited]), format!("of {}", length(stop.grace)));
+        tiles.push(Tile { label: "Longest termination", value, aside, is_harm: false });
+    }
+    tiles
+}
+
+/// A length that rests on those moments, marked if one of them is not a close observation.
+fn between(stop: &Termination, time: Micros, moments: &[MomentKind]) -> String {
+    let is_estimate = moments.iter().any(|kind| stop.moments.get(kind).is_none_or(is_rough));
+    format!("{}{}", if is_estimate { "~" } else { "" }, length(time))
+}
+
+pub struct GraceBar<'a> {
+    pub termination: &'a Termination,
+    /// A class and a width, in percent.
+    pub parts: Vec<(&'static str, f64)>,
+    /// Where the grace ends, in percent.
+    pub deadline: f64,
+    pub hook: String,
+    pub drain: String,
+    pub left: String,
+}
+
+/// All on one scale.
+pub fn grace_bars<'a>(stops: &[&'a Termination]) -> Vec<GraceBar<'a>> {
+    let longest = stops.iter().map(|stop| stop.grace.max(stop.termination_time.unwrap_or(0))).max().unwrap_or(0);
+    let percent = |time: Micros| 100.0 * time as f64 / longest.max(1) as f64;
+    let bar = |&stop: &&'a Termination| {
+        let (hook, drain) = (stop.hook_time.unwrap_or(0), stop.drain_time.unwrap_or(0));
+        let rest = stop.termination_time.map_or(0, |whole| whole - hook - drain);
+        let parts = [("hook", hook), ("draining", drain), ("gone", rest), ("left", stop.grace_left.unwrap_or(0))];
+        let shown = |time: Option<Micros>, moments| time.map_or("unknown".into(), |time| between(stop, time, moments));
+        GraceBar {
+            termination: stop,
+            parts: parts.iter().filter(|part| part.1 > 0).map(|&(class, time)| (class, percent(time))).collect(),
+            deadline: percent(stop.grace),
+            hook: shown(stop.hook_time, &[MomentKind::Signal]),
+            drain: shown(stop.drain_time, &[MomentKind::Signal, MomentKind::Exited]),
+            left: shown(stop.grace_left, &[MomentKind::Exited]),
+        }
+    };
+    stops.iter().map(bar).collect()
+}

@@ -1,0 +1,78 @@
+// What src/report/html/ puts in the page. Every time is in microseconds.
+
+/** @typedef {[at: number, toEarliest: number, toLatest: number, source: string]} Moment */
+/** @typedef {[name: string, from: number, to: number]} Stretch */
+/** @typedef {{name: string, node: string | null, bands: Stretch[], moments: Record<string, Moment | undefined>}} Pod */
+/** @typedef {[p50: number, p99: number, max: number]} Latency */
+/** @typedef {[sent: number, failed: number, failedEnded: number, cut: number, latency: Latency | null]} Slice */
+/** @typedef {[ok: number, failed: number, unsent: number, slowest: number]} Bucket */
+
+/**
+ * @typedef {object} Profile
+ * @property {string} moment
+ * @property {number} pods
+ * @property {number} from
+ * @property {number} width
+ * @property {boolean} hasUnattributed
+ * @property {Slice[]} slices
+ */
+
+/**
+ * @typedef {object} Histogram
+ * @property {number} traffic
+ * @property {string} phase
+ * @property {string} outcome
+ * @property {number} count
+ * @property {number} p50
+ * @property {number} p99
+ * @property {number} max
+ * @property {[bin: number, count: number][]} bins
+ */
+
+/**
+ * Failures, or ends of streams, that are alike and close in time, with the record of the longest.
+ * @typedef {object} Mark
+ * @property {number} count
+ * @property {number} first
+ * @property {number} [last]
+ * @property {number} traffic
+ * @property {string} what The outcome, or how the stream ended.
+ * @property {number} from
+ * @property {number} to
+ * @property {number} [pod]
+ * @property {string} by
+ * @property {[string, string]} phases
+ * @property {string} [cause]
+ * @property {boolean} [warmup]
+ * @property {boolean} [untrusted]
+ * @property {string} [address]
+ * @property {string} [detail]
+ * @property {number} [code]
+ * @property {number} [sent]
+ * @property {number} [age] Only of a connection that was reused.
+ * @property {boolean} [maybeProcessed]
+ * @property {boolean} [resent]
+ * @property {number} [messages] Every stream has it, and no request.
+ * @property {boolean} [cut]
+ * @property {number} [gap]
+ */
+
+/**
+ * @typedef {object} Data
+ * @property {number} from
+ * @property {number | null} warmedUp
+ * @property {number} end
+ * @property {string[]} traffic
+ * @property {Stretch[]} steps
+ * @property {[from: number, to: number][]} stalls
+ * @property {Pod[]} pods
+ * @property {string} firstMoment
+ * @property {boolean} failsInFlight
+ * @property {Profile[]} profiles
+ * @property {number} binsInADecade
+ * @property {Histogram[]} histograms
+ * @property {{width: number, buckets: Bucket[], failures: Mark[], streams: Mark[]}} timeline
+ */
+
+/** @type {Data} */
+const data = JSON.parse(byId("data").textContent ?? "");

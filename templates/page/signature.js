@@ -1,0 +1,180 @@
+// Failures and latency against time from one moment, pooled over the pods, under rails for the other moments.
+
+/** @typedef {{name: string, each: number[], at: number, earliest: number, latest: number, sources: string[], estimated: boolean, rough: boolean}} Rail */
+
+const STARTING_MOMENTS = ["created", "ready", "firstRouted"];
+const STOPPING_MOMENTS = ["deleted", "unready", "stopping", "signal", "listenerClosed", "lastRouted", "exited", "gone"];
+const RAIL_HEIGHT = 16;
+
+/** Where each moment fell against the chosen one. A time measured from an estimate is an estimate. @param {string} chosen */
+function railsFor(chosen) {
+  return (STARTING_MOMENTS.includes(chosen) ? STARTING_MOMENTS : STOPPING_MOMENTS).flatMap((name) => {
+    const pairs = data.pods.flatMap(({ moments }) => {
+      const [zero, moment] = [moments[chosen], moments[name]];
+      return zero && moment ? [{ zero, moment, at: moment[0] - zero[0] }] : [];
+    });
+    if (pairs.length === 0) return [];
+    const each = pairs.map((pair) => pair.at).sort((a, b) => a - b);
+    /** @type {Rail} */
+    const rail = {
+      name,
+      each,
+      at: each[each.length >> 1],
+      earliest: least(pairs.map((pair) => pair.at + pair.moment[1])),
+      latest: most(pairs.map((pair) => pair.at + pair.moment[2])),
+      sources: [...new Set(pairs.map((pair) => pair.moment[3]))],
+      estimated: pairs.some((pair) => isEstimate(pair.moment)),
+      rough: pairs.some((pair) => isRough(pair.moment) || isRough(pair.zero)),
+    };
+    return [rail];
+  });
+}
+
+/** @param {Element} picture @param {View} view @param {Rail} rail @param {number} y @param {boolean} isChosen */
+function drawRail(picture, view, rail, y, isChosen) {
+  label(picture, isChosen ? "end strong" : "end", view.left - 8, y, spaced(rail.name));
+  rule(picture, "grid", view.left, y + 0.5, view.right, y + 0.5);
+  view.stretch(picture, "band bounds", rail.earliest, rail.latest, y - 3, 7);
+  for (const x of new Set(rail.each.filter((at) => view.holds(at)).map((at) => Math.round(view.x(at))))) {
+    rule(picture, "rule", x, y - 3, x, y + 4);
+  }
+  const x = view.x(rail.at);
+  const inView = view.holds(rail.at);
+  if (inView) shape(picture, "circle", rail.estimated ? "hollow" : "fill observed", { cx: x, cy: y + 0.5, r: 3.8 });
+  if (isChosen) return;
+  const time = `${rail.rough ? "~ " : ""}${offset(rail.at)}`;
+  const text = inView ? time : rail.at < view.from ? `‹ ${time}` : `${time} ›`;
+  const after = Math.max(view.x(rail.latest), x) + 9;
+  if (after < view.right - 70) label(picture, "halo", after, y, text);
+  else label(picture, "halo end", Math.max(Math.min(view.x(rail.earliest), x) - 9, view.left + 70), y, text);
+}
+
+/** Tints the phases between the median moments. @param {Element} picture @param {View} view @param {Rail[]} rails @param {Panel} panel */
+function drawPhases(picture, view, rails, panel) {
+  const at = (/** @type {string} */ name) => rails.find((rail) => rail.name === name)?.at;
+  /** @type {[string, number | undefined, number | undefined][]} */
+  const phases = [
+    ["starting", at("created"), at("ready")],
+    ["hook", at("deleted"), at("signal")],
+    ["draining", at("signal"), at("exited")],
+    ["gone", at("exited"), view.whole.to],
+  ];
+  for (const [phase, from, to] of phases) {
+    if (from === undefined || to === undefined) continue;
+    view.stretch(picture, `tint ${phase}`, from, to, panel.top, panel.bottom - panel.top);
+    view.stretch(picture, `fill ${phase}`, from, to, panel.top, 2);
+    if (view.x(to) - view.x(from) > 60) label(picture, "", view.x(from) + 6, panel.top + 11, phase);
+  }
+}
+
+/** @param {Rail} rail @returns {Card} */
+function railCard(rail) {
+  return {
+    title: `${spaced(rail.name)}, in ${counted(rail.each.length, "pod")}`,
+    rows: [
+      ["median", `${rail.rough ? "~ " : ""}${offset(rail.at)}`],
+      ["bounds", `${offset(rail.earliest)} to ${offset(rail.latest)}`],
+      ["source", rail.sources.join(", ")],
+    ],
+  };
+}
+
+/** @param {Profile} profile @param {number} time @returns {Card | undefined} */
+function sliceCard(profile, time) {
+  const index = Math.floor((time - profile.from) / profile.width);
+  if (!profile.slices[index]) return undefined;
+  const [sent, failed, failedEnded, cut, latency] = profile.slices[index];
+  const from = profile.from + index * profile.width;
+  return {
+    title: `${offset(from)} to ${offset(from + profile.width)} from ${spaced(profile.moment)}`,
+    rows: [
+      ["sent", `${count(sent)}, of which ${count(failed)} failed`],
+      ["failures that ended here", failedEnded > 0 && count(failedEnded)],
+      ["streams cut", cut > 0 && count(cut)],
+      ["p50, p99, max", latency && latency.map(lasting).join(", ")],
+    ],
+  };
+}
+
+class Signature {
+  profile = data.profiles[0];
+  /** @type {Rail[]} */
+  rails = [];
+  byEnd = data.failsInFlight;
+
+  constructor() {
+    const chart = byId("signature-chart");
+    this.view = new View(chart, byId("signature-zoom"), { draw: () => this.draw(), point: (x, y) => this.point(x, y) });
+    const first = Math.max(data.profiles.findIndex((profile) => profile.moment === data.firstMoment), 0);
+    choices(byId("signature-moment"), data.profiles.map((profile) => spaced(profile.moment)), first, (index) => {
+      this.choose(index);
+      this.draw();
+    });
+    if (data.timeline.failures.length > 0) {
+      choices(byId("signature-when"), ["failures when sent", "when ended"], +this.byEnd, (index) => {
+        this.byEnd = index === 1;
+        this.draw();
+      });
+    }
+    this.choose(first);
+    keepDrawn(chart, () => this.draw());
+  }
+
+  /** @param {number} index */
+  choose(index) {
+    const profile = (this.profile = data.profiles[index]);
+    this.rails = railsFor(profile.moment);
+    this.view.cover(profile.from, profile.from + profile.width * profile.slices.length);
+    const estimated = this.rails.some((rail) => rail.name === profile.moment && rail.estimated);
+    byId("signature-caption").textContent = [
+      `Requests by time from their pod's “${spaced(profile.moment)}”${estimated ? ", which is an estimate" : ""},`,
+      `pooled over ${counted(profile.pods, "pod")} in slices of ${lasting(profile.width)}.`,
+      profile.hasUnattributed ? "Those of no known pod are placed against the nearest such moment of any pod." : "",
+    ].join(" ");
+  }
+
+  /** @param {number} x @param {number} y @returns {Card | undefined} */
+  point(x, y) {
+    const rail = this.rails[Math.floor(y / RAIL_HEIGHT)];
+    if (rail) return railCard(rail);
+    return x < this.view.left ? undefined : sliceCard(this.profile, this.view.time(x));
+  }
+
+  draw() {
+    const { view, rails, profile } = this;
+    const top = rails.length * RAIL_HEIGHT + 8;
+    const [counts, latencies] = [{ top: top + 20, bottom: top + 150 }, { top: top + 174, bottom: top + 264 }];
+    const picture = view.picture(104, latencies.bottom + 22);
+    const slices = profile.slices
+      .map(([sent, failedSent, failedEnded, cut, latency], index) => {
+        const from = profile.from + index * profile.width;
+        return { from, to: from + profile.width, sent, failed: this.byEnd ? failedEnded : failedSent, cut, latency };
+      })
+      .filter((slice) => view.holds(slice.from + 1, slice.to - 1));
+
+    drawPhases(picture, view, rails, { top, bottom: latencies.bottom });
+    label(picture, "strong", 0, counts.top - 9, "requests");
+    const height = countAxis(picture, view, counts, most(slices.map((it) => Math.max(it.sent, it.failed + it.cut))));
+    for (const { from, to, sent, failed, cut } of slices) {
+      view.column(picture, "sent", from, to, counts.bottom, height(sent));
+      view.column(picture, "failed", from, to, counts.bottom, height(failed));
+      view.column(picture, "cut", from, to, counts.bottom - height(failed), height(cut));
+    }
+
+    label(picture, "strong", 0, latencies.top, "latency");
+    const y = latencyAxis(picture, view, latencies, slices.flatMap((slice) => slice.latency ?? []));
+    /** @type {(which: number) => ([number, number] | null)[]} */
+    const points = (which) => slices.map((it) => it.latency && [view.x((it.from + it.to) / 2), y(it.latency[which])]);
+    curve(picture, "p99", points(1));
+    curve(picture, "p50", points(0));
+    for (const point of points(2)) if (point) shape(picture, "circle", "fill max", { cx: point[0], cy: point[1], r: 1.5 });
+
+    timeAxis(picture, view, latencies, true);
+    rails.forEach((rail, row) => {
+      if (!view.holds(rail.at)) return;
+      const classes = `${rail.name === profile.moment ? "rule" : "guide"} ${rail.estimated ? "estimate" : ""}`;
+      rule(picture, classes, view.x(rail.at), (row + 0.5) * RAIL_HEIGHT, view.x(rail.at), latencies.bottom);
+    });
+    rails.forEach((rail, row) => drawRail(picture, view, rail, (row + 0.5) * RAIL_HEIGHT, rail.name === profile.moment));
+  }
+}
