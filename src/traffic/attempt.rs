@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use http::HeaderMap;
 
-use super::failure::{Failure, Hangup};
+use super::failure::Failure;
 use super::flow::Flow;
 use super::net::Link;
 use crate::history::{ConnectionUse, Peer, Record, Request};
@@ -76,7 +76,7 @@ impl<'f> Attempt<'f> {
             };
         };
         if Some(link.last_heard()) <= self.record.sent.max(link.usage().established) {
-            link.hang_up(Hangup::Silence);
+            link.give_up();
         }
         Failure::new(Outcome::Timeout, "no complete response within the timeout")
     }

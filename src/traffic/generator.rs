@@ -21,6 +21,8 @@ const TICK: Duration = Duration::from_millis(50);
 const STALL: Micros = 250 * MILLISECOND;
 /// Descriptors for the runtime, probes and requests in flight.
 const SPARE_DESCRIPTORS: u64 = 256;
+/// Programs on the local stage inherit the limit, and some size their tables by it.
+const MOST_DESCRIPTORS: u64 = 1 << 20;
 
 /// Starts a generator on a thread of its own.
 pub fn spawn(plan: Plan, clock: Clock) -> Result<Handle> {
@@ -136,8 +138,11 @@ async fn send_traffic(world: Rc<World>, flows: Rc<[Rc<Flow>]>) {
 
 fn raise_descriptor_limit(world: &World, connections: u64) {
     let limit = getrlimit(Resource::Nofile);
-    // A refusal leaves the old limit, which is judged below.
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(MOST_DESCRIPTORS);
+    if limit.current.is_some_and(|current| current < wanted) {
+        // A refusal leaves the old limit, which is judged below.
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit });
+    }
     let needed = connections + SPARE_DESCRIPTORS;
     if let Some(allowed) = getrlimit(Resource::Nofile).current.filter(|allowed| *allowed < needed) {
         world.note(&format!(

@@ -15,6 +15,8 @@ mod preflight;
 mod probe;
 mod protocol;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod world;
 
 pub use generator::spawn;

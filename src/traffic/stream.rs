@@ -4,9 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::attempt::Opening;
-use super::failure::{Failure, Hangup};
+use super::failure::Failure;
 use super::flow::Flow;
-use crate::history::{Echo, Record, Stream, StreamEnd};
+use crate::history::{Echo, Happening, Record, Stream, StreamEnd};
 use crate::model::{Micros, Outcome, SECOND, micros};
 
 /// How long a stream to a pod that is gone may be quiet. After a forced delete the process has two seconds more.
@@ -114,7 +114,7 @@ impl<'f> OpenStream<'f> {
             ending = self.go_unanswered() => ending,
         };
         if ending.end == StreamEnd::Silence {
-            self.opening.link.hang_up(Hangup::Silence);
+            self.opening.link.give_up();
         }
         let end = ending.end;
         self.ending.replace(ending);
@@ -166,6 +166,9 @@ impl<'f> OpenStream<'f> {
 
 impl Drop for OpenStream<'_> {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.flow.world.event(Happening::Gap { reason: "a fault in the generator ended a stream".to_owned() });
+        }
         let Ending { end, code, detail } = self.ending.replace(Ending::CLIENT);
         self.flow.world.record(Record::Stream(Stream {
             traffic: self.flow.id,

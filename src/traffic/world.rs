@@ -100,7 +100,10 @@ impl World {
     }
 
     pub fn owner(&self, address: SocketAddr) -> Option<String> {
-        self.owners.borrow().get(&address).cloned().flatten()
+        let owners = self.owners.borrow();
+        // A connection can be to another of the pod's ports. Pods on loopback differ by their port alone.
+        let by_ip = || owners.iter().find(|(known, _)| known.ip() == address.ip() && !known.ip().is_loopback());
+        owners.get(&address).or_else(|| by_ip().map(|(_, uid)| uid)).cloned().flatten()
     }
 
     pub fn set_gone(&self, uid: String) {

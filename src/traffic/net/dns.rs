@@ -103,3 +103,7 @@ fn failure(error: &NetError) -> Failure {
         _ => Failure::new(Outcome::Dns, "the lookup failed"),
     }
 }
+
+#[cfg(test)]
+#[path = "dns_tests.rs"]
+mod tests;

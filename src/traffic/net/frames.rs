@@ -49,3 +49,41 @@ impl FrameWatcher {
         self.word(at) & 0x7fff_ffff
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::traffic::tests::{frame, in_pieces};
+
+    fn watch<'b>(pieces: impl IntoIterator<Item = &'b [u8]>) -> Vec<(u32, u32)> {
+        let (mut watcher, mut seen) = (FrameWatcher::default(), Vec::new());
+        pieces.into_iter().for_each(|piece| watcher.feed(piece, |last, code| seen.push((last, code))));
+        seen
+    }
+
+    #[test]
+    fn exactly_the_goaways_are_found_wherever_the_reads_end() {
+        for seed in 0..500 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut bytes, mut expected) = (frame(SETTINGS, 0, 0, &[]), Vec::new());
+            for _ in 0..random.usize(..12) {
+                let (last, code) = (random.u32(..1 << 31), random.u32(..));
+                let payload = [&last.to_be_bytes()[..], &code.to_be_bytes(), &b"debug"[..random.usize(..5)]].concat();
+                let goaway = frame(GOAWAY, 0, 0, &payload);
+                if random.bool() {
+                    expected.push((last, code));
+                    bytes.extend(goaway);
+                } else {
+                    bytes.extend(frame(random.u8(..GOAWAY), 0, 1, &goaway[..random.usize(..=goaway.len())]));
+                }
+            }
+            assert_eq!(watch(in_pieces(&bytes, &mut random)), expected, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn what_is_not_http2_holds_no_goaway() {
+        assert_eq!(watch([&frame(GOAWAY, 0, 0, &[0; 8])[..]]), []);
+        assert_eq!(watch([&frame(SETTINGS, 0, 0, &[])[..], &frame(GOAWAY, 0, 0, &[0; 7]), &[0; 20]]), []);
+    }
+}

@@ -31,6 +31,7 @@ pub struct Link {
     /// An end that one side announced, which then explains the hangup.
     agreed_end: OnceCell<ConnectionEnd>,
     retired: Cell<bool>,
+    given_up: Cell<bool>,
     closed: OnceCell<Micros>,
     goaways: RefCell<Vec<GoAway>>,
     goaway_came: Notify,
@@ -60,6 +61,7 @@ impl Link {
             hangup: OnceCell::new(),
             agreed_end: OnceCell::new(),
             retired: Cell::new(false),
+            given_up: Cell::new(false),
             closed: OnceCell::new(),
             goaways: RefCell::default(),
             goaway_came: Notify::new(),
@@ -135,6 +137,12 @@ impl Link {
         self.hangup.get_or_init(|| how);
     }
 
+    /// The server seems to have fallen silent. Other exchanges on the connection may yet see it end in another way.
+    pub fn give_up(&self) {
+        self.given_up.set(true);
+        self.retired.set(true);
+    }
+
     pub fn hangup(&self) -> Option<Hangup> {
         self.hangup.get().cloned()
     }
@@ -181,6 +189,9 @@ impl Drop for Link {
         let ended = self.closed.take().unwrap_or_else(|| self.world.now());
         if let Some((census, pod)) = self.census.as_ref().zip(self.counted_as.get()) {
             census.leave(pod);
+        }
+        if self.given_up.get() {
+            self.hang_up(Hangup::Silence);
         }
         if let (Some(Hangup::Silence), Some(port)) = (self.hangup.get(), self.port) {
             self.world.sockets.quarantine(port, ended);

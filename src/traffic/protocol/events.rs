@@ -111,3 +111,43 @@ impl<'m> EventReader<'m> {
         self.memory.last_id = Some(id).filter(|id| !id.is_empty());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::traffic::tests::in_pieces;
+
+    #[test]
+    fn events_and_their_last_id_are_found_with_any_line_ending_wherever_the_reads_end() {
+        for seed in 0..500 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let newline = ["\n", "\r", "\r\n"][random.usize(..3)];
+            let mut text = String::from(["", "\u{feff}"][random.usize(..2)]);
+            let (mut events, mut last_id) = (0, None);
+            for number in 0..random.usize(..8) {
+                let id = format!("id:{}n{number}", ["", " "][random.usize(..2)]);
+                let long = format!("data: {}", "x".repeat(2 * KEPT));
+                let mut lines = vec![id.as_str(), &long, "data", ": id: 7", "event: data", "database: 1"];
+                lines.retain(|_| random.bool());
+                random.shuffle(&mut lines);
+                events += u64::from(lines.contains(&"data") || lines.contains(&long.as_str()));
+                last_id = lines.contains(&id.as_str()).then(|| format!("n{number}").into_bytes()).or(last_id);
+                text.extend(lines.into_iter().chain([""]).flat_map(|line| [line, newline]));
+            }
+            text.push_str("id: unfinished");
+            let mut memory = Memory::default();
+            let mut reader = EventReader::new(&mut memory);
+            let found: u64 =
+                in_pieces(text.as_bytes(), &mut random).iter().map(|p| reader.feed(p).unwrap().events).sum();
+            assert!(reader.is_in_mid_event());
+            assert_eq!((found, memory.last_id), (events, last_id), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn ids_that_jump_within_a_stream_show_no_loss_between_streams() {
+        let mut memory = Memory::default();
+        EventReader::new(&mut memory).feed(b"id: 1000\n\nid: 2000\n\n").unwrap();
+        assert_eq!(EventReader::new(&mut memory).feed(b"id: 9000\n\n"), Ok(Tally::default()));
+    }
+}

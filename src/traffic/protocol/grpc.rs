@@ -139,14 +139,14 @@ fn check(flow: &Flow, status: u16) -> Result<(), Failure> {
 
 /// Counts length-prefixed messages without keeping them.
 #[derive(Default)]
-pub struct MessageCounter {
+struct MessageCounter {
     prefix: [u8; PREFIX],
     filled: usize,
     remaining: usize,
 }
 
 impl MessageCounter {
-    pub fn feed(&mut self, mut bytes: &[u8]) -> Result<u64, Failure> {
+    fn feed(&mut self, mut bytes: &[u8]) -> Result<u64, Failure> {
         let mut completed = 0;
         while let Some((&byte, rest)) = bytes.split_first() {
             if self.filled < PREFIX {
@@ -171,7 +171,30 @@ impl MessageCounter {
         Ok(completed)
     }
 
-    pub fn is_in_mid_message(&self) -> bool {
+    fn is_in_mid_message(&self) -> bool {
         self.filled > 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::traffic::tests::in_pieces;
+
+    #[test]
+    fn whole_messages_are_counted_wherever_the_reads_and_the_body_end() {
+        for seed in 0..500 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut bytes, mut ends) = (Vec::new(), vec![0]);
+            for _ in 0..random.usize(..8) {
+                bytes.extend(frame(&vec![random.u8(..); [0, 1, 5, 300][random.usize(..4)]]));
+                ends.push(bytes.len());
+            }
+            let cut = if random.bool() { bytes.len() } else { random.usize(..=bytes.len()) };
+            let mut counter = MessageCounter::default();
+            let count: u64 = in_pieces(&bytes[..cut], &mut random).iter().map(|p| counter.feed(p).unwrap()).sum();
+            let whole = ends[1..].iter().filter(|end| **end <= cut).count() as u64;
+            assert_eq!((count, counter.is_in_mid_message()), (whole, !ends.contains(&cut)), "seed {seed}");
+        }
     }
 }

@@ -1,0 +1,151 @@
+//! Commands, routes, shares and the probe.
+
+use super::*;
+use crate::history::{ListenerState, StreamEnd};
+use crate::model::{MILLISECOND, Outcome};
+use crate::scenario::Route;
+use crate::traffic::Probe;
+
+/// Counts each request, and answers it after a while.
+async fn slow_pod(delay: Duration) -> (SocketAddr, Count) {
+    let arrived = Count::default();
+    let count = arrived.clone();
+    let pod = serve(move |mut socket, _| {
+        let count = count.clone();
+        async move {
+            read_head(&mut socket).await?;
+            count.add();
+            tokio::time::sleep(delay).await;
+            socket.write_all(OK).await.ok()
+        }
+    });
+    (pod.await, arrived)
+}
+
+#[tokio::test]
+async fn requests_keep_their_schedule_while_none_is_answered_and_abort_leaves_them_unsent() {
+    let (pod, arrived) = slow_pod(2 * PATIENCE).await;
+    let run = Run::start(steady(Protocol::Http1, Reuse::Pooled), &[pod]);
+    arrived.reaches(15).await;
+    let seen = run.end(Command::Abort).await;
+    let mut times: Vec<_> = seen.requests.iter().map(|request| request.scheduled).collect();
+    times.sort_unstable();
+    assert!(times[..15].windows(2).all(|pair| pair[1] - pair[0] == 20 * MILLISECOND), "{times:?}");
+    assert!(seen.requests.iter().all(|request| request.outcome == Outcome::Unsent));
+}
+
+#[tokio::test]
+async fn stop_lets_what_is_in_flight_end() {
+    let (pod, arrived) = slow_pod(Duration::from_millis(300)).await;
+    let run = Run::start(single(Protocol::Http1), &[pod]);
+    arrived.reaches(1).await;
+    let seen = run.stop().await;
+    assert_eq!((&seen.events[0], seen.requests[0].outcome), (&Happening::TrafficStarted, Outcome::Ok));
+}
+
+#[tokio::test]
+async fn stop_does_not_wait_for_a_route_that_never_works() {
+    let (_held, address) = closed_port();
+    let mut plan = plan(single(Protocol::Http1), &[]);
+    plan.destination.cluster_ip = Some(address);
+    assert!(!Run::of(plan).stop().await.events.contains(&Happening::TrafficStarted));
+}
+
+#[tokio::test]
+async fn a_share_has_its_own_slots_and_connection_ids() {
+    let pod = serve(async |socket, _| End::Silence.apply(socket).await).await;
+    let traffic = Traffic::new("test", Protocol::Tcp, Load::Streams(5));
+    let mut run = Run::of(Plan { share: Share { index: 1, of: 3 }, ..plan(traffic, &[pod]) });
+    run.until_requests(2).await;
+    let mut streams: Vec<_> = run.stop().await.streams.iter().map(|s| (s.slot, s.connection.id >> 48, s.end)).collect();
+    streams.sort_by_key(|stream| stream.0);
+    assert_eq!(streams, [(1, 1, StreamEnd::Client), (4, 1, StreamEnd::Client)]);
+}
+
+#[tokio::test]
+async fn the_endpoints_route_prefers_ready_pods_and_falls_back_to_those_still_serving() {
+    let [ready, leaving, starting] = [good_pod().await, good_pod().await, good_pod().await];
+    let leaving = Endpoint { ready: false, terminating: true, ..endpoint(leaving) };
+    let starting = Endpoint { ready: false, serving: false, ..endpoint(starting) };
+    let traffic = Traffic { route: Route::Endpoints, ..steady(Protocol::Http1, Reuse::Fresh) };
+    let endpoints = vec![starting.clone(), leaving.clone(), endpoint(ready)];
+    let mut run = Run::of(Plan { endpoints, ..plan(traffic, &[]) });
+    run.until_requests(6).await;
+    run.tell(Command::Endpoints(vec![starting.clone(), leaving.clone()]));
+    run.until(|seen| seen.requests.iter().any(|request| request.peer.dialed != Some(ready))).await;
+    run.tell(Command::Endpoints(vec![starting]));
+    run.until(|seen| seen.requests.iter().any(|request| request.outcome == Outcome::Refused)).await;
+    let mut requests = run.stop().await.requests;
+    requests.retain(|request| request.outcome != Outcome::Unsent);
+    requests.sort_by_key(|request| request.sent);
+    let mut dialed: Vec<_> = requests.iter().map(|request| request.peer.dialed).collect();
+    dialed.dedup();
+    assert_eq!(dialed, [Some(ready), Some(leaving.address), None]);
+}
+
+#[tokio::test]
+async fn node_ports_are_dialled_in_turn() {
+    let nodes = vec![good_pod().await, good_pod().await];
+    let mut plan = plan(Traffic { route: Route::Nodeport, ..steady(Protocol::Http1, Reuse::Fresh) }, &[]);
+    plan.destination.node_ports = nodes.clone();
+    let mut run = Run::of(plan);
+    run.until_requests(6).await;
+    let requests = run.stop().await.requests;
+    let count = |node| requests.iter().filter(|request| request.peer.dialed == Some(node)).count();
+    assert!(count(nodes[0]).abs_diff(count(nodes[1])) <= 1 && count(nodes[0]) > 0);
+}
+
+#[tokio::test]
+async fn a_url_may_give_a_name_or_an_address() {
+    let pod = good_pod().await;
+    for host in ["localhost", "127.0.0.1"] {
+        let route = Route::Url { host: host.to_owned(), port: pod.port() };
+        let mut run = Run::start(Traffic { route, ..single(Protocol::Http1) }, &[]);
+        run.until_requests(1).await;
+        let request = run.stop().await.requests.remove(0);
+        assert_eq!((request.outcome, request.peer.dialed), (Outcome::Ok, Some(pod)));
+    }
+}
+
+fn listener_states(seen: &Seen) -> Vec<(ListenerState, i64, Option<i64>)> {
+    let state = |event: &Happening| match *event {
+        Happening::Listener { state, sent, previous, .. } => Some((state, sent, previous)),
+        _ => None,
+    };
+    seen.events.iter().filter_map(state).collect()
+}
+
+#[tokio::test]
+async fn the_probe_brackets_the_closing_of_the_listener() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let mut run = Run::start(single(Protocol::Http1), &[good_pod().await]);
+    run.tell(Command::Probe(Probe { uid: "a".to_owned(), address, ask_at: i64::from(i32::MAX) }));
+    for _ in 0..3 {
+        listener.accept().await.unwrap();
+    }
+    let before = run.clock.now();
+    drop(listener);
+    run.until(|seen| listener_states(seen).len() >= 2).await;
+    let states = listener_states(&run.stop().await);
+    let [(ListenerState::Open, first, None), (ListenerState::Refused, sent, Some(previous))] = states[..2] else {
+        panic!("{states:?}");
+    };
+    assert!(first < previous && previous < sent && before - 50 * MILLISECOND < sent, "{states:?}");
+}
+
+#[tokio::test]
+async fn the_probe_tells_an_application_that_answers_from_a_port_that_is_only_open() {
+    let unattended = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let http2 = serve(async |socket, _| super::http2::mirror(socket, 1).await).await;
+    for (protocol, address, answered) in [
+        (Protocol::Http1, good_pod().await, true),
+        (Protocol::Http2, http2, true),
+        (Protocol::Http1, unattended.local_addr().unwrap(), false),
+    ] {
+        let mut run = Run::start(single(protocol), &[]);
+        run.tell(Command::Probe(Probe { uid: "a".to_owned(), address, ask_at: 0 }));
+        run.until(|seen| seen.events.iter().any(|event| matches!(event, Happening::Answered { .. }))).await;
+        assert!(run.stop().await.events.contains(&Happening::Answered { uid: "a".to_owned(), answered }));
+    }
+}
