@@ -19,4 +19,6 @@ pub use link::Link;
 pub use route::Router;
 pub use socket::{SocketOptions, Sockets};
 pub use tls::Tls;
+#[cfg(test)]
+pub use tls::provider;
 pub use wire::{Wire, secure};

@@ -9,6 +9,7 @@ use crate::error::Error;
 use crate::history::StreamEnd;
 use crate::model::Outcome;
 use crate::scenario::{Secret, Tls};
+use crate::traffic::net::provider;
 
 type Identity = CertifiedKey<KeyPair>;
 
@@ -21,13 +22,15 @@ fn trusting(server: &Identity) -> Tls {
 }
 
 fn acceptor(server: &Identity, client: Option<&Identity>) -> TlsAcceptor {
-    let builder = ServerConfig::builder();
+    let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
     let builder = match client {
         None => builder.with_no_client_auth(),
         Some(client) => {
             let mut roots = RootCertStore::empty();
             roots.add(client.cert.der().clone()).unwrap();
-            builder.with_client_cert_verifier(WebPkiClientVerifier::builder(roots.into()).build().unwrap())
+            builder.with_client_cert_verifier(
+                WebPkiClientVerifier::builder_with_provider(roots.into(), provider()).build().unwrap(),
+            )
         }
     };
     let key = PrivateKeyDer::Pkcs8(server.signing_key.serialize_der().into());
