@@ -1,6 +1,6 @@
 //! Every key of a scenario, once. The reader takes no others, and the JSON Schema is made from the same tables.
 
-use Shape::{Any, Choice, Count, Duration, Flag, Json, List, Map, Named, Number, Text};
+use Shape::{Any, Choice, Count, Duration, Flag, Json, List, Map, Named, Number, Text, Words};
 
 use super::suggest::{names, nearest};
 use super::{AgentNetwork, DnsCaching, DrainScope};
@@ -18,6 +18,8 @@ pub struct Key(pub &'static str, pub Shape, pub &'static str);
 #[derive(Clone, Copy)]
 pub enum Shape {
     Text,
+    /// Text, with what an editor should offer.
+    Words(&'static [&'static str]),
     Flag,
     Count,
     /// With or without a unit.
@@ -34,7 +36,7 @@ pub enum Shape {
 }
 
 const SECRET: Shape = Any(&[Text, Map(&SOURCE)]);
-const HEADERS: Shape = Any(&[Named(&SECRET), List(&Text)]);
+const HEADERS: Shape = List(&Any(&[Named(&SECRET), Text]));
 const COMMAND: Shape = List(&Text);
 const TIMEOUT: Key =
     Key("timeout", Duration, "The step's deadline. Default: worked out from the replicas, grace and probes.");
@@ -46,7 +48,11 @@ pub static SCENARIO: Section = Section {
         Key("name", Text, "The run's name in reports. Default: the file's name."),
         Key("target", Any(&[Map(&TARGET), Text]), "What is stopped. With none, traffic to URLs is only measured."),
         Key("traffic", List(&Map(&TRAFFIC)), "What is sent. Default: fresh and pooled HTTP/1.1."),
-        Key("steps", List(&Any(&[Map(&STEP), Text])), "What is done while traffic runs. Default: one rollout."),
+        Key(
+            "steps",
+            List(&Any(&[Map(&STEP), Words(&["rollout", "delete", "evict", "drain"])])),
+            "What is done while traffic runs. Default: one rollout.",
+        ),
         Key(
             "gates",
             List(&Text),
@@ -83,7 +89,11 @@ pub static TARGET: Section = Section {
             "Replaces the hook: `sleep 2s`, `none`, `exec COMMAND`, or a Kubernetes handler.",
         ),
         Key("grace", Duration, "Replaces terminationGracePeriodSeconds. Default on the local stage: 30s."),
-        Key("readyTimeout", Duration, "How long a pod may take to turn ready."),
+        Key(
+            "readyTimeout",
+            Duration,
+            "How long a pod may take to turn ready. Default: from its probes, or 15s on the local stage.",
+        ),
         Key(
             "command",
             COMMAND,
@@ -147,7 +157,11 @@ pub static TRAFFIC: Section = Section {
             Count,
             "How many streams, or long HTTP requests, are kept open. Default for a stream protocol: 10.",
         ),
-        Key("route", Any(&[Text, Map(&ROUTE)]), "service (the default), headless, endpoints, nodeport, or {url: ...}."),
+        Key(
+            "route",
+            Any(&[Words(&["service", "headless", "endpoints", "nodeport"]), Map(&ROUTE)]),
+            "service (the default), headless, endpoints, nodeport, or {url: ...}.",
+        ),
         Key("url", SECRET, "Short for route: {url: ...}."),
         Key("dns", Choice(names::<DnsCaching>), "When a headless route resolves its name again. Default: ttl."),
         Key("method", Text, "Default: GET, or POST with a body."),
@@ -223,7 +237,7 @@ pub static STEP: Section = Section {
     name: "a step",
     keys: &[
         Key("wait", Duration, "Do nothing for so long. Default: 5s."),
-        Key("rollout", Any(&[Map(&ROLLOUT), Text]), "Replace every pod. Default: a restart."),
+        Key("rollout", Any(&[Map(&ROLLOUT), Words(&["restart", "undo"])]), "Replace every pod. Default: a restart."),
         Key("delete", Any(&[Map(&DELETE), Text]), "Delete pods."),
         Key("evict", Any(&[Map(&EVICT), Text]), "Evict pods, as disruption budgets allow."),
         Key("drain", Any(&[Map(&DRAIN), Text]), "Cordon a node, evict from it, and uncordon it."),
@@ -348,13 +362,22 @@ pub fn is_secret(key: &str) -> bool {
             | "prefix"
             | "url"
             | "exec"
+            | "http"
             | "command"
             | "patch"
     )
 }
 
-/// Whether this is a key, or a slip for one, whose value an error may show.
+fn every_name() -> impl Iterator<Item = &'static str> {
+    let of_manifests = ["apiVersion", "kind", "metadata", "items"];
+    SECTIONS.iter().flat_map(|section| section.keys).map(|key| key.0).chain(of_manifests)
+}
+
+/// Whether an error may show the value of this key.
 pub fn is_public(key: &str) -> bool {
-    let known = SECTIONS.iter().flat_map(|section| section.keys).map(|key| key.0);
-    nearest(key, known.chain(["apiVersion", "kind", "metadata", "items"])).is_some_and(|meant| !is_secret(meant))
+    !is_secret(key) && every_name().any(|name| name == key)
+}
+
+pub fn is_slip_for_public(key: &str) -> bool {
+    !key.to_lowercase().starts_with("x-") && nearest(key, every_name()).is_some_and(is_public)
 }

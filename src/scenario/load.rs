@@ -14,6 +14,12 @@ impl Scenario {
         Self::parse(&origin, &text, path.parent().unwrap_or(Path::new("")))
     }
 
+    /// For text made from a command line, whose lines would mean nothing to the user. Its paths start from here.
+    pub fn parse_generated(text: &str) -> Result<Self, yaml::Mistake> {
+        let empty = || yaml::Mistake { place: yaml::Place::default(), message: "the scenario is empty".into() };
+        read::scenario(yaml::documents(text)?.first().ok_or_else(empty)?, "scenario", Path::new(""))
+    }
+
     /// `origin` names the text in errors, and the scenario if it has no name. Its paths start from `directory`.
     pub fn parse(origin: &str, text: &str, directory: &Path) -> Result<Self> {
         let documents =

@@ -5,9 +5,12 @@ mod limits;
 mod load;
 mod manifest;
 mod read;
+mod schema;
 mod step;
 mod suggest;
 mod target;
+#[cfg(test)]
+mod tests;
 mod text;
 mod traffic;
 mod units;
@@ -17,7 +20,8 @@ mod yaml;
 use std::time::Duration;
 
 pub use manifest::{Manifest, read_manifest_path, read_manifests};
-pub use read::parse_hook;
+pub use read::{parse_hook, parse_protocol};
+pub use schema::json_schema;
 pub use step::{Action, DrainScope, Pick, Rollout, Step};
 pub use target::{Agent, AgentNetwork, Cluster, Local, Port, Target, Workload, WorkloadKind};
 pub use text::decode_text;

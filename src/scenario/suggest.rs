@@ -35,9 +35,16 @@ pub fn either(words: impl IntoIterator<Item = impl Display>) -> String {
 
 /// A typed value, short enough for a message, and without what could be a URL's secrets.
 pub fn quoted(typed: &str) -> String {
-    let public = typed.split(['?', '\n']).next().and_then(|start| start.split("://").next()).unwrap_or_default();
-    let shown: String = public.chars().take(60).collect();
+    let public = &typed[..secret_start(typed).unwrap_or(typed.len())];
+    let shown: String = public.chars().take_while(|c| *c != '\n').take(60).collect();
     format!("`{shown}{}`", if shown.len() < typed.len() { "..." } else { "" })
+}
+
+/// Where text that may be a URL can begin to hold a password, a token or a query.
+pub fn secret_start(text: &str) -> Option<usize> {
+    let password = text.find(':').filter(|colon| text[*colon..].contains('@'));
+    let marks = [text.find("://").map(|at| at + 2), text.find('?'), password];
+    marks.into_iter().flatten().min().map(|at| at + 1)
 }
 
 /// One of an enum's values, by its name in any letter case.

@@ -176,7 +176,11 @@ fn route(traffic: &Traffic) -> Value {
         Route::Endpoints => "endpoints".into(),
         Route::Nodeport => "nodeport".into(),
         Route::Url { host, port } => {
-            let scheme = if traffic.tls.is_some() { "https" } else { "http" };
+            let scheme = match (traffic.protocol, &traffic.tls) {
+                (Protocol::Tcp, _) => "tcp",
+                (_, Some(_)) => "https",
+                (_, None) => "http",
+            };
             let host = if host.contains(':') { format!("[{host}]") } else { host.clone() };
             json!({"url": format!("{scheme}://{host}:{port}")})
         }

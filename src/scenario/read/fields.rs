@@ -102,7 +102,7 @@ pub fn unknown_key(name: &str, value: &Node, section: &Section) -> String {
         None if name == "apiVersion" || name == "kind" => {
             "this looks like a Kubernetes manifest, which `draingauge check -f FILE` tests with no scenario".into()
         }
-        None if (1..=2).contains(&homes.len()) => format!("it belongs in {}", homes.join(" or ")),
+        None if (1..=3).contains(&homes.len()) => format!("it belongs in {}", homes.join(", or in ")),
         // It may be the rest of a secret, so it is not repeated.
         None if value.is_null() => {
             return format!(

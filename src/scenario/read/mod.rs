@@ -17,6 +17,7 @@ use fields::{Fields, choice, count, object_name, parsed, positive_duration, scal
 pub use hook::parse_hook;
 use secret::Files;
 pub use secret::absolute;
+pub use traffic::parse_protocol;
 
 use super::units::parse_share;
 use super::write::REMOVED;

@@ -60,7 +60,7 @@ impl<'a> Files<'a> {
                 let path = self.path(node)?;
                 let bytes = read_file(&path, limits::FILE_BYTES).map_err(|why| node.mistake(why))?;
                 let text = decode_text(&bytes).unwrap_or_default();
-                self.counted(node, Secret::new(text).written_as(json!({"file": absolute(&path)})))?
+                self.counted(node, Secret::new(text.trim()).written_as(json!({"file": absolute(&path)})))?
             }
             _ => self.line(node)?,
         };

@@ -21,7 +21,7 @@ use crate::scenario::{Cluster, Local, Manifest, Target, Workload, keys, limits};
 const CLUSTER_KEYS: [&str; 8] =
     ["workload", "manifests", "ignoreNamespace", "namespace", "service", "port", "container", "signalLog"];
 const LOCAL_KEYS: [&str; 7] = ["replicas", "ready", "stopSignal", "routingLag", "pid1", "env", "workingDir"];
-const SIGNALS: [&str; 8] = ["TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "KILL"];
+const SIGNALS: [&str; 10] = ["TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "ABRT", "ALRM", "KILL"];
 /// What Kubernetes gives a pod that names no grace period.
 const DEFAULT_GRACE: Duration = Duration::from_secs(30);
 
@@ -45,7 +45,7 @@ fn local(fields: Fields, command: Vec<String>, files: &Files) -> Read<Local> {
         env: fields.read("env", |node| environment(node, files))?.unwrap_or_default(),
         replicas: fields.read("replicas", |node| count(node, 1..=limits::LOCAL_REPLICAS))?.unwrap_or(2),
         ready: fields.read("ready", text)?.map(|path| encoded_path(&path)),
-        ready_timeout: fields.read("readyTimeout", positive_duration)?.unwrap_or(Duration::from_secs(30)),
+        ready_timeout: fields.read("readyTimeout", positive_duration)?.unwrap_or(Duration::from_secs(15)),
         pre_stop: fields.read("preStop", hook)?.unwrap_or_default(),
         grace: fields.read("grace", duration)?.unwrap_or(DEFAULT_GRACE),
         stop_signal: fields.read("stopSignal", |node| parsed(node, parse_signal))?.unwrap_or_else(|| "TERM".into()),

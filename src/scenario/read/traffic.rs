@@ -91,7 +91,7 @@ fn traffic(fields: Fields, target: &Target, files: &Files) -> Read<Traffic> {
     Ok(traffic)
 }
 
-fn parse_protocol(typed: &str) -> Result<Protocol, String> {
+pub fn parse_protocol(typed: &str) -> Result<Protocol, String> {
     match folded(typed).as_str() {
         "http" | "http11" | "h1" => Ok(Protocol::Http1),
         "h2" | "h2c" => Ok(Protocol::Http2),

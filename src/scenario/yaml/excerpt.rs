@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::{Mistake, Node, Value};
-use crate::scenario::keys::{is_public, is_secret};
+use crate::scenario::keys::{is_public, is_secret, is_slip_for_public};
+use crate::scenario::suggest::secret_start;
 
 const HIDDEN: &str = "***";
 /// How many characters of a long line are shown on each side of the mistake.
@@ -11,7 +12,8 @@ const REACH: usize = 100;
 
 pub fn describe(origin: &str, text: &str, root: &Node, mistake: &Mistake) -> String {
     let mut hidden = Vec::new();
-    hide_secrets(text, root, &mut hidden);
+    let (at, reach) = (mistake.place.bytes.start.min(text.trim_end().len()), 2 * REACH * size_of::<char>());
+    hide_secrets(text, root, &(at.saturating_sub(reach)..at + reach), &mut hidden);
     render(origin, text, &hidden, mistake)
 }
 
@@ -30,29 +32,37 @@ pub fn describe_unparsed(origin: &str, text: &str, mistake: &Mistake) -> String 
     render(origin, text, if is_harmless { &[] } else { std::slice::from_ref(&rest) }, mistake)
 }
 
-fn hide_secrets(text: &str, node: &Node, hidden: &mut Vec<Range<usize>>) {
+/// Looks only at what lies `near` the mistake, since no more is shown.
+fn hide_secrets(text: &str, node: &Node, near: &Range<usize>, hidden: &mut Vec<Range<usize>>) {
+    let is_near = |node: &Node| node.place.bytes.start < near.end && node.place.bytes.end >= near.start;
     match &node.value {
         Value::Null => {}
         Value::Scalar { .. } => {
             let Range { start, end } = node.place.bytes;
             let typed = text.get(start..end).unwrap_or_default();
-            let url = typed.find("://").map(|at| at + 3);
-            hidden.extend(url.or(typed.find('?').map(|at| at + 1)).map(|at| start + at..end));
+            // A step or a hook in words has its arguments in the same value.
+            let arguments =
+                ["exec ", "http "].iter().filter_map(|word| Some(typed.to_ascii_lowercase().find(word)? + word.len()));
+            hidden.extend(arguments.chain(secret_start(typed)).min().map(|at| start + at..end));
         }
-        Value::List(items) => items.iter().for_each(|item| hide_secrets(text, item, hidden)),
+        Value::List(items) => {
+            items.iter().filter(|item| is_near(item)).for_each(|item| hide_secrets(text, item, near, hidden))
+        }
         Value::Map(entries) => {
-            for (key, value) in entries.iter() {
+            for (key, value) in entries.iter().filter(|(key, value)| is_near(key) || is_near(value)) {
                 let name = key.scalar().unwrap_or_default();
-                match &value.value {
-                    // What follows a comma in a value without quotes is read as a key.
-                    Value::Null if !is_public(name) && !is_secret(name) => hidden.push(key.place.bytes.clone()),
-                    _ if is_public(name) => hide_secrets(text, value, hidden),
-                    Value::Map(named) if matches!(name, "headers" | "env") => {
-                        hidden.extend(named.iter().map(|(name, value)| match value.is_null() {
-                            true => name.place.bytes.clone(),
-                            false => value.place.bytes.clone(),
-                        }));
+                match (name, &value.value) {
+                    ("http" | "exec", Value::Map(_)) => hide_secrets(text, value, near, hidden),
+                    ("headers" | "env", Value::Map(named)) => {
+                        hidden.extend(
+                            named
+                                .iter()
+                                .map(|(name, value)| if value.is_null() { name } else { value }.place.bytes.clone()),
+                        );
                     }
+                    _ if is_public(name) || is_slip_for_public(name) => hide_secrets(text, value, near, hidden),
+                    // What follows a comma in a value without quotes is read as a key.
+                    (_, Value::Null) if !is_secret(name) => hidden.push(key.place.bytes.clone()),
                     _ => hidden.push(value.place.bytes.clone()),
                 }
             }

@@ -31,7 +31,7 @@ pub enum Value {
     Map(Arc<[(Node, Node)]>),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Place {
     pub line: usize,
     pub bytes: Range<usize>,
