@@ -5,6 +5,7 @@ mod pods;
 mod traffic;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use judgement::{CleanBound, Doubt, Finding, GateResult, Harms, Untested};
 pub use pods::{Band, ContainerStop, Moments, PodId, PodLife, Termination};
@@ -13,6 +14,7 @@ pub use traffic::{
     TrafficSummary,
 };
 
+use super::timeline::Timeline;
 use crate::history::{Ending, Run, TrafficId, Warning};
 use crate::model::{Micros, Outcome, Phase, Verdict};
 
@@ -30,7 +32,7 @@ pub struct Analysis {
     /// In order of harm.
     pub findings: Vec<Finding>,
     pub untested: Vec<Untested>,
-    /// Only on a pass in which no termination did harm.
+    /// Only on a pass with no finding.
     pub bound: Option<CleanBound>,
     /// Worth knowing, with no bearing on the verdict.
     pub notes: Vec<String>,
@@ -58,6 +60,8 @@ pub struct Analysis {
     pub histograms: BTreeMap<(TrafficId, Phase, Outcome), Latencies>,
     /// One for each moment of a termination that some pod had, and one for `ready` if there were new pods.
     pub profiles: Vec<Profile>,
+
+    pub(super) timeline: Arc<Timeline>,
 }
 
 /// The course of the run.

@@ -151,7 +151,7 @@ pub struct Placement {
     pub step: Option<usize>,
     /// False in the warm-up.
     pub judged: bool,
-    /// False if the generator stalled while it ran, in a way that can have changed its outcome.
+    /// False if the generator stalled while it ran, or for a stream, as it ended.
     pub trusted: bool,
     /// For a failure that is judged and trusted.
     pub cause: Option<Cause>,

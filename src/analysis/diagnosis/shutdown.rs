@@ -1,0 +1,107 @@
+//! Rules for what a pod did to its connections as it stopped, short of SIGKILL.
+
+use super::{AT_ONCE, Case, Diagnosis, Puzzle, SLACK, Stop, found};
+use crate::analysis::ContainerStop;
+use crate::analysis::harm::{LONG, Loss, Symptom};
+use crate::history::{RouteKind, StreamEnd};
+use crate::model::{Cause, MILLISECOND, Micros, Outcome, Protocol, SECOND};
+
+/// How long after the signal a server that means to send GOAWAY has done so.
+pub const TIME_FOR_GOAWAY: Micros = 250 * MILLISECOND;
+
+/// A container that had exited by a time, and one that outlived it and still had its part to play.
+pub fn parted<'a>(stop: &Stop<'a>, at: Micros, is_gateway: bool) -> Option<(&'a ContainerStop, &'a ContainerStop)> {
+    let containers = || stop.termination.containers.iter().filter(|container| !container.native_sidecar);
+    let has_parted = |(first, other): &(&ContainerStop, &ContainerStop)| {
+        let (Some(signal), Some(exit), Some(later)) = (first.signal, first.exited, other.exited) else { return false };
+        let is_between = at >= signal.earliest - SLACK && at >= exit.earliest - AT_ONCE && at <= later.latest;
+        // A log shipper may come and go as it likes, so the harm must be one that the serving container had no cause for.
+        let was_in_its_hook = other.signal.is_some_and(|its| its.at > signal.at + AT_ONCE && at < its.at - LONG);
+        let lost_its_upstream = other.serves && is_gateway && later.at > exit.at + AT_ONCE;
+        is_between && (first.serves || other.serves) && (was_in_its_hook || lost_its_upstream)
+    };
+    containers().flat_map(|first| containers().map(move |other| (first, other))).find(has_parted)
+}
+
+pub fn sidecar_exits_first(case: &Case) -> Option<Diagnosis> {
+    let (stop, harm) = (case.stop?, case.harm);
+    let (first, _) = parted(&stop, case.ended, matches!(harm.status, Some(502 | 504)))?;
+    // A pod that answers 503 from the start of its own hook would do so with no sidecar at all.
+    let may_be_its_own = !first.serves && harm.status == Some(503) && stop.serving.hook.plain_sleep().is_none();
+    if may_be_its_own {
+        return Some(Diagnosis::Undetermined(Puzzle::SidecarOrHook));
+    }
+    found(Cause::SidecarExitsFirst, case.symptom != Symptom::Other)
+}
+
+pub fn hook_failed(case: &Case) -> Option<Diagnosis> {
+    let stop = case.stop.filter(Stop::hook_failed_early)?;
+    let is_at_kill = stop.kill().is_some_and(|kill| case.ended >= kill - AT_ONCE);
+    // A sleep would have spared new connections only. What another hook would have done is not known.
+    let would_have_helped = match stop.serving.hook.plain_sleep() {
+        Some(_) => case.was_turned_away(),
+        None => case.was_turned_away() || case.symptom == Symptom::Broken,
+    };
+    found(Cause::HookFailed, would_have_helped && !is_at_kill)
+}
+
+/// The kernel resets a connection whose request was never read, where one that was being served gets a FIN.
+pub fn accept_queue_dropped(case: &Case) -> Option<Diagnosis> {
+    let (stop, harm) = (case.stop?, case.harm);
+    let closed = stop.closed?;
+    let was_never_read = harm.loss == Loss::Failed(Outcome::Reset) && !harm.is_reused() && !harm.responded;
+    let is_at_close = (closed.earliest - 5 * SLACK..=closed.latest + 5 * SLACK).contains(&case.ended);
+    let had_waited = harm.age() >= LONG || stop.work_died_at(case.ended);
+    let work_finished = stop.witness.last_long_success.is_some_and(|at| at > stop.signal.at + SLACK);
+    found(Cause::AcceptQueueDropped, was_never_read && is_at_close && had_waited && work_finished)
+}
+
+pub fn no_goaway(case: &Case) -> Option<Diagnosis> {
+    let (stop, harm) = (case.stop?, case.harm);
+    let was_warned = case.timeline.testimony.warned.contains(&harm.connection?.id);
+    let is_late_stream = harm.traffic.protocol.is_over_http2() && harm.sent > stop.signal.at + TIME_FOR_GOAWAY;
+    let is_direct = harm.traffic.route != RouteKind::Url;
+    let was_dropped = case.symptom == Symptom::Broken && harm.symptom != Symptom::Rejected && harm.is_reused();
+    found(Cause::NoGoaway, is_late_stream && is_direct && was_dropped && !was_warned)
+}
+
+pub fn keepalive_race(case: &Case) -> Option<Diagnosis> {
+    let (stop, harm) = (case.stop?, case.harm);
+    let is_shaped_so = case.symptom == Symptom::Broken && harm.is_reused() && !harm.responded && harm.status.is_none();
+    let crossed_the_close = if stop.served_after(case.ended) {
+        harm.sent >= stop.signal.at - LONG && harm.age() < SECOND
+    } else {
+        !stop.was_in_flight(harm.traffic_id, harm.sent, case.ended, false) && !stop.work_died_at(case.ended)
+    };
+    found(Cause::KeepaliveRace, is_shaped_so && crossed_the_close && is_after_signal(case, &stop))
+}
+
+pub fn no_close_frame(case: &Case) -> Option<Diagnosis> {
+    let stop = case.stop.filter(|_| case.harm.traffic.protocol == Protocol::Websocket)?;
+    match case.harm.loss {
+        Loss::Cut(StreamEnd::Status) => Some(Diagnosis::Undetermined(Puzzle::CloseCode)),
+        Loss::Cut(_) => found(Cause::NoCloseFrame, case.symptom == Symptom::Broken && is_after_signal(case, &stop)),
+        Loss::Failed(_) => None,
+    }
+}
+
+pub fn hard_stop(case: &Case) -> Option<Diagnosis> {
+    let stop = case.stop.filter(|stop| case.symptom == Symptom::Broken && is_after_signal(case, stop))?;
+    // On a busy node the signal can come later than its estimate, and the listener's close then shows when.
+    let closed = stop.closed.map(|closed| closed.at).filter(|at| *at <= stop.signal.at + SECOND - LONG);
+    let closed = closed.filter(|at| *at <= stop.signal.latest);
+    let is_at_signal = case.ended <= (stop.signal.at + AT_ONCE).max(closed.unwrap_or(0) + LONG);
+    found(Cause::HardStop, is_at_signal && !stop.served_after(case.ended))
+}
+
+pub fn drain_deadline_short(case: &Case) -> Option<Diagnosis> {
+    let stop = case.stop.filter(|stop| case.symptom == Symptom::Broken && case.ended > stop.signal.at + AT_ONCE)?;
+    if stop.serving.killed.is_none() {
+        return Some(Diagnosis::Undetermined(Puzzle::NoStatus));
+    }
+    found(Cause::DrainDeadlineShort, !stop.served_after(case.ended))
+}
+
+fn is_after_signal(case: &Case, stop: &Stop) -> bool {
+    case.ended >= stop.signal.earliest - LONG
+}

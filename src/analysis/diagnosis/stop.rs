@@ -1,0 +1,99 @@
+//! The questions that rules ask of a termination.
+
+use super::{AT_ONCE, SLACK};
+use crate::analysis::facts::PodFacts;
+use crate::analysis::harm::LONG;
+use crate::analysis::timeline::Timeline;
+use crate::analysis::witness::{Death, PodWitness};
+use crate::analysis::{ContainerStop, PodId, Termination};
+use crate::history::TrafficId;
+use crate::model::{Hook, MILLISECOND, Micros, Moment, MomentKind, SECOND};
+
+/// Harms this close together came of one act.
+const TOGETHER: Micros = 150 * MILLISECOND;
+
+#[derive(Clone, Copy)]
+pub struct Stop<'a> {
+    timeline: &'a Timeline,
+    pub termination: &'a Termination,
+    pub pod: &'a PodFacts,
+    pub witness: &'a PodWitness,
+    /// The container behind the Service's port, whose moments these are.
+    pub serving: &'a ContainerStop,
+    pub deleted: Micros,
+    pub stopping: Moment,
+    pub signal: Moment,
+    pub closed: Option<Moment>,
+    pub exited: Option<Moment>,
+}
+
+impl<'a> Stop<'a> {
+    /// A termination that the history leaves before its signal is taken to have that after the end.
+    pub fn of(timeline: &'a Timeline, id: PodId) -> Option<Self> {
+        let termination = timeline.stops[id].as_ref()?;
+        let serving = termination.containers.iter().find(|container| container.serves)?;
+        let (stopping, end) = (serving.stopping?, timeline.facts.span.end + SECOND);
+        Some(Self {
+            timeline,
+            termination,
+            pod: &timeline.facts.pods[id],
+            witness: &timeline.testimony.pods[id],
+            serving,
+            deleted: termination.deleted,
+            stopping,
+            signal: serving.signal.unwrap_or(Moment { at: end, earliest: end, latest: end, ..stopping }),
+            closed: termination.moments.get(&MomentKind::ListenerClosed).copied(),
+            exited: serving.exited,
+        })
+    }
+
+    /// When SIGKILL ended the serving container.
+    pub fn kill(&self) -> Option<Micros> {
+        self.exited.filter(|_| self.serving.killed == Some(true)).map(|exit| exit.at)
+    }
+
+    /// A correct drain can raise `FailedPreStopHook` too, by exiting under a hook that waits for just that.
+    pub fn hook_failed_early(&self) -> bool {
+        let hook = &self.serving.hook;
+        if matches!(hook, Hook::None | Hook::Sleep(_)) || self.termination.grace == 0 {
+            return false;
+        }
+        let slept = self.stopping.earliest + hook.leading_sleep().unwrap_or(0).min(self.termination.grace);
+        let Some((failed, _)) = self.serving.hook_failure else {
+            return self.exited.is_some_and(|exit| exit.latest < slept);
+        };
+        let came_first = self.closed.is_some_and(|closed| failed <= closed.latest)
+            && self.exited.is_none_or(|exit| failed < exit.at)
+            && failed < self.stopping.at + self.termination.grace - SLACK;
+        failed < slept - SLACK || (hook.plain_sleep().is_none() && came_first)
+    }
+
+    /// Whether an exchange was work that the pod had taken on, and not one that crossed a close on the wire. A server
+    /// that is busy shutting down makes quick requests wait, so for quick traffic their age alone does not tell.
+    pub fn was_in_flight(&self, traffic: TrafficId, sent: Micros, ended: Micros, responded: bool) -> bool {
+        let median = self.timeline.testimony.traffic[usize::from(traffic)].median;
+        let (is_slow_traffic, age) = (median == 0 || median >= LONG / 2, ended - sent);
+        responded || (age >= LONG && (is_slow_traffic || sent < self.signal.at - LONG || age >= SECOND))
+    }
+
+    pub fn deaths(&self, from: Micros, to: Micros) -> impl Iterator<Item = &'a Death> + use<'a> {
+        let stop = *self;
+        let deaths = self.witness.deaths.between(from, to).iter();
+        deaths.filter(move |(at, it)| stop.was_in_flight(it.traffic, it.sent, *at, it.responded)).map(|(_, it)| it)
+    }
+
+    /// Whether requests in flight died at about this time.
+    pub fn work_died_at(&self, at: Micros) -> bool {
+        self.deaths(at - TOGETHER, at + TOGETHER).any(|death| !death.is_cut)
+    }
+
+    /// Whether the pod went on to finish other work.
+    pub fn served_after(&self, at: Micros) -> bool {
+        self.witness.last_long_success.is_some_and(|success| success > at + AT_ONCE)
+    }
+
+    /// Whether no stream of a traffic was seen to end of its own accord.
+    pub fn is_endless(&self, traffic: TrafficId) -> bool {
+        self.timeline.testimony.traffic[usize::from(traffic)].longest_finite.is_none()
+    }
+}

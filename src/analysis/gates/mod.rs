@@ -1,0 +1,163 @@
+//! Whether each gate holds: true, false or undecidable.
+
+mod reading;
+mod terminations;
+#[cfg(test)]
+mod tests;
+
+use reading::Reading;
+
+use super::tally::stall_threshold;
+use super::timeline::Timeline;
+use super::{GateResult, Placement, StreamPlacement, Termination};
+use crate::history::{Request, Run, Stream, StreamEnd, TrafficId};
+use crate::model::{Attribution, DEFAULT_GATES, Gate, Measure, Micros, Outcome, Phase, SECOND};
+
+/// A stream that ends this shortly before the traffic does has had no time to reconnect.
+const TIME_TO_RECONNECT: Micros = SECOND;
+
+/// One gate, and what the records so far say of it.
+pub struct Gauge {
+    text: String,
+    /// A history can hold a gate of a later version.
+    gate: Result<Gate, String>,
+    /// By position, whether the filter lets each traffic and each step through.
+    traffic: Vec<bool>,
+    steps: Vec<bool>,
+    /// Without and with the records that may not count. A gate is decided only where the two agree.
+    sure: Reading,
+    possible: Reading,
+    /// The records of its traffic and steps, whatever their phase and outcome.
+    in_scope: u64,
+}
+
+impl Gauge {
+    pub fn all(run: &Run) -> Vec<Self> {
+        let defaults = DEFAULT_GATES.map(String::from);
+        let texts = if run.gates.is_empty() { &defaults[..] } else { &run.gates };
+        texts.iter().map(|text| Self::new(text, run)).collect()
+    }
+
+    fn new(text: &str, run: &Run) -> Self {
+        let gate = text.parse::<Gate>();
+        let filter = gate.as_ref().map(|gate| gate.filter.clone()).unwrap_or_default();
+        let takes_step = |(position, label): (usize, &String)| filter.step.iter().any(|it| it.names(position, label));
+        Self {
+            text: text.to_string(),
+            gate,
+            traffic: run
+                .traffic
+                .iter()
+                .map(|it| filter.traffic.is_empty() || filter.traffic.contains(&it.name))
+                .collect(),
+            steps: run.steps.iter().enumerate().map(takes_step).collect(),
+            sure: Reading::default(),
+            possible: Reading::default(),
+            in_scope: 0,
+        }
+    }
+
+    /// Takes a request that is judged and was sent.
+    pub fn request(&mut self, timeline: &Timeline, request: &Request, place: &Placement) {
+        let Ok(gate) = &self.gate else { return };
+        let (measure, filter, length) = (gate.measure, &gate.filter, request.finished - request.scheduled);
+        let has_outcome = filter.outcome.is_empty() || filter.outcome.contains(&request.outcome);
+        let is_hit = match measure {
+            Measure::Failed | Measure::Outage => request.outcome.is_failure() && has_outcome,
+            Measure::Stalls => {
+                let threshold = filter.over.unwrap_or_else(|| stall_threshold(timeline, request.traffic));
+                request.outcome == Outcome::Ok && length > threshold
+            }
+            Measure::Percentile(_) | Measure::Max if has_outcome => false,
+            _ => return,
+        };
+        self.enter(request.traffic, place, place.phase, is_hit, |reading| match measure {
+            Measure::Outage => reading.outcome(request.traffic, request.scheduled, is_hit),
+            Measure::Percentile(_) | Measure::Max => reading.length(length),
+            _ => reading.count(is_hit),
+        });
+    }
+
+    /// Takes a stream that is judged. Its phase is that of its end.
+    pub fn stream(&mut self, timeline: &Timeline, stream: &Stream, placement: &StreamPlacement) {
+        let (Ok(gate), place) = (&self.gate, &placement.place) else { return };
+        match gate.measure {
+            Measure::StreamsCut => {
+                let is_cut = stream.end.is_cut();
+                self.enter(stream.traffic, place, place.phase_ended, is_cut, |reading| reading.count(is_cut));
+            }
+            Measure::ReconnectGap if stream.end != StreamEnd::Client => {
+                let span = &timeline.facts.span;
+                let waited = span.traffic_stopped.unwrap_or(span.end) - stream.ended;
+                let gap = placement.reconnect.map(|reconnect| reconnect.gap);
+                if gap.is_some() || waited > TIME_TO_RECONNECT {
+                    let length = gap.unwrap_or(waited);
+                    let trusted = !timeline.facts.stalls.meets(stream.ended, stream.ended + length);
+                    self.enter(stream.traffic, &Placement { trusted, ..*place }, place.phase_ended, true, |reading| {
+                        reading.length(length);
+                        reading.is_open_ended |= gap.is_none();
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn enter(
+        &mut self,
+        traffic: TrafficId,
+        place: &Placement,
+        phase: Phase,
+        is_hit: bool,
+        note: impl Fn(&mut Reading),
+    ) {
+        let Ok(gate) = &self.gate else { return };
+        if !self.traffic[usize::from(traffic)] || !self.takes_step(gate, place.step) {
+            return;
+        }
+        self.in_scope += 1;
+        let phases = &gate.filter.phase;
+        let is_listed = phases.is_empty() || phases.contains(&phase);
+        let is_proven = phases.is_empty() || place.attribution != Attribution::Inferred;
+        // A harm whose pod is not known can have been in any phase.
+        let may_be_listed = is_hit && matches!(place.attribution, Attribution::Inferred | Attribution::Unknown);
+        if is_listed && is_proven && place.trusted {
+            note(&mut self.sure);
+        }
+        if is_listed || may_be_listed {
+            note(&mut self.possible);
+        }
+    }
+
+    fn takes_step(&self, gate: &Gate, step: Option<usize>) -> bool {
+        gate.filter.step.is_empty() || step.is_some_and(|step| self.steps.get(step) == Some(&true))
+    }
+
+    pub fn result(&self, run: &Run, stops: &[Termination]) -> GateResult {
+        let (holds, observed) = match &self.gate {
+            Err(message) => (None, format!("this version cannot read it: {message}")),
+            Ok(gate) => match gate.measure {
+                Measure::Killed | Measure::RoutingLag | Measure::TerminationTime | Measure::GraceLeft => {
+                    let stops: Vec<_> = stops.iter().filter(|stop| self.takes_step(gate, stop.step)).collect();
+                    terminations::decide(gate, &stops)
+                }
+                _ => self.decide(gate, run),
+            },
+        };
+        GateResult { gate: self.text.clone(), holds, observed }
+    }
+
+    fn decide(&self, gate: &Gate, run: &Run) -> (Option<bool>, String) {
+        let has_streams = run.traffic.iter().any(|traffic| traffic.protocol.is_stream());
+        if gate.measure == Measure::StreamsCut && !has_streams && gate.filter == Default::default() {
+            return (Some(reading::holds(gate, 0, 1)), "the traffic has no streams".into());
+        }
+        let ((sure, observed), (possible, at_worst)) =
+            (self.sure.decide(gate, self.in_scope), self.possible.decide(gate, self.in_scope));
+        if sure == possible {
+            (sure, if sure == Some(false) { observed } else { at_worst })
+        } else {
+            (None, format!("{at_worst}, but only with records of no proven phase or from a stall of the generator"))
+        }
+    }
+}
