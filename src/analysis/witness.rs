@@ -15,6 +15,9 @@ use crate::history::{
 };
 use crate::model::{MILLISECOND, Micros, Outcome};
 
+/// One of a traffic's `streams`.
+type Slot = (TrafficId, u32);
+
 #[derive(Debug, Clone, Default)]
 pub struct Testimony {
     pub pods: Vec<PodWitness>,
@@ -22,7 +25,7 @@ pub struct Testimony {
     /// The connections that got a GOAWAY.
     pub warned: HashSet<u64>,
     /// When each slot's streams began to work, and where.
-    pub openings: HashMap<(TrafficId, u32), Dated<Option<PodId>>>,
+    pub openings: HashMap<Slot, Dated<Option<PodId>>>,
     pub gaps: Vec<String>,
     pub end: Micros,
 }
@@ -88,7 +91,7 @@ struct Listener<'a> {
     testimony: Testimony,
     latencies: Vec<Latencies>,
     deaths: Vec<Vec<(Micros, Death)>>,
-    openings: HashMap<(TrafficId, u32), Vec<(Micros, Option<PodId>)>>,
+    openings: HashMap<Slot, Vec<(Micros, Option<PodId>)>>,
 }
 
 /// When the pod behind an exchange was chosen. A proxy chooses for each request, anything else for each connection.
