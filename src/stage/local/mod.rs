@@ -11,6 +11,7 @@ mod replica;
 mod stop;
 
 use std::path::PathBuf;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,8 +27,12 @@ use super::{Feed, Problem, Stage};
 use crate::error::{Error, Result};
 use crate::history::{Disruption, StageFacts};
 use crate::model::micros;
+use crate::output;
 use crate::scenario::{Action, Local, Pick, Rollout, Step, Traffic};
 use crate::traffic::{Destination, Handle, Plan, Share};
+
+/// How long a start may take before the user is told what it waits for.
+const PATIENCE: Duration = Duration::from_secs(4);
 
 pub struct LocalStage {
     target: Local,
@@ -75,6 +80,21 @@ impl LocalStage {
     async fn add(&mut self, count: usize) -> Result<()> {
         let new = (0..count).map(|_| self.start_replica()).collect::<Result<Vec<_>>>()?;
         try_join_all(new.iter().map(Replica::ready)).await.map(drop)
+    }
+
+    async fn start_up(&mut self) -> Result<()> {
+        let notice = format!(
+            "Still waiting for the program to be ready on its $PORT, for up to {}s",
+            self.target.ready_timeout.as_secs_f64()
+        );
+        let mut starting = pin!(self.add(self.target.replicas as usize));
+        match tokio::time::timeout(PATIENCE, &mut starting).await {
+            Ok(started) => started,
+            Err(_) => {
+                output::tell(&notice);
+                starting.await
+            }
+        }
     }
 
     fn pick(&mut self, pick: &Pick) -> Result<Vec<Replica>> {
@@ -141,7 +161,7 @@ impl Stage for LocalStage {
     async fn prepare(&mut self) -> Result<StageFacts> {
         let launcher = Launcher::new(&self.target).await?;
         self.setting = Some(Arc::new(Setting::new(self.target.clone(), self.feed.clone(), launcher)?));
-        self.add(self.target.replicas as usize).await?;
+        self.start_up().await?;
         Ok(StageFacts::Local {
             command: launch::shown(&self.target.command),
             routing_lag: micros(self.target.routing_lag),

@@ -1,0 +1,10 @@
+name: drain-deadline-short-local-fixed
+target:
+  command: [/usr/bin/python3, fixed.py]
+  workingDir: local
+  preStop: sleep 3s
+  grace: 10s
+traffic:
+  - {protocol: grpc-stream, path: /demo.Feed/Watch, streams: 10}
+steps:
+  - rollout

@@ -1,0 +1,11 @@
+name: keepalive-race-local-fixed
+target:
+  command: [node, fixed.js]
+  workingDir: local
+  ready: /
+  preStop: sleep 3s
+  grace: 12s
+traffic:
+  - {protocol: http1, method: POST, path: /, rate: 150, connection: pooled}
+steps:
+  - rollout

@@ -1,0 +1,11 @@
+name: routing-lag-local-fixed
+target:
+  command: [/usr/bin/python3, -B, -m, uvicorn, 'app:app', --host, 127.0.0.1, --port, $PORT, --lifespan, 'off', --no-access-log]
+  workingDir: local
+  ready: /
+  preStop: sleep 3s
+  grace: 10s
+traffic:
+  - {protocol: http1, path: /, rate: 100, connection: fresh}
+steps:
+  - rollout
