@@ -54,6 +54,9 @@ pub struct RunFlags {
     /// Print summary.json in place of the summary
     #[arg(long)]
     json: bool,
+    /// An image of draingauge that the cluster can pull, in place of the scenario's agent.image
+    #[arg(long, value_name = "IMAGE", env = "DRAINGAUGE_AGENT_IMAGE")]
+    agent_image: Option<String>,
     #[command(flatten)]
     pub cluster: ClusterFlags,
 }
@@ -61,6 +64,7 @@ pub struct RunFlags {
 impl RunFlags {
     pub async fn execute(self, mut scenario: Scenario) -> Result<ExitCode> {
         scenario.steps = std::iter::repeat_n(scenario.steps, self.repeat.into()).flatten().collect();
+        scenario.agent.image = self.agent_image.or(scenario.agent.image);
         let mut options = Options {
             out: self.out,
             overwrite: self.overwrite,

@@ -8,5 +8,6 @@ mod errors;
 mod examples;
 mod moments;
 mod outcome;
+mod safety;
 mod support;
 mod trap;

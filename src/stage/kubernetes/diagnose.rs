@@ -18,8 +18,6 @@ pub struct Trouble {
     pub text: String,
     /// Whether waiting will not help.
     pub is_final: bool,
-    /// Whether the manifests are at fault, and not the program in them.
-    pub is_input: bool,
     /// Whether it may only be a matter of a download.
     pub is_pulling: bool,
 }
@@ -61,7 +59,7 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
         .find(|event| event.involved_object.name.as_ref().is_some_and(|name| name.starts_with(owner)))
     {
         // With some pods there, the event may be an old one, or a quota that will have room again.
-        Some(event) => Trouble { text: said(event), is_final: pods.is_empty(), is_input: true, is_pulling: false },
+        Some(event) => Trouble { text: said(event), is_final: pods.is_empty(), is_pulling: false },
         None if pods.is_empty() => Trouble { text: "no pod has been created".into(), ..Trouble::default() },
         None => {
             Trouble { text: "its pods are ready, but not all are up to date and routed".into(), ..Trouble::default() }
@@ -72,46 +70,36 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
 async fn hopeless(survey: &Survey, pod: &Pod) -> Option<Trouble> {
     let name = pod.name_any();
     for status in convert::statuses(pod) {
-        let waiting = status.state.clone().and_then(|state| state.waiting).unwrap_or_default();
+        let state = status.state.clone().unwrap_or_default();
+        let waiting = state.waiting.unwrap_or_default();
         let (container, message) = (&status.name, waiting.message.unwrap_or_default());
-        let (text, is_input) = match waiting.reason.as_deref() {
+        let text = match waiting.reason.as_deref() {
             Some(reason @ ("ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName")) => {
                 let image = &status.image;
                 let fix = match survey.connection.is_kind() {
-                    true => format!("Check the name, or load it: kind load docker-image {image}"),
+                    true => format!("Check the name, or load it with `kind load docker-image {image}`"),
                     false => "Check the name, and the pull secret".into(),
                 };
-                (format!("the image {image} cannot be pulled for the pod {name} ({reason}: {message}). {fix}"), true)
+                format!("the image {image} cannot be pulled for the pod {name} ({reason}: {message}). {fix}")
             }
             Some("CreateContainerConfigError") => {
-                (format!("the container {container} of {name} cannot start: {message}"), true)
+                format!("the container {container} of {name} cannot start: {message}")
             }
             // A program may well crash once or twice while what it depends on starts.
-            _ if status.restart_count >= 2 || convert::has_ended(pod) => {
-                let ended = [&status.state, &status.last_state]
-                    .into_iter()
-                    .find_map(|state| state.as_ref()?.terminated.as_ref());
-                let Some(ended) = ended.filter(|_| status.state.as_ref().is_none_or(|state| state.running.is_none()))
-                else {
-                    continue;
-                };
-                let last =
-                    LogParams { container: Some(container.clone()), tail_lines: Some(8), ..LogParams::default() };
-                let output =
-                    call("", survey.namespaced::<Pod>().logs(&name, &last)).await.ok().filter(|log| !log.is_empty());
-                let words = output.or(ended.message.clone()).unwrap_or_else(|| "none".into());
-                let code = ended.exit_code;
-                (
-                    format!(
-                        "the container {container} of {name} exits with code {code}. Its last words: {}",
-                        words.trim()
-                    ),
-                    false,
-                )
+            _ if state.running.is_none() && (status.restart_count >= 2 || convert::has_ended(pod)) => {
+                let Some(ended) = state.terminated.or_else(|| status.last_state.clone()?.terminated) else { continue };
+                let words = last_words(survey, &name, container).await.or(ended.message).unwrap_or("none".into());
+                let (code, words) = (ended.exit_code, words.trim());
+                format!("the container {container} of {name} exits with code {code}. Its last output: {words}")
             }
             _ => continue,
         };
-        return Some(Trouble { text, is_final: true, is_input, is_pulling: false });
+        return Some(Trouble { text, is_final: true, is_pulling: false });
     }
     None
+}
+
+async fn last_words(survey: &Survey, pod: &str, container: &str) -> Option<String> {
+    let last = LogParams { container: Some(container.into()), tail_lines: Some(8), ..LogParams::default() };
+    call("", survey.namespaced::<Pod>().logs(pod, &last)).await.ok().filter(|log| !log.is_empty())
 }

@@ -130,14 +130,13 @@ async fn await_ready(target: &Target, is_rolling: bool) -> Result<()> {
     };
     target.await_rest(&[], Instant::now() + limit, true).await.map_err(|trouble| {
         let (workload, text) = (&survey.workload, trouble.text);
-        match (trouble.is_input, trouble.is_final) {
-            (true, _) => Error::Input(format!("{workload} cannot start: {text}")),
-            (false, true) => Error::Harness(format!("{workload} cannot start: {text}")),
-            (false, false) => Error::Harness(format!(
+        Error::Input(match trouble.is_final {
+            true => format!("{workload} cannot start: {text}"),
+            false => format!(
                 "{workload} was not ready within {limit:?}: {text}. Check its readiness probe; \
                  if it is only slow, raise the target's readyTimeout"
-            )),
-        }
+            ),
+        })
     })
 }
 
@@ -154,7 +153,7 @@ async fn await_others(target: &Target) -> Result<()> {
                 let selected = kube::api::ListParams::default().labels(&workload::selector(object)?);
                 let pods = call("list pods", survey.namespaced().list(&selected)).await?.items;
                 let why = super::diagnose::trouble(survey, &pods, name(object)).await.text;
-                return Err(Error::Harness(format!("{other} was not ready within {limit:?}: {why}")));
+                return Err(Error::Input(format!("{other} was not ready within {limit:?}: {why}")));
             }
             tokio::time::sleep(super::call::POLL).await;
         }

@@ -62,7 +62,7 @@ impl Survey {
         if !survey.connection.is_kind() && scenario.agent.image.is_none() {
             return Err(Error::Input(
                 "only kind can be handed the agent's image directly. Write it with `draingauge image`, push it, \
-                 and name it in the scenario's agent.image"
+                 and name it with --agent-image or the scenario's agent.image"
                     .into(),
             ));
         }

@@ -1,0 +1,42 @@
+# What draingauge needs to test a workload that already runs. Apply it in the workload's namespace:
+#
+#   kubectl apply --namespace shop --filename deploy/rbac.yaml
+#
+# A drain, the nodeport route and `manifests` reach beyond one namespace: see rbac-cluster.yaml.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: draingauge
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: draingauge
+rules:
+  # Watching the target.
+  - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [services], verbs: [list]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
+  # The lock and its journal.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, list, patch, delete]}
+  # The agent, and the stream to it. Kubernetes cannot narrow exec to pods whose names are not yet known.
+  - {apiGroups: [batch], resources: [jobs], verbs: [create, delete]}
+  - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+  # `rollout`, `scale`, and overrides of the hook and the grace. `update` undoes them.
+  - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, patch, update]}
+  - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
+  # `delete`, `evict` and `drain`.
+  - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  # `signalLog`, and the last output of a pod that crashes.
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  # Warnings about disruption budgets.
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: draingauge
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: draingauge}
+subjects:
+  - {kind: ServiceAccount, name: draingauge}

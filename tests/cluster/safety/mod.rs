@@ -1,0 +1,11 @@
+//! The rules of safety, and runs in which the harness itself is hurt.
+//!
+//! Tests in a module named `slow` run under `scripts/test --full`.
+
+mod access;
+mod faults;
+mod neighbours;
+mod relay;
+mod running;
+mod secrets;
+mod signals;
