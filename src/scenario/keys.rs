@@ -82,6 +82,7 @@ pub static TARGET: Section = Section {
         Key("service", Text, "Default: the one Service that selects the workload."),
         Key("port", Text, "The Service's port, by number or name. Needed only if it has several."),
         Key("container", Text, "Where the hook goes. Default: the container behind the Service's port."),
+        Key("patch", Json, "A strategic merge patch of the workload, rolled out before the warm-up and undone after."),
         Key("signalLog", Text, "Text that the container logs when its signal comes, to date the signal."),
         Key(
             "preStop",

@@ -31,6 +31,8 @@ pub struct Cluster {
     /// The Service's port; needed only if it has several.
     pub port: Option<Port>,
     pub container: Option<String>,
+    /// A strategic merge patch of the workload. Like the hook and the grace after it, it rolls out unmeasured.
+    pub patch: Option<serde_json::Value>,
     pub pre_stop: Option<Hook>,
     /// In whole seconds.
     pub grace: Option<Duration>,
@@ -50,11 +52,16 @@ impl Cluster {
             service: None,
             port: None,
             container: None,
+            patch: None,
             pre_stop: None,
             grace: None,
             ready_timeout: None,
             signal_log: None,
         }
+    }
+
+    pub fn has_overrides(&self) -> bool {
+        self.patch.is_some() || self.pre_stop.is_some() || self.grace.is_some()
     }
 }
 

@@ -65,6 +65,7 @@ fn cluster(target: &Cluster) -> Value {
         "service": target.service,
         "port": target.port.as_ref().map(ToString::to_string),
         "container": target.container,
+        "patch": target.patch.as_ref().map(without_values),
         "preStop": target.pre_stop.as_ref().map(hook),
         "grace": length(target.grace),
         "readyTimeout": length(target.ready_timeout),

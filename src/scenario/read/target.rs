@@ -18,8 +18,8 @@ use crate::scenario::suggest::{advice, either, quoted};
 use crate::scenario::yaml::{Node, Read};
 use crate::scenario::{Cluster, Local, Manifest, Target, Workload, keys, limits};
 
-const CLUSTER_KEYS: [&str; 8] =
-    ["workload", "manifests", "ignoreNamespace", "namespace", "service", "port", "container", "signalLog"];
+const CLUSTER_KEYS: [&str; 9] =
+    ["workload", "manifests", "ignoreNamespace", "namespace", "service", "port", "container", "patch", "signalLog"];
 const LOCAL_KEYS: [&str; 7] = ["replicas", "ready", "stopSignal", "routingLag", "pid1", "env", "workingDir"];
 const SIGNALS: [&str; 10] = ["TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "ABRT", "ALRM", "KILL"];
 /// What Kubernetes gives a pod that names no grace period.
@@ -111,6 +111,7 @@ fn cluster(fields: Fields, files: &Files) -> Read<Cluster> {
         service: fields.read("service", service)?,
         port: fields.read("port", |node| parsed(node, str::parse))?,
         container: fields.read("container", object_name)?,
+        patch: fields.read("patch", patch)?,
         pre_stop: fields.read("preStop", hook)?,
         grace: fields.read("grace", whole_seconds)?,
         ready_timeout: fields.read("readyTimeout", positive_duration)?,
@@ -121,8 +122,13 @@ fn cluster(fields: Fields, files: &Files) -> Read<Cluster> {
     if let Some(pod) = pod {
         check_names(fields, &cluster, pod)?;
     }
-    check_hook(fields, &cluster, pod)?;
+    check_hook(fields, &cluster, pod.filter(|_| cluster.patch.is_none()))?;
     Ok(cluster)
+}
+
+fn patch(node: &Node) -> Read<Value> {
+    let patch = Some(node.to_kubernetes()).filter(|patch| patch["spec"].is_object());
+    patch.ok_or_else(|| node.mistake("a patch of the workload reads `{spec: ...}`"))
 }
 
 fn manifests(node: &Node, fields: Fields, files: &Files) -> Read<Vec<Manifest>> {

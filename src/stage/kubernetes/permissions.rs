@@ -37,7 +37,7 @@ fn needs<'a>(scenario: &Scenario, target: &Cluster, namespace: &'a str, own: boo
     need(&["get", "create"], "pods/exec", here);
     if own {
         need(&["create", "get", "delete"], "namespaces", None);
-    } else if target.pre_stop.is_some() || target.grace.is_some() {
+    } else if target.has_overrides() {
         need(&["patch", "update"], &workloads, here);
     }
     if target.signal_log.is_some() {

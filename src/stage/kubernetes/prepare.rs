@@ -93,7 +93,7 @@ async fn settle_in(target: &Target, wanted: &Cluster, journal: &mut Journal, job
     if survey.owns_namespace {
         let mut manifests = wanted.manifests.clone();
         for manifest in &mut manifests {
-            if manifest.object == *object {
+            if manifest.object == *object && wanted.patch.is_none() {
                 manifest.object["spec"]["template"] = template.clone();
             }
             namespace::put_own_image(&mut manifest.object, &target.own_image);
@@ -106,7 +106,17 @@ async fn settle_in(target: &Target, wanted: &Cluster, journal: &mut Journal, job
     let watches = Watches::start(survey, &service, &target.feed, WallClock { at_zero: Bounds::exactly(0) }).await?;
 
     let start_agents = agents::create(client.clone(), survey.namespace.clone(), job);
-    if !survey.owns_namespace && template != object["spec"]["template"] {
+    if let Some(mut patch) = wanted.patch.clone() {
+        if !survey.owns_namespace {
+            await_ready(target, false).await?;
+        }
+        namespace::put_own_image(&mut patch, &target.own_image);
+        journal.edit(&survey.api(), patch).await?;
+        let (patched, has_sleep_action) = (survey.api().get().await?, survey.connection.has_sleep_action());
+        let template = patches::overridden(&patched, wanted, &survey.wiring.container, has_sleep_action)?;
+        journal.edit(&survey.api(), patches::replace_template(template)).await?;
+        await_ready(target, true).await?;
+    } else if !survey.owns_namespace && template != object["spec"]["template"] {
         // A workload that is in trouble already is not rolled on top of that.
         await_ready(target, false).await?;
         journal.edit(&survey.api(), patches::replace_template(template)).await?;

@@ -30,6 +30,7 @@ pub async fn rehearse(scenario: &Scenario, target: &Cluster, access: &Access) ->
         lines.push(format!("Could stop these pods in {namespace}, and their replacements: {pods}"));
     }
     let undone = if survey.owns_namespace { "" } else { ", which rolls the pods, and set it back at the end" };
+    lines.extend(target.patch.iter().map(|_| format!("Would patch the workload{undone}")));
     lines.extend(target.pre_stop.iter().map(|hook| format!("Would set preStop to {hook}{undone}")));
     lines.extend(target.grace.iter().map(|grace| format!("Would set the grace to {grace:?}{undone}")));
     lines.push(format!("Would create a Lease, and a Job with the agent on the {} network", survey.agent_network));

@@ -108,9 +108,7 @@ impl Survey {
         let is_daemon_set = workload.kind == WorkloadKind::DaemonSet;
         let nodes: Vec<_> = self.connection.nodes.iter().map(ResourceExt::name_any).collect();
         let unknown = |node: &String| !nodes.is_empty() && !nodes.contains(node);
-        if let Some(why) =
-            frozen.filter(|_| !self.owns_namespace && (target.pre_stop.is_some() || target.grace.is_some()))
-        {
+        if let Some(why) = frozen.filter(|_| !self.owns_namespace && target.has_overrides()) {
             return Err(Error::Input(format!("another hook or grace would not reach the pods of {workload}: {why}")));
         }
         if !is_daemon_set && workload::desired(self.object()) == 0 {
