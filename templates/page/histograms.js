@@ -55,7 +55,7 @@ class Histograms {
 
     const { low, high } = decades(rows.flat().flatMap((it) => it.bins.map(([bin]) => 10 ** ((bin + 0.5) / data.binsInADecade))));
     const bins = Array.from({ length: (high - low) * data.binsInADecade }, (_, index) => low * data.binsInADecade + index);
-    plot.right = column(0) - 64;
+    plot.right = Math.max(column(0) - 64, plot.left + 1);
     plot.firstBin = bins[0];
     plot.binWidth = (plot.right - plot.left) / bins.length;
     const x = (/** @type {number} */ bin) => plot.left + (bin - plot.firstBin) * plot.binWidth;
