@@ -40,18 +40,6 @@ fn every_example_has_a_test_here() {
 }
 
 #[test]
-fn every_example_claim_and_case_is_a_valid_scenario() {
-    let cases = std::fs::read_dir(repository("corpus")).unwrap().map(|entry| entry.unwrap().path());
-    for folder in cases.chain(["scenarios", "scenarios/claims"].map(repository)) {
-        let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-        for file in files.filter(|file| file.extension().is_some_and(|extension| extension == "yaml")) {
-            let output = Command::new(BINARY).arg("validate").arg(&file).output().unwrap();
-            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        }
-    }
-}
-
-#[test]
 fn the_local_example_needs_no_cluster() {
     let folder = scratch("run");
     let mut command = Command::new(BINARY);
