@@ -8,6 +8,7 @@ target:
   port: http
   container: app
   signalLog: "null"
+  patch: {spec: {replicas: 3}}
   preStop: sleep 2s
   grace: 20s
   readyTimeout: 1m
