@@ -111,12 +111,15 @@ fn every_bad_file_is_reported_and_the_good_one_too() -> Outcome {
 }
 
 #[test]
-fn manifests_can_be_piped_in() -> Outcome {
+fn piped_manifests_are_checked_down_to_their_service() -> Outcome {
     let folder = tempfile::tempdir()?;
     fs::write(folder.path().join("s.yaml"), "target: {manifests: '-'}")?;
     let validate =
         |code, input: &str| exits_with(code, draingauge(folder.path()).args(["validate", "s.yaml"]).write_stdin(input));
     assert!(validate(0, WEB).0.contains("deployment/web"));
+    let (_, service) = WEB.rsplit_once("---").ok_or("the Service is the last document")?;
+    let twice = format!("{WEB}---{}", service.replace("name: web", "name: canary"));
+    assert!(validate(2, &twice).1.contains("web, canary"));
     assert!(validate(2, "").1.contains("hold no objects"));
     Ok(())
 }

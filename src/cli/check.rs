@@ -1,12 +1,45 @@
+//! `check` runs the scenario that `init` prints for the same words.
+
+mod draft;
+mod port;
+#[cfg(test)]
+mod tests;
+mod traffic;
+mod words;
+
 use std::process::ExitCode;
 
-use crate::error::{Error, Result};
+pub(super) use draft::Draft;
+pub(super) use port::{Port, objects};
+pub(super) use words::Words;
 
+use super::flags::RunFlags;
+use crate::error::Result;
+use crate::output;
+
+pub(super) const EXAMPLES: &str = "\
+Examples:
+  draingauge check deployment/web -n shop
+  helm template ./chart | draingauge check -f - --slow-path /export
+  draingauge check --pre-stop 2s -- gunicorn -b '127.0.0.1:$PORT' app:app";
+
+/// Test a workload, manifests or a local command, with no scenario file
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES, arg_required_else_help = true)]
+pub struct Args {
+    #[command(flatten)]
+    words: Words,
+    #[command(flatten)]
+    flags: RunFlags,
+}
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        Err(Error::Harness("`check` is not built yet".into()))
+        let target = Draft::target(&self.words)?.scenario()?.target;
+        let objects = objects(&target, &self.flags.cluster.access()).await?;
+        let draft = Draft::whole(&self.words, &target, &Port::behind(&target, &objects)?)?;
+        let scenario = draft.scenario()?;
+        draft.guesses().iter().for_each(|guess| output::tell(guess));
+        self.flags.execute(scenario).await
     }
 }

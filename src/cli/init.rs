@@ -1,12 +1,34 @@
 use std::process::ExitCode;
 
-use crate::error::{Error, Result};
+use super::check::{Draft, EXAMPLES, Port, Words, objects};
+use super::flags::ClusterFlags;
+use crate::error::Result;
+use crate::output;
 
+/// Print the scenario that `check` would run for the same words
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES.replace(" check ", " init "), arg_required_else_help = true)]
+pub struct Args {
+    #[command(flatten)]
+    words: Words,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        Err(Error::Harness("`init` is not built yet".into()))
+        let target = Draft::target(&self.words)?.scenario()?.target;
+        let port = match objects(&target, &self.cluster.access()).await {
+            Ok(objects) => Port::behind(&target, &objects)?,
+            // A scenario can be written before its workload runs.
+            Err(error) => {
+                output::tell(&format!("warning: the protocol and path are defaults, not the workload's: {error}"));
+                Port::default()
+            }
+        };
+        let draft = Draft::whole(&self.words, &target, &port)?;
+        draft.scenario()?;
+        output::print(draft.text())?;
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,9 +1,10 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::error::{Error, Result};
 use crate::output;
 use crate::scenario::{Scenario, Target};
+use crate::stage::kubernetes::Wiring;
 
 /// Check scenario files and their manifests, with no cluster
 #[derive(clap::Args)]
@@ -19,7 +20,7 @@ impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
         let mut errors = Vec::new();
         for path in &self.scenarios {
-            match Scenario::load(path) {
+            match load(path) {
                 Ok(scenario) if self.resolved => output::print(format!("---\n{}", scenario.to_yaml()))?,
                 Ok(scenario) => {
                     output::print(output::printable(&format!(
@@ -33,6 +34,18 @@ impl Args {
         }
         if errors.is_empty() { Ok(ExitCode::SUCCESS) } else { Err(Error::Input(errors.join("\nerror: "))) }
     }
+}
+
+/// With manifests, what a run would say about their Services can be said with no cluster.
+fn load(path: &Path) -> Result<Scenario> {
+    let scenario = Scenario::load(path)?;
+    if let Target::Cluster(cluster) = &scenario.target
+        && !cluster.manifests.is_empty()
+    {
+        let objects: Vec<_> = cluster.manifests.iter().map(|manifest| manifest.object.clone()).collect();
+        Wiring::find(cluster, &objects).map_err(|error| Error::Input(format!("{}: {error}", path.display())))?;
+    }
+    Ok(scenario)
 }
 
 fn outline(scenario: &Scenario) -> String {
