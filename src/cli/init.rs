@@ -11,12 +11,16 @@ use crate::output;
 pub struct Args {
     #[command(flatten)]
     words: Words,
+    /// An image of draingauge that the cluster can pull
+    #[arg(long, value_name = "IMAGE", conflicts_with = "command", help_heading = "Cluster")]
+    agent_image: Option<String>,
     #[command(flatten)]
     cluster: ClusterFlags,
 }
 
 impl Args {
-    pub async fn execute(self) -> Result<ExitCode> {
+    pub async fn execute(mut self) -> Result<ExitCode> {
+        self.words.cluster.agent_image = self.agent_image;
         let target = Draft::target(&self.words)?.scenario()?.target;
         let port = match objects(&target, &self.cluster.access()).await {
             Ok(objects) => Port::behind(&target, &objects)?,

@@ -26,7 +26,7 @@ pub use step::{Action, DrainScope, Pick, Rollout, Step};
 pub use target::{Agent, AgentNetwork, Cluster, Local, Port, Target, Workload, WorkloadKind};
 pub use text::decode_text;
 pub use traffic::{DnsCaching, Expect, Load, Pool, Route, Secret, Tls, Traffic};
-pub use units::{format_duration, parse_duration, parse_rate};
+pub use units::{parse_duration, parse_rate};
 
 use crate::model::Coverage;
 

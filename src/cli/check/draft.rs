@@ -7,7 +7,7 @@ use super::traffic;
 use super::{Port, Words};
 use crate::error::{Error, Result};
 use crate::model::DEFAULT_GATES;
-use crate::scenario::{Scenario, Target};
+use crate::scenario::{Scenario, Target, Workload};
 
 #[derive(Default)]
 pub struct Draft {
@@ -194,6 +194,11 @@ fn refuse_what_names_no_target(words: &Words) -> Result<()> {
         format!("{first} looks like a file; use `-f {first}` for manifests, or `draingauge run {first}` for a scenario")
     } else if first.is_empty() && words.manifests.is_empty() && words.command.is_empty() {
         "say what to test: a workload as `deployment/web`, manifests as `-f FILE`, or a program as `-- COMMAND`".into()
+    } else if let Err(why) = words.workload.join("/").parse::<Workload>()
+        && !first.is_empty()
+        && words.manifests.is_empty()
+    {
+        format!("{why}. To test a program, put `--` before it")
     } else {
         return Ok(());
     };

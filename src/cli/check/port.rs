@@ -87,7 +87,9 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 fn port_number(port: &Value, pod: &Value) -> Option<u64> {
     let mut declared =
         items(&pod["containers"]).chain(items(&pod["initContainers"])).flat_map(|it| items(&it["ports"]));
-    port.as_u64().or_else(|| declared.find(|declared| declared["name"] == *port)?["containerPort"].as_u64())
+    port.as_u64()
+        .or_else(|| port.as_str()?.parse().ok())
+        .or_else(|| declared.find(|declared| declared["name"] == *port)?["containerPort"].as_u64())
 }
 
 /// The protocol, and whether it has TLS, by an `appProtocol` or by the convention `PROTOCOL[-SUFFIX]` for port names.

@@ -138,6 +138,7 @@ fn an_error_names_the_flag_at_fault() {
         ("deploy/web --pid1", "--pid1: `pid1` is for the local stage"),
         ("deploy/web --pre-stop 5s --grace 2s", "--pre-stop: the sleep action of 5s is longer"),
         ("web.yaml", "web.yaml looks like a file"),
+        ("node app.js", "`node` is not a kind of workload"),
         ("-n shop", "say what to test"),
     ] {
         let error = scenario(&arguments.split(' ').collect::<Vec<_>>(), &[]).unwrap_err().to_string();

@@ -1,7 +1,7 @@
 //! The traffic for a command line and a port. A guess must not fail a service that stops well, nor pass one that does not.
 
-use super::Port;
 use super::draft::{Entry, scalar};
+use super::port::{Port, Probe};
 use super::words::TrafficWords;
 use crate::error::{Error, Result};
 use crate::model::Protocol;
@@ -59,7 +59,8 @@ pub fn choose(words: &TrafficWords, port: &Port) -> Result<Choice> {
         ));
     }
 
-    let (headers, way) = (headers(words, port)?, way(words, port, &mut guesses));
+    let probe = port.probe.as_ref().filter(|_| !is_url(words) && protocol != Protocol::Tcp);
+    let (headers, way) = (headers(words, probe)?, way(words, port, &mut guesses));
     let entries = |(index, line): (usize, Line)| {
         let mut entries = vec![Entry::new("name", &line.name, "")];
         let is_implied = line.protocol == Protocol::Http1 && words.route.is_none();
@@ -183,7 +184,7 @@ fn call(words: &TrafficWords, protocol: Protocol) -> Vec<Entry> {
 }
 
 /// A probe's headers, often a Host that the server insists on, unless the user gives the same ones.
-fn headers(words: &TrafficWords, port: &Port) -> Result<Option<Entry>> {
+fn headers(words: &TrafficWords, probe: Option<&Probe>) -> Result<Option<Entry>> {
     let malformed = |shape: &str| Error::Input(format!("a header is given as {shape}"));
     let mut headers = Vec::new();
     for header in &words.header {
@@ -194,7 +195,7 @@ fn headers(words: &TrafficWords, port: &Port) -> Result<Option<Entry>> {
         let (name, variable) = header.split_once(['=', ':']).ok_or_else(|| malformed("--header-env Name=VARIABLE"))?;
         headers.push((name.trim(), format!("{{env: {}}}", scalar(variable.trim()))));
     }
-    for (name, value) in port.probe.iter().filter(|_| !is_url(words)).flat_map(|probe| &probe.headers) {
+    for (name, value) in probe.iter().flat_map(|probe| &probe.headers) {
         if !headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)) {
             headers.push((name, scalar(value)));
         }

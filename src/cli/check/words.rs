@@ -143,8 +143,8 @@ pub struct ClusterWords {
     /// Drop the namespace that the manifests name, instead of refusing them
     #[arg(long, conflicts_with = "command")]
     pub ignore_namespace: bool,
-    /// A pushed image of draingauge, for clusters other than kind
-    #[arg(long, value_name = "IMAGE", conflicts_with = "command")]
+    /// For `init` to fill in: `check` has this flag with those of every run.
+    #[arg(skip)]
     pub agent_image: Option<String>,
     /// host or pod [default: host on kind, otherwise pod]
     #[arg(long, value_name = "NETWORK", conflicts_with = "command")]

@@ -38,6 +38,8 @@ fn a_slip_gets_the_word_that_was_meant() {
             ("target:\n\tworkload: deploy/web", "indent with spaces"),
             ("target: deploy/web\ntarget: deploy/api", "s.yaml:2:1: this key is a duplicate"),
             ("target: deploy/web\n---\ntarget: deploy/api", "a file holds one scenario"),
+            ("name:\u{a0}a\ntarget: deploy/web", "s.yaml:1:6: this is a no-break space"),
+            ("```yaml\ntarget: deploy/web\n```", "Markdown fence"),
             ("format: 2\nnewKey: 1", "a newer draingauge"),
             ("# nothing", "s.yaml is empty"),
             (WEB, "`draingauge check -f FILE`"),

@@ -7,7 +7,8 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 
 use super::{EVERYTHING, Folder, WEB};
-use crate::scenario::{decode_text, format_duration, parse_duration, parse_hook, parse_rate, read_manifests};
+use crate::scenario::units::format_duration;
+use crate::scenario::{decode_text, parse_duration, parse_hook, parse_rate, read_manifests};
 
 const PIECES: [&str; 24] = [
     "", " ", "\n", "\t", ": ", "- ", ",", "{", "}", "[", "]", "'", "\"", "#", "&a ", "*a", "<<: ", "---\n", "|\n",

@@ -21,8 +21,15 @@ pub fn documents(text: &str) -> Read<Vec<Node>> {
 fn syntax(text: &str, error: &ScanError) -> Mistake {
     let at = text.char_indices().nth(error.marker().index()).map_or(text.len(), |(at, _)| at);
     let line = text.split('\n').nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
+    // It is invisible, and the parser stumbles only a line later.
+    let pasted = text[..at].find(":\u{a0}").or(text[..at].find("\n\u{a0}")).map(|found| found + 1);
+    if let Some(at) = pasted {
+        let place = Place { line: text[..at].matches('\n').count() + 1, bytes: at..at };
+        return Mistake { place, message: "this is a no-break space, as web pages have; type a plain space".into() };
+    }
     let fix = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(Place { line: error.marker().line(), bytes: at..at }),
+        _ if line.starts_with("```") => "remove the Markdown fence",
         _ if line.contains("{{") => TEMPLATE,
         _ if line.trim_start_matches(' ').starts_with('\t') => "indent with spaces, not tabs",
         ErrorKind::UnknownAnchor => {
