@@ -82,7 +82,7 @@ fn side_by_side(runs: &[Finished; 2]) -> String {
     };
     let row = |label: &str, cell: &dyn Fn(&Analysis) -> String| {
         let [left, right] = runs.each_ref().map(|run| cell(&run.analysis));
-        format!("  {label:30}{}{right}\n", pad_str(&left, 20, Alignment::Left, None))
+        format!("  {label:32}{}{right}\n", pad_str(&left, 20, Alignment::Left, None))
     };
     let verdict = |analysis: &Analysis| {
         let colour = if analysis.verdict == Verdict::Pass { Style::new().green() } else { Style::new().red() };
@@ -92,8 +92,8 @@ fn side_by_side(runs: &[Finished; 2]) -> String {
     [
         row("", &|analysis| style(analysis.run.name.trim_start_matches("demo-")).bold().to_string()),
         row("preStop hook", &|analysis| analysis.terminations.first().map_or("-".into(), |stop| stop.hook.to_string())),
-        row("SIGTERM, after deletion", &after_deletion(MomentKind::Signal)),
-        row("last new connection, after it", &after_deletion(MomentKind::LastRouted)),
+        row("deletion to SIGTERM", &after_deletion(MomentKind::Signal)),
+        row("deletion to last connection", &after_deletion(MomentKind::LastRouted)),
         row("requests failed", &failed),
         row("verdict", &verdict),
     ]
@@ -109,7 +109,7 @@ fn findings(analysis: &Analysis) -> String {
         text += &format!("\nWhy the first failed: {}\n", style(finding.cause).red().bold());
         text += &(indented(&finding.evidence) + &indented(&format!("Fix: {}", finding.fix)));
     }
-    text + "\nWith no cluster, the routing lag is set (1 s), not measured.\n"
+    text + "\nWith no cluster, the routing lag is set (1 s), not measured.\n\n"
 }
 
 fn reports(runs: &[Finished; 2]) -> String {
