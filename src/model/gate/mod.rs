@@ -4,6 +4,7 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
+pub use parse::unknown;
 use strum::{Display, EnumIter};
 
 use super::{Micros, Outcome, Phase};

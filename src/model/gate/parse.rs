@@ -165,7 +165,8 @@ fn can_go_either_way(gate: &Gate) -> Result<(), String> {
     }
 }
 
-pub(super) fn unknown(what: &str, given: &str, known: &[impl Display]) -> String {
+/// The message for a word that is not among the known ones, with the nearest if one is near.
+pub fn unknown(what: &str, given: &str, known: &[impl Display]) -> String {
     let known: Vec<String> = known.iter().map(ToString::to_string).collect();
     let likeness = |name: &String| strsim::jaro_winkler(&name.to_lowercase(), &given.to_lowercase());
     match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|name| likeness(name) > 0.8) {
