@@ -9,6 +9,7 @@ use super::flow::Flow;
 use super::net::Link;
 use crate::history::{ConnectionUse, Peer, Record, Request};
 use crate::model::{Micros, Outcome, SECOND};
+use crate::scenario::Load;
 
 /// A request this late would say more about the generator than about the target.
 const TOO_LATE: Micros = SECOND;
@@ -34,7 +35,7 @@ pub struct Opening {
 pub fn admit(flow: &Flow, scheduled: Micros) -> bool {
     let reason = if flow.world.now() - scheduled > TOO_LATE {
         "the generator fell more than a second behind"
-    } else if flow.world.work.len() > MOST_IN_FLIGHT {
+    } else if matches!(flow.traffic.load, Load::Rate(_)) && flow.world.work.len() > MOST_IN_FLIGHT {
         "the generator has too many requests in flight"
     } else {
         return true;

@@ -64,9 +64,11 @@ async fn keep_slot_busy(flow: Rc<Flow>, slot: u32, mut scheduled: Micros) {
     let world = &flow.world;
     let mut memory = Memory::default();
     while world.stopping.run_until_cancelled(world.sleep_until(scheduled)).await.is_some() {
-        if attempt::admit(&flow, scheduled) {
-            protocol::occupy(&flow, slot, scheduled, &mut memory).await;
+        // A late slot goes on at once. Put back in the queue of an overloaded generator, it would be late again.
+        if !attempt::admit(&flow, scheduled) {
+            scheduled = world.now();
         }
+        protocol::occupy(&flow, slot, scheduled, &mut memory).await;
         scheduled = world.now().max(scheduled + SHORTEST_CYCLE);
     }
 }

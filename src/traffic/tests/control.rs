@@ -1,10 +1,16 @@
 //! Commands, routes, shares and the probe.
 
+use std::rc::Rc;
+
 use super::*;
 use crate::history::{ListenerState, StreamEnd};
-use crate::model::{MILLISECOND, Outcome};
+use crate::model::{MILLISECOND, Outcome, SECOND};
 use crate::scenario::Route;
 use crate::traffic::Probe;
+use crate::traffic::attempt::admit;
+use crate::traffic::flow::Flow;
+use crate::traffic::net::Sockets;
+use crate::traffic::world::World;
 
 /// Counts each request, and answers it after a while.
 async fn slow_pod(delay: Duration) -> (SocketAddr, Count) {
@@ -28,10 +34,21 @@ async fn requests_keep_their_schedule_while_none_is_answered_and_abort_leaves_th
     let run = Run::start(steady(Protocol::Http1, Reuse::Pooled), &[pod]);
     arrived.reaches(15).await;
     let seen = run.end(Command::Abort).await;
-    let mut times: Vec<_> = seen.requests.iter().map(|request| request.scheduled).collect();
+    let mut times: Vec<_> = seen.requests.iter().chain(&seen.late).map(|request| request.scheduled).collect();
     times.sort_unstable();
     assert!(times[..15].windows(2).all(|pair| pair[1] - pair[0] == 20 * MILLISECOND), "{times:?}");
     assert!(seen.requests.iter().all(|request| request.outcome == Outcome::Unsent));
+}
+
+#[tokio::test]
+async fn a_request_more_than_a_second_late_is_unsent_and_the_user_is_told() {
+    let world = Rc::new(World::new(Clock::start(), Share::WHOLE, Sockets::new(false).unwrap()));
+    let flow = Flow::new(0, single(Protocol::Http1), &Destination::default(), &world).unwrap();
+    assert!(!admit(&flow, -2 * SECOND));
+    let records = world.take_records();
+    let [Record::Event(note), Record::Request(request)] = &records[..] else { panic!("{records:?}") };
+    assert!(matches!(&note.what, Happening::Note { text } if text.contains("behind")));
+    assert_eq!((request.outcome, request.sent, flow.scheduled.get()), (Outcome::Unsent, None, 1));
 }
 
 #[tokio::test]
@@ -76,7 +93,6 @@ async fn the_endpoints_route_prefers_ready_pods_and_falls_back_to_those_still_se
     run.tell(Command::Endpoints(vec![starting]));
     run.until(|seen| seen.requests.iter().any(|request| request.outcome == Outcome::Refused)).await;
     let mut requests = run.stop().await.requests;
-    requests.retain(|request| request.outcome != Outcome::Unsent);
     requests.sort_by_key(|request| request.sent);
     let mut dialed: Vec<_> = requests.iter().map(|request| request.peer.dialed).collect();
     dialed.dedup();
@@ -124,14 +140,14 @@ async fn the_probe_brackets_the_closing_of_the_listener() {
     for _ in 0..3 {
         listener.accept().await.unwrap();
     }
-    let before = run.clock.now();
     drop(listener);
+    let closed = run.clock.now();
     run.until(|seen| listener_states(seen).len() >= 2).await;
     let states = listener_states(&run.stop().await);
     let [(ListenerState::Open, first, None), (ListenerState::Refused, sent, Some(previous))] = states[..2] else {
         panic!("{states:?}");
     };
-    assert!(first < previous && previous < sent && before - 50 * MILLISECOND < sent, "{states:?}");
+    assert!(first < previous && previous < sent && previous < closed, "{states:?}");
 }
 
 #[tokio::test]

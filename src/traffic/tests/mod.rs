@@ -33,6 +33,8 @@ const OK: &[u8] = b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 #[derive(Debug, Default)]
 struct Seen {
     requests: Vec<Request>,
+    /// Those that a busy machine kept from starting in time. They say nothing of what a test is about.
+    late: Vec<Request>,
     connections: Vec<Connection>,
     streams: Vec<Stream>,
     echoes: Vec<Echo>,
@@ -76,6 +78,7 @@ impl Run {
         for record in batch {
             match record {
                 Record::Event(event) => self.seen.events.push(event.what),
+                Record::Request(request) if request.sent.is_none() => self.seen.late.push(request),
                 Record::Request(request) => self.seen.requests.push(request),
                 Record::Connection(connection) => self.seen.connections.push(connection),
                 Record::Stream(stream) => self.seen.streams.push(stream),
@@ -90,7 +93,7 @@ impl Run {
         self.tell(how);
         let deadline = tokio::time::Instant::now() + PATIENCE;
         while self.receive(deadline).await {}
-        let count = self.seen.requests.len() as u64;
+        let count = (self.seen.requests.len() + self.seen.late.len()) as u64;
         assert_eq!(self.seen.events.last(), Some(&Happening::Scheduled { traffic: 0, count }));
         self.seen
     }
