@@ -15,6 +15,11 @@ pub fn line(text: &str) -> String {
     text.chars().map(shown).collect()
 }
 
+/// A whole page without the hidden characters that a template's own escaping lets through.
+pub fn page(html: &str) -> String {
+    html.replace(|c: char| is_hidden(c) && !c.is_ascii_whitespace(), "\u{fffd}")
+}
+
 /// A CSV cell that a spreadsheet will not take for a formula, even where it splits cells at semicolons.
 /// Quoting is left to the CSV writer.
 pub fn cell(text: &str) -> String {
@@ -45,8 +50,10 @@ pub fn xml(text: &str) -> String {
 
 /// One line of GitHub's Markdown, in a table or out of one, that makes no markup, link or mention.
 pub fn markdown(text: &str) -> String {
-    let text = line(text);
-    let text = text.trim();
+    without_markup(line(text).trim())
+}
+
+fn without_markup(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
@@ -69,6 +76,27 @@ pub fn markdown(text: &str) -> String {
         }
     }
     safe
+}
+
+/// Our own sentences put code between backticks. Text alternates with code, unless the backticks do not pair up.
+fn pieces(sentence: &str) -> Vec<&str> {
+    let pieces: Vec<_> = sentence.split('`').collect();
+    match &pieces[..] {
+        [_, inner @ .., _] if inner.len() % 2 == 1 && inner.iter().all(|piece| !piece.is_empty()) => pieces,
+        _ => vec![sentence],
+    }
+}
+
+/// HTML in which what stands between backticks is code.
+pub fn html_prose(sentence: &str) -> String {
+    let shown = |(at, piece)| if at % 2 == 1 { format!("<code>{}</code>", xml(piece)) } else { xml(piece) };
+    pieces(sentence).into_iter().enumerate().map(shown).collect()
+}
+
+/// As `markdown`, but what stands between backticks stays code. Not for a table, where a bar ends even code.
+pub fn markdown_prose(sentence: &str) -> String {
+    let shown = |(at, piece)| if at % 2 == 1 { format!("`{piece}`") } else { without_markup(piece) };
+    pieces(line(sentence).trim()).into_iter().enumerate().map(shown).collect()
 }
 
 /// A fenced block of Markdown that nothing in it can close.
@@ -111,6 +139,14 @@ mod tests {
         assert_eq!(markdown("![x](http://h) | <b>\n@all"), r"!\[x\](http\://h) \| \<b\> @&#8203;all");
         assert_eq!(markdown("    - www.h"), r"\- www\.h");
         assert_eq!(markdown("1. web-1 lost 0.5 s (of 2)."), r"1\. web-1 lost 0.5 s (of 2).");
+    }
+
+    #[test]
+    fn only_backticks_that_pair_up_make_code() {
+        assert_eq!(html_prose("Add `<a>` <b>"), "Add <code>&#60;a&#62;</code> &#60;b&#62;");
+        assert_eq!(markdown_prose(r"Add \`<a>` <b>"), r"Add \\`<a>` \<b\>");
+        assert_eq!(markdown_prose("`a``<b>`"), r"\`a\`\`\<b\>\`");
+        assert_eq!(markdown_prose("one ` <b>"), r"one \` \<b\>");
     }
 
     #[test]

@@ -55,7 +55,7 @@ fn cases(analysis: &Analysis) -> Vec<Case> {
         name: "the run is conclusive".into(),
         problem: (analysis.verdict == Verdict::Inconclusive).then_some("error"),
         message: analysis.headline.clone(),
-        details: analysis.doubts.iter().map(|doubt| words::doubt(doubt) + "\n").collect::<String>() + &findings,
+        details: words::doubts(analysis).into_iter().map(|doubt| doubt + "\n").collect::<String>() + &findings,
     });
     cases
 }

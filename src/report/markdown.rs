@@ -1,6 +1,6 @@
 //! summary.md, for a pull request or a job summary.
 
-use super::escape::{fenced, markdown};
+use super::escape::{fenced, markdown, markdown_prose as prose};
 use super::stops::{self, Stops};
 use super::words;
 use crate::analysis::Analysis;
@@ -18,13 +18,13 @@ pub fn render(analysis: &Analysis) -> String {
     };
     let mut blocks = vec![
         format!("## {sign} draingauge {}: {}\n", analysis.verdict, markdown(&analysis.run.name)),
-        format!("**{}**\n", markdown(&analysis.headline)),
+        format!("**{}**\n", prose(&analysis.headline)),
         format!("Target: {}. {}\n", markdown(&words::target(&analysis.run)), markdown(&words::totals(analysis))),
     ];
-    blocks.extend(list("In doubt", analysis.doubts.iter().map(words::doubt).collect()));
+    blocks.extend(list(words::doubts_title(analysis), words::doubts(analysis)));
     for finding in &analysis.findings {
         blocks.push(format!("### `{}`: {}\n", finding.cause, words::harms(finding.harms)));
-        blocks.push(format!("{}\n\n**Fix:** {}\n", markdown(&finding.evidence), markdown(&finding.fix)));
+        blocks.push(format!("{}\n\n**Fix:** {}\n", prose(&finding.evidence), prose(&finding.fix)));
         blocks.extend(finding.yaml.iter().map(|yaml| fenced("yaml", yaml)));
     }
     blocks.extend(list("Not tested", analysis.untested.iter().map(|untested| untested.text.clone()).collect()));
@@ -36,7 +36,7 @@ pub fn render(analysis: &Analysis) -> String {
 }
 
 fn list(title: &str, items: Vec<String>) -> Option<String> {
-    let mut text: String = items.iter().take(ITEMS).map(|item| format!("- {}\n", markdown(item))).collect();
+    let mut text: String = items.iter().take(ITEMS).map(|item| format!("- {}\n", prose(item))).collect();
     if items.len() > ITEMS {
         text += &format!("- and {} more, in summary.json\n", items.len() - ITEMS);
     }

@@ -10,6 +10,8 @@ mod stops;
 pub mod summary;
 mod tables;
 mod terminal;
+#[cfg(test)]
+mod tests;
 pub mod words;
 
 use std::path::Path;

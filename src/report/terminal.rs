@@ -52,7 +52,7 @@ struct Screen {
 impl Screen {
     fn show(mut self, analysis: &Analysis) -> Vec<String> {
         self.verdict(analysis);
-        self.list("In doubt", analysis.doubts.iter().map(words::doubt).collect());
+        self.list(words::doubts_title(analysis), words::doubts(analysis));
         self.findings(&analysis.findings);
         self.terminations(analysis);
         self.gates(analysis);

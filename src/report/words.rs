@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::{Analysis, Doubt, Harms};
+use crate::analysis::{Analysis, Harms};
 use crate::history::{Run, StageFacts};
-use crate::model::{MILLISECOND, Micros, Outcome, SECOND, milliseconds, seconds};
+use crate::model::{MILLISECOND, Micros, Outcome, SECOND, Verdict, milliseconds, seconds};
 
 pub fn count(number: u64) -> String {
     let digits = number.to_string();
@@ -49,8 +49,17 @@ pub fn harms(harms: Harms) -> String {
     done.map(|(number, noun, verb)| format!("{} {verb}", counted(*number, noun))).collect::<Vec<_>>().join(", ")
 }
 
-pub fn doubt(doubt: &Doubt) -> String {
-    format!("{} {}", doubt.reason, doubt.change).trim_end().to_string()
+pub fn doubts_title(analysis: &Analysis) -> &'static str {
+    if analysis.verdict == Verdict::Inconclusive { "In doubt" } else { "Also in doubt" }
+}
+
+/// Each doubt with what to change, less what the headline has just said.
+pub fn doubts(analysis: &Analysis) -> Vec<String> {
+    let sentences = analysis.doubts.iter().map(|doubt| {
+        let reason = if doubt.reason == analysis.headline { "" } else { &doubt.reason };
+        format!("{reason} {}", doubt.change).trim().to_string()
+    });
+    sentences.filter(|text| !text.is_empty()).collect()
 }
 
 /// As `98 refused, 13 connect-timeout`, the most common first.
@@ -64,16 +73,20 @@ pub fn failures<'a>(outcomes: impl IntoIterator<Item = (&'a Outcome, &'a u64)>) 
     sums.iter().map(|(outcome, number)| format!("{} {outcome}", count(*number))).collect::<Vec<_>>().join(", ")
 }
 
-pub fn all_failures(analysis: &Analysis) -> String {
-    failures(analysis.traffic.iter().flat_map(|traffic| &traffic.outcomes))
-}
-
 /// What was sent after the warm-up, and what came of it.
 pub fn totals(analysis: &Analysis) -> String {
-    let judged = analysis.judged;
+    let (judged, warmup) = (analysis.judged, analysis.warmup);
+    if judged.scheduled == 0 && analysis.streams.opened == 0 {
+        let sent = counted(warmup.scheduled, "request");
+        return format!("No request was judged. The warm-up had {sent}: {} ok.", count(warmup.ok));
+    }
     let mut text = format!("{}: {} ok", counted(judged.scheduled, "request"), count(judged.ok));
     if judged.failed > 0 {
-        text += &format!(", {} failed ({})", count(judged.failed), all_failures(analysis));
+        text += &format!(
+            ", {} failed ({})",
+            count(judged.failed),
+            failures(analysis.traffic.iter().flat_map(|traffic| &traffic.outcomes))
+        );
     }
     if judged.unsent > 0 {
         text += &format!(", {} unsent", count(judged.unsent));
@@ -82,7 +95,7 @@ pub fn totals(analysis: &Analysis) -> String {
         text += &format!(". {}: {} cut", counted(analysis.streams.opened, "stream"), count(analysis.streams.cut));
     }
     if let Some(lateness) = analysis.generator.lateness {
-        text += &format!(". 99% left within {} of schedule", length(lateness.p99));
+        text += &format!(". 99% sent within {} of schedule", length(lateness.p99));
     }
     text + "."
 }

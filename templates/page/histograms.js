@@ -68,7 +68,8 @@ class Histograms {
     rows.forEach((row, index) => {
       const floor = HEAD_HEIGHT + (index + 1) * ROW_HEIGHT;
       const [ok, failed] = [row.find((it) => it.outcome === "ok"), row.filter((it) => it.outcome !== "ok")];
-      const tallest = most(bins.map((bin) => inBin(row, bin)));
+      // A request or two must not look like a crowd.
+      const tallest = most([8, ...bins.map((bin) => inBin(row, bin))]);
       const height = (/** @type {number} */ number) => Math.max(2, (number / tallest) * (ROW_HEIGHT - 10));
       label(picture, "strong", 0, floor - 14, row[0].phase);
       rule(picture, "grid", 0, floor + 0.5, width, floor + 0.5);

@@ -4,6 +4,8 @@
 
 const STARTING_MOMENTS = ["created", "ready", "firstRouted"];
 const STOPPING_MOMENTS = ["deleted", "unready", "stopping", "signal", "listenerClosed", "lastRouted", "exited", "gone"];
+/** The moments whose lines run down through the picture. */
+const KEY_MOMENTS = ["ready", "signal", "listenerClosed", "lastRouted", "exited"];
 const RAIL_HEIGHT = 16;
 
 /** Where each moment fell against the chosen one. A time measured from an estimate is an estimate. @param {string} chosen */
@@ -24,7 +26,7 @@ function railsFor(chosen) {
       latest: most(pairs.map((pair) => pair.at + pair.moment[2])),
       sources: [...new Set(pairs.map((pair) => pair.moment[3]))],
       estimated: pairs.some((pair) => isEstimate(pair.moment)),
-      rough: pairs.some((pair) => isRough(pair.moment) || isRough(pair.zero)),
+      rough: pairs.some((pair) => isRough(pair.moment) || isEstimate(pair.zero)),
     };
     return [rail];
   });
@@ -42,11 +44,14 @@ function drawRail(picture, view, rail, y, isChosen) {
   const inView = view.holds(rail.at);
   if (inView) shape(picture, "circle", rail.estimated ? "hollow" : "fill observed", { cx: x, cy: y + 0.5, r: 3.8 });
   if (isChosen) return;
-  const time = `${rail.rough ? "~ " : ""}${offset(rail.at)}`;
+  const [first, last] = [rail.each[0], rail.each[rail.each.length - 1]];
+  const isSpread = view.x(last) - view.x(first) > 24;
+  const time = `${rail.rough ? "~ " : ""}${isSpread ? `${offset(first)} to ${offset(last)}` : offset(rail.at)}`;
   const text = inView ? time : rail.at < view.from ? `‹ ${time}` : `${time} ›`;
-  const after = Math.max(view.x(rail.latest), x) + 9;
-  if (after < view.right - 70) label(picture, "halo", after, y, text);
-  else label(picture, "halo end", Math.max(Math.min(view.x(rail.earliest), x) - 9, view.left + 70), y, text);
+  const [after, width] = [Math.max(view.x(rail.latest), x) + 6, text.length * 5.8 + 8];
+  const left = after + width < view.right ? after : Math.max(view.x(rail.earliest) - 6 - width, view.left);
+  box(picture, "fill blank", left, y - 6, width, 13);
+  label(picture, "middle", left + width / 2, y, text);
 }
 
 /** Tints the phases between the median moments. @param {Element} picture @param {View} view @param {Rail[]} rails @param {Panel} panel */
@@ -113,6 +118,7 @@ class Signature {
     if (data.timeline.failures.length > 0) {
       choices(byId("signature-when"), ["failures when sent", "when ended"], +this.byEnd, (index) => {
         this.byEnd = index === 1;
+        this.choose(data.profiles.indexOf(this.profile));
         this.draw();
       });
     }
@@ -125,6 +131,11 @@ class Signature {
     const profile = (this.profile = data.profiles[index]);
     this.rails = railsFor(profile.moment);
     this.view.cover(profile.from, profile.from + profile.width * profile.slices.length);
+    // Long after the last request and the exit there is nothing to see.
+    const lastUsed = profile.slices.findLastIndex(([sent, , failedEnded, cut]) => sent + (this.byEnd ? failedEnded : 0) + cut > 0);
+    const keyTimes = this.rails.filter((rail) => KEY_MOMENTS.includes(rail.name)).map((rail) => rail.latest);
+    const last = most([profile.from + (lastUsed + 1) * profile.width, 0, ...keyTimes]);
+    this.view.to = Math.min(this.view.to, last + (last - profile.from) / 5);
     const estimated = this.rails.some((rail) => rail.name === profile.moment && rail.estimated);
     byId("signature-caption").textContent = [
       `Requests by time from their pod's “${spaced(profile.moment)}”${estimated ? ", which is an estimate" : ""},`,
@@ -171,7 +182,7 @@ class Signature {
 
     timeAxis(picture, view, latencies, true);
     rails.forEach((rail, row) => {
-      if (!view.holds(rail.at)) return;
+      if (!view.holds(rail.at) || (rail.name !== profile.moment && !KEY_MOMENTS.includes(rail.name))) return;
       const classes = `${rail.name === profile.moment ? "rule" : "guide"} ${rail.estimated ? "estimate" : ""}`;
       rule(picture, classes, view.x(rail.at), (row + 0.5) * RAIL_HEIGHT, view.x(rail.at), latencies.bottom);
     });

@@ -12,7 +12,7 @@ function bucketsIn(view) {
   const requestsEach = sum(buckets.map(([ok, failed]) => ok + failed)) / buckets.length;
   const inView = (view.to - view.from) / width;
   // With only a few requests in each, a steady rate would look jagged.
-  const wanted = Math.max((4 * inView) / (view.right - view.left), Math.min(8 / requestsEach, inView / 40), 1);
+  const wanted = Math.max((4 * inView) / (view.right - view.left), Math.min(20 / requestsEach, inView / 40), 1);
   const merge = roundUp(wanted);
   const merged = [];
   for (let index = Math.floor(view.from / width / merge) * merge; index * width < view.to; index += merge) {
@@ -129,7 +129,7 @@ class Timeline {
     const lanes = this.lanesInView();
     this.page = Math.max(Math.min(this.page, Math.ceil(lanes.length / LANES_A_PAGE) - 1), 0);
     const skipped = this.page * LANES_A_PAGE;
-    this.shown = lanes.slice(skipped, skipped + LANES_A_PAGE);
+    this.shown = lanes.slice(skipped, skipped + LANES_A_PAGE).sort((a, b) => a.to - b.to || a.from - b.from);
     if (this.pageName) {
       this.pageName.textContent = `pods ${skipped + 1}–${skipped + this.shown.length} of ${count(lanes.length)}, worst first`;
     }
@@ -154,9 +154,9 @@ class Timeline {
       const [x, width] = [view.x(from), view.x(to) - view.x(from)];
       if (width <= 0) continue;
       box(picture, "fill left", x, STEPS_PANEL.top, Math.max(width - 2, 1), STEPS_PANEL.bottom, 4);
-      if (width < 30) continue;
+      if (width < 40) continue;
       rule(picture, "grid", x, STEPS_PANEL.bottom, x, whole.bottom);
-      const room = Math.floor((width - 10) / 6.2);
+      const room = Math.floor((width - 10) / 6.6);
       label(picture, "strong", x + 6, STEPS_PANEL.bottom / 2, name.length > room ? `${name.slice(0, room - 1)}…` : name);
     }
   }

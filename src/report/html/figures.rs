@@ -1,7 +1,7 @@
 //! The parts of the page that need no script: the headline figures, and how the grace was spent.
 
 use crate::analysis::{Analysis, Termination};
-use crate::model::{Micros, MomentKind};
+use crate::model::{MILLISECOND, Micros, MomentKind, seconds};
 use crate::report::stops::is_rough;
 use crate::report::words::{count, length};
 
@@ -20,7 +20,13 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
         is_harm: number > 0,
     };
     let stops = &analysis.terminations;
-    let mut tiles = vec![harm("Requests failed", analysis.judged.failed, analysis.judged.scheduled)];
+    let mut tiles = vec![match analysis.judged.scheduled {
+        0 if analysis.warmup.failed > 0 => harm("Failed in warm-up", analysis.warmup.failed, analysis.warmup.scheduled),
+        _ => harm("Requests failed", analysis.judged.failed, analysis.judged.scheduled),
+    }];
+    if analysis.judged.unsent > 0 {
+        tiles.push(Tile { is_harm: false, ..harm("Not sent", analysis.judged.unsent, analysis.judged.scheduled) });
+    }
     if analysis.streams.opened > 0 {
         tiles.push(harm("Streams cut", analysis.streams.cut, analysis.streams.opened));
     }
@@ -44,8 +50,11 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
 
 /// A length that rests on those moments, marked if one of them is not a close observation.
 fn between(stop: &Termination, time: Micros, moments: &[MomentKind]) -> String {
-    let is_estimate = moments.iter().any(|kind| stop.moments.get(kind).is_none_or(is_rough));
-    format!("{}{}", if is_estimate { "~" } else { "" }, length(time))
+    match moments.iter().any(|kind| stop.moments.get(kind).is_none_or(is_rough)) {
+        true if time >= 100 * MILLISECOND => format!("~{:.1} s", seconds(time)),
+        true => format!("~{}", length(time)),
+        false => length(time),
+    }
 }
 
 pub struct GraceBar<'a> {

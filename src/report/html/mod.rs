@@ -14,7 +14,7 @@ use super::stops::{self, Stops};
 use super::{escape, words};
 use crate::analysis::{Analysis, TrafficSummary};
 use crate::history::TrafficFacts;
-use crate::model::{Protocol, Verdict};
+use crate::model::Protocol;
 
 /// The look that all of draingauge's pages share.
 pub const STYLE: &str = include_str!("../../../templates/page/base.css");
@@ -66,11 +66,15 @@ pub fn render(analysis: &Analysis, mut timeline: Timeline) -> String {
     };
     loop {
         page.data = escape::script_json(&data::of(analysis, &timeline));
-        let text = page.to_string();
+        let text = escape::page(&page.to_string());
         if text.len() <= SIZE_LIMIT || !timeline.thin() {
             return text;
         }
     }
+}
+
+fn prose(sentence: &str) -> askama::filters::Safe<String> {
+    askama::filters::Safe(escape::html_prose(sentence))
 }
 
 fn described(traffic: &TrafficFacts) -> String {
