@@ -14,7 +14,7 @@ pub fn early_exit(target: &Local, code: i32) -> String {
         0 => "It must stay in the foreground and serve: turn off any daemon mode.",
         126 | 127 => "That code usually means a program that is missing or not executable.",
         _ if is_given_the_port(target) => "Its output may say why.",
-        _ => &format!("The port may be the cause. {USE_THE_PORT}"),
+        _ => "Its output may say why. If its port is in use, have it listen on '$PORT': each replica needs its own.",
     };
     format!("`{}` exited with {code} before it was ready. {fix}", shown(&target.command))
 }

@@ -119,10 +119,9 @@ async fn carry(mut reaper: Child, mut orders: UnboundedReceiver<Order>, reports:
             }
             let _ = reports.send(report);
         }
+        let has_cleaned_up = reaper.wait().await.is_ok_and(|status| status.success());
         // A reaper that was itself killed has left its children behind.
-        if let Some(group) = group
-            && !reaper.wait().await.is_ok_and(|status| status.success())
-        {
+        if let Some(group) = group.filter(|_| !has_cleaned_up) {
             let _ = kill_process_group(group, Signal::KILL);
         }
     };

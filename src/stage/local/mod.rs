@@ -143,10 +143,9 @@ impl LocalStage {
                 self.replace(pick, Disruption::ForceDelete, Some(Duration::ZERO)).await
             }
             Action::Delete { pick, grace, .. } => self.replace(pick, Disruption::Delete, *grace).await,
-            Action::Evict { pick, grace } => self.replace(pick, Disruption::Evict, *grace).await,
             Action::Rollout(Rollout::Restart) => self.roll_out().await,
             Action::Scale { replicas } => self.scale(*replicas as usize).await,
-            Action::Drain { .. } | Action::Rollout(_) => {
+            Action::Evict { .. } | Action::Drain { .. } | Action::Rollout(_) => {
                 Err(Error::Input(format!("`{action}` needs a cluster: use delete, scale or a plain rollout")))
             }
         }
