@@ -1,12 +1,52 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::error::{Error, Result};
+use super::flags::ClusterFlags;
+use crate::driver::{self, Options};
+use crate::error::{Result, exit_code};
+use crate::output;
+use crate::scenario::Scenario;
+use crate::tuning::{json, tune};
 
+/// Measure routing lag and drain time, choose preStop and grace, verify them, and write patch.yaml
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The scenario file
+    scenario: PathBuf,
+    /// Runs that the chosen setting must pass
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    repeat: u16,
+    /// The folder for the results [default: a new one under results/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Let `exec` steps run commands on this host
+    #[arg(long)]
+    allow_exec: bool,
+    /// Print what the first trial would touch, and change nothing
+    #[arg(long, conflicts_with = "json")]
+    dry_run: bool,
+    /// Print tune.json in place of the summary
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        Err(Error::Harness("`tune` is not built yet".into()))
+        let scenario = Scenario::load(&self.scenario)?;
+        let mut options =
+            Options { out: self.out, access: self.cluster.access(), allow_exec: self.allow_exec, ..Options::default() };
+        let tuner = tune::Tuner::new(scenario, self.repeat.into(), &options.access).await?;
+        if self.dry_run {
+            output::print(driver::rehearse(&tuner.next_trial(), &options).await?)?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        options.interrupt = driver::interrupt();
+        let (folder, outcome) = tuner.run(options).await?;
+        output::tell("");
+        output::print(if self.json { json(&outcome) } else { outcome.document().terminal() })?;
+        output::tell(&format!("\nReport: {}", folder.join(tune::PAGE_FILE).display()));
+        Ok(exit_code(outcome.verdict))
     }
 }

@@ -14,6 +14,7 @@ mod tests;
 mod text;
 mod traffic;
 mod units;
+mod variant;
 mod write;
 mod yaml;
 

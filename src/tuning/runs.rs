@@ -1,0 +1,71 @@
+//! Finds and reads the summaries of stored runs.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::history::{self, Stored};
+use crate::report::{SUMMARY_FILE, Summary, summary};
+use crate::{analysis, scenario};
+
+/// Enough to reach the runs of a sweep from its folder.
+const DEPTH: usize = 3;
+
+pub struct Run {
+    pub path: PathBuf,
+    pub summary: Summary,
+}
+
+/// A summary file, the folder of a run, or a folder with runs below it. Never empty.
+pub fn read_all(path: &Path) -> Result<Vec<Run>> {
+    let mut folders = Vec::new();
+    if path.is_dir() {
+        find(path, DEPTH, &mut folders)?;
+    } else {
+        folders.push(path.to_owned());
+    }
+    if folders.is_empty() {
+        return Err(Error::Input(format!(
+            "{} holds no results. Name the folder of a run, a folder of several, or a {SUMMARY_FILE}",
+            path.display()
+        )));
+    }
+    folders.into_iter().map(|path| Ok(Run { summary: read(&path)?, path })).collect()
+}
+
+fn find(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()> {
+    if [SUMMARY_FILE, history::FILE_NAME].iter().any(|name| folder.join(name).exists()) {
+        found.push(folder.to_owned());
+    } else if depth > 0 {
+        let listed = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut inside: Vec<PathBuf> = listed.map_err(|error| unreadable(folder, &error))?;
+        inside.sort();
+        inside.iter().filter(|path| path.is_dir()).try_for_each(|path| find(path, depth - 1, found))?;
+    }
+    Ok(())
+}
+
+/// A run that died has a history and no summary. It is read too, so that it cannot go unnoticed.
+pub fn read(path: &Path) -> Result<Summary> {
+    let (file, history) = (path.join(SUMMARY_FILE), path.join(history::FILE_NAME));
+    if !file.exists() && history.exists() {
+        return Ok(Summary::from(&analysis::analyse(&Stored::open(&history)?)));
+    }
+    let file = if path.is_dir() { &file } else { path };
+    let not_one = |why: String| {
+        Error::Input(format!(
+            "{} is not the summary of a run: {why}. Name a run's folder or its {SUMMARY_FILE}",
+            file.display()
+        ))
+    };
+    let bytes = std::fs::read(file).map_err(|error| unreadable(file, &error))?;
+    let text = scenario::decode_text(&bytes).map_err(|why| not_one(why.to_string()))?;
+    let json: serde_json::Value = serde_json::from_str(&text).map_err(|error| not_one(error.to_string()))?;
+    if let Some(format) = json["format"].as_u64().filter(|format| *format > u64::from(summary::FORMAT)) {
+        return Err(Error::Input(format!("{} has the newer format {format}. Upgrade draingauge", file.display())));
+    }
+    serde_json::from_value(json).map_err(|error| not_one(error.to_string()))
+}
+
+fn unreadable(path: &Path, error: &std::io::Error) -> Error {
+    Error::Input(format!("cannot read {}: {}", path.display(), error.kind()))
+}

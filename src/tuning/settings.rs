@@ -1,0 +1,114 @@
+//! The hook and grace that a target has, and a scenario with others.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::error::{Error, Result};
+use crate::model::{Hook, Micros, SECOND, duration, micros};
+use crate::scenario::{Action, Cluster, Scenario, Target, parse_hook};
+use crate::stage::kubernetes::{Access, Wiring, fetch_objects};
+
+const KUBERNETES_GRACE: i64 = 30;
+
+/// With the scenario's own overrides.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Current {
+    pub hook: Hook,
+    pub grace: Micros,
+    /// Missing on the local stage.
+    pub container: Option<Container>,
+}
+
+/// The one that takes the hook.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Container {
+    pub name: String,
+    /// `containers`, or for a native sidecar `initContainers`.
+    pub list: &'static str,
+    /// The hook that the workload itself has, whatever the scenario overrides.
+    pub hook: Hook,
+}
+
+impl Current {
+    pub async fn of(scenario: &Scenario, access: &Access) -> Result<Self> {
+        match &scenario.target {
+            Target::None => {
+                Err(Error::Input("the scenario has no target, and so no settings to try. Give it one".into()))
+            }
+            Target::Local(local) => {
+                Ok(Self { hook: local.pre_stop.clone(), grace: micros(local.grace), container: None })
+            }
+            Target::Cluster(cluster) if cluster.manifests.is_empty() => {
+                Self::among(cluster, &fetch_objects(access, cluster).await?)
+            }
+            Target::Cluster(cluster) => {
+                Self::among(cluster, &Vec::from_iter(cluster.manifests.iter().map(|manifest| manifest.object.clone())))
+            }
+        }
+    }
+
+    fn among(cluster: &Cluster, objects: &[Value]) -> Result<Self> {
+        let serving = Wiring::find(cluster, objects)?.container;
+        let name = cluster.container.clone().unwrap_or(serving);
+        let (kind, called) = (cluster.workload.kind.to_string(), &cluster.workload.name);
+        let workload = objects.iter().find(|object| object["kind"] == kind && object["metadata"]["name"] == *called);
+        let pods: Vec<_> =
+            cluster.patch.iter().chain(workload).map(|object| &object["spec"]["template"]["spec"]).collect();
+        let within = |list: &str| -> Vec<&Value> {
+            let containers = pods.iter().filter_map(|pod| pod[list].as_array()).flatten();
+            containers.filter(|container| container["name"] == name).collect()
+        };
+        let list = if within("initContainers").is_empty() { "containers" } else { "initContainers" };
+        let handler = within(list).into_iter().find_map(|container| container.pointer("/lifecycle/preStop"));
+        let hook = handler
+            .map_or(Ok(Hook::None), hook)
+            .map_err(|why| Error::Input(format!("the preStop hook of the container {name} cannot be read: {why}")))?;
+        let grace = pods.iter().find_map(|pod| pod["terminationGracePeriodSeconds"].as_i64());
+        Ok(Self {
+            hook: cluster.pre_stop.clone().unwrap_or_else(|| hook.clone()),
+            grace: cluster.grace.map_or(grace.unwrap_or(KUBERNETES_GRACE).saturating_mul(SECOND), micros),
+            container: Some(Container { name, list, hook }),
+        })
+    }
+}
+
+/// The kubelet runs no `tcpSocket` hook, and a patch removes a handler with null.
+fn hook(handler: &Value) -> Result<Hook, String> {
+    match ["sleep", "exec", "httpGet"].into_iter().find(|kind| handler[kind].is_object()) {
+        Some(kind) => parse_hook(&serde_json::json!({kind: handler[kind]}).to_string()),
+        None => Ok(Hook::None),
+    }
+}
+
+pub fn with(scenario: &Scenario, hook: Option<&Hook>, grace: Option<Micros>) -> Scenario {
+    let (mut scenario, grace) = (scenario.clone(), grace.map(duration));
+    match &mut scenario.target {
+        Target::Cluster(cluster) => {
+            cluster.pre_stop = hook.cloned().or(cluster.pre_stop.take());
+            cluster.grace = grace.or(cluster.grace);
+        }
+        Target::Local(local) => {
+            local.pre_stop = hook.unwrap_or(&local.pre_stop).clone();
+            local.grace = grace.unwrap_or(local.grace);
+        }
+        Target::None => {}
+    }
+    scenario
+}
+
+/// A deletion with a grace of its own would ignore the one that is being tried.
+pub fn check_grace_applies(scenario: &Scenario) -> Result<()> {
+    let own_grace = |action: &Action| match action {
+        Action::Delete { force: true, .. } => Some(Duration::ZERO),
+        Action::Delete { grace, .. } | Action::Evict { grace, .. } => *grace,
+        _ => None,
+    };
+    match scenario.steps.iter().find(|step| own_grace(&step.action).is_some()) {
+        Some(step) => Err(Error::Input(format!(
+            "the step `{}` sets a grace of its own, so no other would be tried. Remove its `grace` or `force`",
+            step.action
+        ))),
+        None => Ok(()),
+    }
+}

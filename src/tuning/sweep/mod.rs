@@ -1,0 +1,144 @@
+//! A grid of settings, each tried several times.
+
+mod grid;
+mod outcome;
+mod show;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use self::grid::Cell;
+pub use self::grid::{Axes, Variant};
+pub use self::outcome::Outcome;
+use super::trials::Trials;
+use super::{json, runs, write};
+use crate::driver::{self, Options};
+use crate::error::{Error, Result};
+use crate::output;
+use crate::report::words::counted;
+use crate::scenario::Scenario;
+
+pub const PAGE_FILE: &str = "sweep.html";
+const JSON_FILE: &str = "sweep.json";
+const CSV_FILE: &str = "sweep.csv";
+const MARKDOWN_FILE: &str = "sweep.md";
+/// The trials that ran to their end. An interrupted one leaves a summary too, so that alone does not tell.
+const LEDGER_FILE: &str = "trials.json";
+
+#[derive(Serialize, Deserialize)]
+struct Finished {
+    folder: String,
+    fingerprint: String,
+}
+
+pub struct Sweep {
+    name: String,
+    cells: Vec<Cell>,
+    rounds: u16,
+}
+
+pub struct Swept {
+    pub folder: PathBuf,
+    pub outcome: Outcome,
+    /// Why it stopped before its last trial.
+    pub stopped: Option<Error>,
+}
+
+impl Sweep {
+    pub async fn plan(scenario: &Scenario, axes: &Axes, rounds: u16, options: &Options) -> Result<Self> {
+        Ok(Self { name: scenario.name.clone(), cells: axes.cells(scenario, &options.access).await?, rounds })
+    }
+
+    /// The trials that have not finished, each as its round and cell.
+    fn remaining(&self) -> Vec<(u16, usize)> {
+        let tried: Vec<_> = (0..self.cells.len()).filter(|cell| !self.cells[*cell].is_skipped()).collect();
+        let mut order = grid::interleaved(&tried, self.rounds);
+        order.retain(|(round, cell)| self.cells[*cell].runs.iter().all(|(done, _)| done != round));
+        order
+    }
+
+    pub async fn rehearse(&self, options: &Options) -> Result<String> {
+        let mut text = format!("Would run {}:\n", counted(self.remaining().len() as u64, "trial"));
+        for cell in &self.cells {
+            text += &format!("  {}{}\n", cell.label(), if cell.is_skipped() { " (skipped)" } else { "" });
+        }
+        for cell in self.remaining().first().map(|(_, cell)| &self.cells[*cell]).iter() {
+            text += &format!("The first of them:\n{}", driver::rehearse(&cell.scenario, options).await?);
+        }
+        Ok(output::printable(&text))
+    }
+
+    pub async fn run(mut self, resume: bool, options: Options) -> Result<Swept> {
+        let mut trials = Trials::open(&self.cells[0].scenario, "sweep", options)?;
+        let folder = trials.folder.clone();
+        if !resume && trials.is_used(&[PAGE_FILE, JSON_FILE, CSV_FILE, MARKDOWN_FILE, LEDGER_FILE]) {
+            return Err(Error::Input(format!(
+                "{} holds earlier trials. Go on with them with --resume, or name a new folder with --out",
+                folder.display()
+            )));
+        }
+        let all = self.remaining().len();
+        let mut ledger = self.recall(&folder)?;
+        let remaining = self.remaining();
+        let done = all - remaining.len();
+        if resume {
+            output::tell(&format!("Keeping {}", counted(done as u64, "finished trial")));
+        }
+        let mut stopped = None;
+        for (number, (round, cell)) in (done..).zip(remaining) {
+            let cell = &mut self.cells[cell];
+            let (place, label) = (cell.place(round), format!("Trial {} of {all}: {}", number + 1, cell.label()));
+            match trials.run(&cell.scenario, &place, &label, all - number).await {
+                Ok(summary) => cell.runs.push((round, summary)),
+                Err(error) if number == 0 && !trials.is_used(&[]) => return Err(error),
+                Err(error) => {
+                    stopped = Some(error);
+                    break;
+                }
+            }
+            ledger.push(Finished { folder: place, fingerprint: cell.fingerprint() });
+            write(&folder.join(LEDGER_FILE), json(&ledger))?;
+            self.save(&folder)?;
+        }
+        Ok(Swept { outcome: self.save(&folder)?, folder, stopped })
+    }
+
+    /// Takes in the finished trials of this grid, even those of later rounds than are now asked for: a failure
+    /// must not be forgotten by asking for fewer.
+    fn recall(&mut self, folder: &Path) -> Result<Vec<Finished>> {
+        let path = folder.join(LEDGER_FILE);
+        let damaged = |why: String| {
+            Error::Input(format!("cannot resume from {}: {why}. Name a new folder with --out", path.display()))
+        };
+        let mut ledger: Vec<Finished> = match std::fs::read(&path) {
+            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| damaged(error.to_string()))?,
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+            Err(error) => return Err(damaged(error.to_string())),
+        };
+        ledger.retain(|trial| folder.join(&trial.folder).exists());
+        for cell in &mut self.cells {
+            let (prefix, fingerprint) = (cell.folder() + "/", cell.fingerprint());
+            for trial in &ledger {
+                let Some(round) = trial.folder.strip_prefix(&prefix).and_then(|round| round.parse().ok()) else {
+                    continue;
+                };
+                if trial.fingerprint != fingerprint {
+                    return Err(damaged(format!("the scenario or its manifests have changed since {}", trial.folder)));
+                }
+                cell.runs.push((round, runs::read(&folder.join(&trial.folder))?));
+            }
+        }
+        Ok(ledger)
+    }
+
+    fn save(&self, folder: &Path) -> Result<Outcome> {
+        let outcome = Outcome::of(&self.name, &self.cells, self.rounds);
+        let document = outcome.document();
+        write(&folder.join(JSON_FILE), json(&outcome))?;
+        write(&folder.join(CSV_FILE), outcome.csv())?;
+        write(&folder.join(MARKDOWN_FILE), document.markdown())?;
+        write(&folder.join(PAGE_FILE), document.html())?;
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,116 @@
+//! A sweep as a table, and as a grid of losses against the time that a termination takes.
+
+use super::outcome::{Outcome, Row, State};
+use crate::model::{Micros, Verdict};
+use crate::report::PAGE_FILE;
+use crate::report::words::{count, counted, length};
+use crate::tuning::document::{Bar, Block, Document, Entry, Grid, Table, Tile};
+
+impl Row {
+    fn state(&self) -> Entry {
+        let tone = match self.verdict {
+            State::Pass => Some(Verdict::Pass),
+            State::Fail => Some(Verdict::Fail),
+            State::Inconclusive => Some(Verdict::Inconclusive),
+            State::Skipped => None,
+        };
+        Entry::toned(self.verdict, tone)
+    }
+
+    fn losses_each(&self) -> f64 {
+        (self.failed + self.cut) as f64 / self.terminations.max(1) as f64
+    }
+
+    fn time(&self) -> String {
+        self.mean_termination_ms.map_or_else(|| "unknown".into(), |time| length((time * 1e3) as Micros))
+    }
+
+    fn remark(&self) -> String {
+        let left = (self.trials_left > 0).then(|| format!("({} to go)", counted(self.trials_left as u64, "trial")));
+        format!("{} {}", self.cause_names(), left.unwrap_or_default()).trim().to_string()
+    }
+
+    fn entries(&self) -> Vec<Entry> {
+        let harm = |number: u64| Entry::toned(count(number), (number > 0).then_some(Verdict::Fail));
+        let mut figures = [
+            Entry::plain(self.terminations),
+            harm(self.failed),
+            harm(self.cut),
+            harm(self.killed),
+            Entry::plain(self.time()),
+        ];
+        if self.trials.is_empty() {
+            figures = Default::default();
+        }
+        let names = [&self.variant, &self.pre_stop, &format!("{}s", self.grace_s)].map(Entry::plain);
+        names.into_iter().chain([self.state()]).chain(figures).chain([Entry::plain(self.remark())]).collect()
+    }
+
+    /// Its bars are drawn against the largest in the sweep.
+    fn tile(&self, most_losses: f64, longest: f64) -> Tile {
+        let bar =
+            |class, text, value: f64, most: f64| Bar { class, text, percent: (100.0 * value / most).ceil() as u8 };
+        let losses = match self.failed + self.cut {
+            0 => format!("nothing lost in {}", counted(self.terminations as u64, "termination")),
+            all => format!("{:.1} lost a termination, {} in all", self.losses_each(), count(all)),
+        };
+        let killed = if self.killed > 0 { format!(", {} killed", self.killed) } else { String::new() };
+        let bars = [
+            bar("loss", losses, self.losses_each(), most_losses),
+            bar("time", format!("{} to stop{killed}", self.time()), self.mean_termination_ms.unwrap_or(0.0), longest),
+        ];
+        let runs = self.trials.iter().map(|trial| Entry {
+            text: format!("run\u{a0}{}", trial.round),
+            tone: Some(trial.verdict),
+            link: Some(format!("{}/{}/{PAGE_FILE}", self.folder, trial.round)),
+        });
+        let bars = if self.trials.is_empty() { Vec::new() } else { bars.into() };
+        Tile { state: self.state(), bars, remark: self.remark(), runs: runs.collect() }
+    }
+}
+
+impl Outcome {
+    pub fn document(&self) -> Document {
+        let mut blocks: Vec<_> = self.grids().into_iter().map(Block::Grid).collect();
+        blocks.extend([Block::Table(self.table()), Block::List("Notes", self.notes.clone())]);
+        Document {
+            verdict: self.verdict,
+            word: self.verdict.to_string(),
+            title: format!("sweep of {}", self.name),
+            headline: self.headline.clone(),
+            blocks,
+        }
+    }
+
+    fn table(&self) -> Table {
+        let headings =
+            ["variant", "preStop", "grace", "verdict", "stops", "failed", "cut", "killed", "to stop", "causes"];
+        let first = usize::from(self.cells.iter().all(|row| row.variant.is_empty()));
+        let rows = self.cells.iter().map(|row| row.entries().split_off(first)).collect();
+        Table { headings: headings[first..].to_vec(), numeric: 4 - first..9 - first, rows }
+    }
+
+    /// One for each variant, with hooks down and graces across.
+    fn grids(&self) -> Vec<Grid> {
+        let most_losses = self.cells.iter().map(Row::losses_each).fold(0.0, f64::max);
+        let longest = self.cells.iter().filter_map(|row| row.mean_termination_ms).fold(0.0, f64::max);
+        let grid = |cells: &[Row]| {
+            let across = 1 + cells[1..].iter().take_while(|row| row.grace_s != cells[0].grace_s).count();
+            let tiles = |cells: &[Row]| cells.iter().map(|row| row.tile(most_losses, longest)).collect();
+            let title = "Losses against the time to stop";
+            Grid {
+                title: if cells[0].variant.is_empty() {
+                    title.into()
+                } else {
+                    format!("{title}: {}", cells[0].variant)
+                },
+                columns: cells[..across].iter().map(|row| format!("grace {}s", row.grace_s)).collect(),
+                rows: cells
+                    .chunks(across)
+                    .map(|cells| (format!("preStop {}", cells[0].pre_stop), tiles(cells)))
+                    .collect(),
+            }
+        };
+        self.cells.chunk_by(|first, second| first.variant == second.variant).map(grid).collect()
+    }
+}

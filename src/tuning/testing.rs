@@ -1,0 +1,52 @@
+//! Summaries of runs that never took place.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use crate::analysis::{self, Harms};
+use crate::history::Record;
+use crate::model::{Cause, SECOND, Verdict};
+use crate::report::summary::{Finding, Summary};
+
+/// A run with one termination for each number of failed requests, all lost to `cause`.
+pub fn summary(failed: &[u64], cause: Cause) -> Summary {
+    static STARTS: AtomicI64 = AtomicI64::new(0);
+    static EMPTY: LazyLock<Summary> = LazyLock::new(|| Summary::from(&analysis::analyse(&Vec::<Record>::new())));
+    let mut run = EMPTY.clone();
+    run.started = jiff::Timestamp::from_second(STARTS.fetch_add(1, Ordering::Relaxed)).unwrap();
+    run.doubts.clear();
+    run.gates.clear();
+    for (number, &failed) in failed.iter().enumerate() {
+        run.terminations.push(
+            analysis::Termination {
+                pod: format!("web-{number}"),
+                grace: 30 * SECOND,
+                killed: Some(false),
+                requests: analysis::Counts { scheduled: failed, failed, ..Default::default() },
+                hook_time: Some(0),
+                termination_time: Some(SECOND),
+                ..Default::default()
+            }
+            .into(),
+        );
+    }
+    run.judged.failed = failed.iter().sum();
+    run.verdict = if run.judged.failed == 0 { Verdict::Pass } else { Verdict::Fail };
+    if run.verdict == Verdict::Fail {
+        run.findings.push(Finding {
+            cause,
+            evidence: "Requests failed.".into(),
+            fix: "Mend it.".into(),
+            yaml: None,
+            harms: Harms { failed: run.judged.failed, ..Harms::default() },
+            pods: run
+                .terminations
+                .iter()
+                .filter(|stop| stop.requests.failed > 0)
+                .map(|stop| stop.pod.clone())
+                .collect(),
+            candidates: Vec::new(),
+        });
+    }
+    run
+}

@@ -1,0 +1,98 @@
+//! A series of runs in one folder.
+
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::analysis::Harms;
+use crate::driver::{self, Options};
+use crate::error::{Error, Result};
+use crate::model::Verdict;
+use crate::output;
+use crate::report::summary::Summary;
+use crate::report::words;
+use crate::scenario::Scenario;
+
+/// The folder that holds every trial, within that of the series.
+pub const RUNS: &str = "runs";
+
+pub struct Trials {
+    pub folder: PathBuf,
+    options: Options,
+    lengths: Vec<Duration>,
+    _lock: File,
+}
+
+impl Trials {
+    /// Takes the folder `options.out`, or a new one named for the scenario and the command.
+    pub fn open(scenario: &Scenario, command: &str, options: Options) -> Result<Self> {
+        let name: String = scenario.name.chars().take(60).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+        let stem = format!("results/{name}-{command}-{}", jiff::Zoned::now().strftime("%Y%m%d-%H%M%S"));
+        let numbered = (2..).map(|number| PathBuf::from(format!("{stem}-{number}")));
+        let unused = || [PathBuf::from(&stem)].into_iter().chain(numbered).find(|path| !path.exists());
+        let folder = options.out.clone().or_else(unused).unwrap_or_default();
+        let refused = |why: String| Error::Input(format!("{} {why}. Name another folder with --out", folder.display()));
+        let lock = std::fs::create_dir_all(&folder)
+            .and_then(|()| File::open(&folder))
+            .map_err(|error| refused(format!("cannot be written to: {}", error.kind())))?;
+        // Some file systems have no locks, and that is no reason to stop.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(refused("is in use by another draingauge".into()));
+        }
+        Ok(Self { folder, options, lengths: Vec::new(), _lock: lock })
+    }
+
+    /// Whether the folder has trials already, or any of these files.
+    pub fn is_used(&self, files: &[&str]) -> bool {
+        files.iter().chain([&RUNS]).any(|name| self.folder.join(name).exists())
+    }
+
+    /// `left` counts the trials still to come, this one too.
+    pub async fn run(&mut self, scenario: &Scenario, place: &str, label: &str, left: usize) -> Result<Summary> {
+        let each = self.lengths.iter().sum::<Duration>().checked_div(self.lengths.len() as u32);
+        let left = each.map(|each| format!(" (about {} left)", clock(each.mul_f64(left as f64))));
+        output::tell(&format!("{label}{}", left.unwrap_or_default()));
+        let began = Instant::now();
+        let options =
+            Options { out: Some(self.folder.join(Path::new(place))), overwrite: true, ..self.options.clone() };
+        let summary = Summary::from(&driver::run(scenario, &options).await?.analysis);
+        self.lengths.push(began.elapsed());
+        output::tell(&format!("  {}", outcome(&summary)));
+        Ok(summary)
+    }
+}
+
+/// A series that never began leaves no empty folder behind.
+impl Drop for Trials {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir(&self.folder);
+    }
+}
+
+fn clock(length: Duration) -> String {
+    match length.as_secs() {
+        seconds @ 0..100 => format!("{seconds} s"),
+        seconds => format!("{} min", (seconds + 30) / 60),
+    }
+}
+
+pub fn harms(run: &Summary) -> Harms {
+    let killed = run.terminations.iter().filter(|stop| stop.killed == Some(true)).count() as u64;
+    Harms { failed: run.judged.failed, cut: run.streams.cut, killed, blocked_steps: 0 }
+}
+
+fn outcome(run: &Summary) -> String {
+    let causes: Vec<_> = run.findings.iter().map(|finding| finding.cause.to_string()).collect();
+    match run.verdict {
+        Verdict::Fail if !causes.is_empty() => format!("fail: {} ({})", words::harms(harms(run)), causes.join(", ")),
+        verdict => format!("{verdict}: {}", run.headline),
+    }
+}
+
+/// What none of the runs put to the test.
+pub fn untested<'a>(mut runs: impl Iterator<Item = &'a Summary> + Clone) -> Vec<String> {
+    let all = runs.clone();
+    let is_shared = |coverage| all.clone().all(|run| run.untested.iter().any(|it| it.coverage == coverage));
+    let first = runs.next().into_iter().flat_map(|run| &run.untested);
+    first.filter(|it| is_shared(it.coverage)).map(|it| it.text.clone()).collect()
+}

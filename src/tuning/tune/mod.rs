@@ -1,0 +1,96 @@
+//! Chooses a hook and a grace by measurement.
+
+mod outcome;
+mod patch;
+mod search;
+mod setting;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+
+use self::outcome::{Outcome, Trial};
+use self::search::{Purpose, Search};
+use super::settings::{self, Current};
+use super::trials::{RUNS, Trials};
+use super::{json, write};
+use crate::driver::Options;
+use crate::error::{Error, Result};
+use crate::model::{DEFAULT_GATES, Gate, Measure, Micros, SECOND, micros};
+use crate::scenario::{Scenario, Target};
+use crate::stage::kubernetes::Access;
+
+pub const PAGE_FILE: &str = "tune.html";
+const JSON_FILE: &str = "tune.json";
+const MARKDOWN_FILE: &str = "tune.md";
+const PATCH_FILE: &str = "patch.yaml";
+
+/// kube-proxy syncs at most once a second, so any deletion can wait that long.
+const CLUSTER_LAG: Micros = SECOND;
+const CLUSTER_FIRST_SLEEP: Micros = 5 * SECOND;
+
+pub struct Tuner {
+    scenario: Scenario,
+    current: Current,
+    search: Search,
+}
+
+impl Tuner {
+    pub async fn new(scenario: Scenario, verifying_runs: usize, access: &Access) -> Result<Self> {
+        settings::check_grace_applies(&scenario)?;
+        let current = Current::of(&scenario, access).await?;
+        let (known_lag, first_sleep) = match &scenario.target {
+            Target::Local(local) => (micros(local.routing_lag), setting::sleep_for(micros(local.routing_lag))),
+            _ => (CLUSTER_LAG, CLUSTER_FIRST_SLEEP),
+        };
+        let search = Search::new(&current.hook, current.grace, known_lag, first_sleep, verifying_runs);
+        Ok(Self { scenario, current, search })
+    }
+
+    pub fn next_trial(&self) -> Scenario {
+        let setting = &self.search.setting;
+        let mut scenario = settings::with(&self.scenario, Some(&setting.hook()), Some(setting.grace));
+        if self.search.purpose == Purpose::Measure {
+            // The generous setting would break these by itself.
+            let is_on_time = |gate: Gate| matches!(gate.measure, Measure::TerminationTime | Measure::GraceLeft);
+            scenario.gates.retain(|gate| !gate.parse().is_ok_and(is_on_time));
+            if scenario.gates.is_empty() {
+                scenario.gates = DEFAULT_GATES.map(String::from).into();
+            }
+        }
+        scenario
+    }
+
+    pub async fn run(mut self, options: Options) -> Result<(PathBuf, Outcome)> {
+        let mut trials = Trials::open(&self.scenario, "tune", options)?;
+        let folder = trials.folder.clone();
+        if trials.is_used(&[PAGE_FILE, JSON_FILE, MARKDOWN_FILE, PATCH_FILE]) {
+            return Err(Error::Input(format!(
+                "{} holds earlier trials or a {PATCH_FILE}. Name a new folder with --out",
+                folder.display()
+            )));
+        }
+        let mut done: Vec<Trial> = Vec::new();
+        let end = loop {
+            let (purpose, setting, number) = (self.search.purpose, self.search.setting.clone(), done.len() + 1);
+            let place = format!("{RUNS}/{number}-{purpose}");
+            let label =
+                format!("Trial {number}, to {purpose}: preStop {}, grace {}s", setting.hook(), setting.grace / SECOND);
+            let run = trials.run(&self.next_trial(), &place, &label, self.search.trials_left()).await?;
+            let end = self.search.take(&run);
+            done.push(Trial { purpose, setting, place, run });
+            if let Some(end) = end {
+                break end;
+            }
+        };
+        let outcome = Outcome::of(&self, &end, &done, &folder.join(PATCH_FILE));
+        if let Some(patch) = outcome.patch() {
+            write(&folder.join(PATCH_FILE), patch.into())?;
+        }
+        let document = outcome.document();
+        write(&folder.join(JSON_FILE), json(&outcome))?;
+        write(&folder.join(MARKDOWN_FILE), document.markdown())?;
+        write(&folder.join(PAGE_FILE), document.html())?;
+        Ok((folder, outcome))
+    }
+}

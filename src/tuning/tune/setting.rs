@@ -1,0 +1,100 @@
+//! From what was measured to a hook and a grace.
+
+use crate::model::{Hook, MILLISECOND, Micros, SECOND};
+use crate::report::summary::{Summary, Termination};
+
+/// The least that is added to the worst routing lag, and to the longest drain. Half of each is added if that is more.
+const LAG_MARGIN: Micros = SECOND;
+const DRAIN_MARGIN: Micros = 2 * SECOND;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Setting {
+    pub sleep: Micros,
+    /// A hook of the workload's own that does more than sleep. It runs after the sleep.
+    pub kept: Hook,
+    pub grace: Micros,
+}
+
+impl Setting {
+    /// An httpGet hook leaves no room for a sleep.
+    pub fn can_sleep(&self) -> bool {
+        !matches!(self.kept, Hook::HttpGet(_))
+    }
+
+    pub fn hook(&self) -> Hook {
+        let sleep = format!("sleep {}", self.sleep / SECOND);
+        match &self.kept {
+            Hook::None if self.sleep > 0 => Hook::Sleep(self.sleep),
+            Hook::Exec(command) if self.sleep > 0 => Hook::Exec(match &command[..] {
+                [shell, flag, script] if shell.ends_with("sh") && flag == "-c" => {
+                    vec![shell.clone(), flag.clone(), format!("{sleep}; {script}")]
+                }
+                _ => {
+                    let shell = ["sh", "-c", &format!("{sleep}; exec \"$@\""), "sh"].map(String::from);
+                    [&shell, &command[..]].concat()
+                }
+            }),
+            kept => kept.clone(),
+        }
+    }
+}
+
+/// The worst that the trials have shown.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Worst {
+    /// Missing if no new connection was seen to reach a stopping pod.
+    pub lag: Option<Micros>,
+    /// From the end of the sleep to the exit of the last container, so with a kept hook's time.
+    pub drain: Micros,
+    pub request: Micros,
+    pub terminations: usize,
+}
+
+impl Worst {
+    pub fn take(&mut self, run: &Summary, sleep: Micros) {
+        let worst = |of: fn(&Termination) -> Option<f64>| {
+            run.terminations.iter().filter_map(of).map(|ms| (ms * MILLISECOND as f64) as Micros).max()
+        };
+        self.lag = self.lag.max(worst(|stop| stop.routing_lag_ms));
+        self.drain = self.drain.max(worst(|stop| stop.termination_time_ms).unwrap_or(0) - sleep);
+        self.request = self.request.max(worst(|stop| stop.longest_request_ms).unwrap_or(0));
+        self.terminations += run.terminations.len();
+    }
+
+    /// A long sleep lets requests finish that a shorter one leaves to the drain.
+    pub fn work(&self) -> Micros {
+        self.drain.max(self.request)
+    }
+
+    pub fn least_grace(&self, sleep: Micros) -> Micros {
+        whole(sleep + self.work() + (self.work() / 2).max(DRAIN_MARGIN))
+    }
+}
+
+pub fn sleep_for(lag: Micros) -> Micros {
+    whole(lag + (lag / 2).max(LAG_MARGIN))
+}
+
+/// Up to whole seconds, which is all that Kubernetes takes.
+pub fn whole(length: Micros) -> Micros {
+    length.saturating_add(SECOND - 1) / SECOND * SECOND
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sleep_is_the_lag_and_a_margin_in_whole_seconds() {
+        let sleeps = [0, 200, 1000, 1300, 6000].map(|lag| sleep_for(lag * MILLISECOND) / SECOND);
+        assert_eq!(sleeps, [1, 2, 2, 3, 9]);
+    }
+
+    #[test]
+    fn a_kept_hook_runs_after_the_sleep_with_its_words_unchanged() {
+        let exec = |words: &[&str]| Hook::Exec(words.iter().map(ToString::to_string).collect());
+        let hook = |kept| Setting { sleep: 3 * SECOND, kept, grace: 0 }.hook();
+        assert_eq!(hook(exec(&["/bin/sh", "-c", "drain"])), exec(&["/bin/sh", "-c", "sleep 3; drain"]));
+        assert_eq!(hook(exec(&["stop", "a; b"])), exec(&["sh", "-c", "sleep 3; exec \"$@\"", "sh", "stop", "a; b"]));
+    }
+}
