@@ -122,6 +122,16 @@ fn a_method_goes_only_to_the_first_path_that_was_named() {
 }
 
 #[test]
+fn a_server_of_streams_gets_no_pooled_traffic_that_nobody_named() {
+    let sent =
+        |flags| traffic(flags, json!({}), json!({})).into_iter().map(|it| (it.name, it.load)).collect::<Vec<_>>();
+    assert_eq!(sent("--ws /w"), [("fresh".into(), Load::Rate(125.0)), ("websocket".into(), Load::Streams(10))]);
+    for flags in ["--ws /w --path /", "--ws /w --slow-path /s", "--grpc-stream /a.B/C --grpc"] {
+        assert_eq!(sent(flags)[1], ("pooled".into(), Load::Rate(25.0)), "{flags}");
+    }
+}
+
+#[test]
 fn the_rate_is_the_total() {
     let traffic = traffic("--rate 10/s", json!({}), json!({"httpGet": {"path": "/ready", "port": 8080}}));
     assert_eq!(traffic.iter().map(|it| it.load).collect::<Vec<_>>(), [6.0, 2.0, 2.0].map(Load::Rate));

@@ -51,6 +51,15 @@ pub fn choose(words: &TrafficWords, port: &Port) -> Result<Choice> {
     let describes_call = words.method.is_some() || words.body.is_some();
     let mut lines = main_lines(words, port, protocol, describes_call && !call_is_added, &mut guesses);
     lines.retain(|line| !protocol.is_stream() || added.iter().all(|other| other.protocol != line.protocol));
+    // A server of streams may have no keep-alive clients, and must not fail for ones that were made up.
+    if call_is_added
+        && words.grpc.is_none()
+        && added.iter().all(|line| line.protocol.is_stream())
+        && drop_pool(&mut lines)
+    {
+        guesses
+            .push("Beside the streams, only fresh connections are sent. Name a path to test pooled ones too.".into());
+    }
     let called = if call_is_added { lines.len()..lines.len() + 1 } else { 0..lines.len() };
     lines.extend(added);
     if words.streams.is_some() && lines.iter().all(|line| line.share.is_some()) {
@@ -151,6 +160,16 @@ fn main_lines(
             pair(at("/"), 4, Some(ANY_ANSWER))
         }
     }
+}
+
+/// Gives the pooled share of the rate to the fresh traffic, and tells whether there was one.
+fn drop_pool(lines: &mut Vec<Line>) -> bool {
+    let [Line { share: Some((_, fresh)), .. }, Line { share: Some((_, pooled)), .. }, ..] = &mut lines[..] else {
+        return false;
+    };
+    *fresh += *pooled;
+    lines.remove(1);
+    true
 }
 
 fn added_lines(words: &TrafficWords, main: Protocol) -> Vec<Line> {

@@ -125,7 +125,7 @@ impl Tree {
         if self.total.values > limits::VALUES || self.total.bytes > limits::EXPANDED_BYTES {
             let (values, bytes) = (limits::VALUES, limits::in_mib(limits::EXPANDED_BYTES));
             let message =
-                format!("with its aliases expanded, the file is over the limit of {values} values or {bytes}");
+                format!("the file is over the limit of {values} values or {bytes}, counting each alias as a copy");
             return Err(Mistake { place: place.clone(), message });
         }
         Ok(())
