@@ -83,12 +83,6 @@ impl<'f> Attempt<'f> {
     }
 
     fn fail(&mut self, failure: Failure) {
-        if failure.outcome == Outcome::Unsent {
-            self.flow.world.note(&format!(
-                "Some requests were not sent: {}. Lower the load, or spread it with agent.replicas.",
-                failure.detail
-            ));
-        }
         self.record.outcome = failure.outcome;
         self.record.maybe_processed &= !failure.unprocessed;
         self.record.detail = Some(failure.detail.into_owned());

@@ -118,7 +118,7 @@ async fn running_out_of_ports_is_the_generators_fault() {
     let seen = run.stop().await;
     let outcomes: HashSet<_> = seen.requests.iter().map(|request| request.outcome).collect();
     assert_eq!(outcomes, [Outcome::Ok, Outcome::Unsent].into());
-    assert!(seen.has_note("source ports"));
+    assert!(seen.requests.iter().filter_map(|request| request.detail.as_ref()).all(|why| why.contains("source ports")));
 }
 
 #[tokio::test]

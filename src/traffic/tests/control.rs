@@ -41,13 +41,12 @@ async fn requests_keep_their_schedule_while_none_is_answered_and_abort_leaves_th
 }
 
 #[tokio::test]
-async fn a_request_more_than_a_second_late_is_unsent_and_the_user_is_told() {
+async fn a_request_more_than_a_second_late_is_unsent() {
     let world = Rc::new(World::new(Clock::start(), Share::WHOLE, Sockets::new(false).unwrap()));
     let flow = Flow::new(0, single(Protocol::Http1), &Destination::default(), &world).unwrap();
     assert!(!admit(&flow, -2 * SECOND));
     let records = world.take_records();
-    let [Record::Event(note), Record::Request(request)] = &records[..] else { panic!("{records:?}") };
-    assert!(matches!(&note.what, Happening::Note { text } if text.contains("behind")));
+    let [Record::Request(request)] = &records[..] else { panic!("{records:?}") };
     assert_eq!((request.outcome, request.sent, flow.scheduled.get()), (Outcome::Unsent, None, 1));
 }
 
