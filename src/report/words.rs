@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::{Analysis, Harms};
+use crate::analysis::{Analysis, Doubt, Harms};
 use crate::history::{Run, StageFacts};
 use crate::model::{MILLISECOND, Micros, Outcome, SECOND, Verdict, milliseconds, seconds};
 
@@ -49,17 +49,18 @@ pub fn harms(harms: Harms) -> String {
     done.map(|(number, noun, verb)| format!("{} {verb}", counted(*number, noun))).collect::<Vec<_>>().join(", ")
 }
 
+pub fn doubt(doubt: &Doubt) -> String {
+    format!("{} {}", doubt.reason, doubt.change).trim_end().to_string()
+}
+
 pub fn doubts_title(analysis: &Analysis) -> &'static str {
     if analysis.verdict == Verdict::Inconclusive { "In doubt" } else { "Also in doubt" }
 }
 
 /// Each doubt with what to change, less what the headline has just said.
 pub fn doubts(analysis: &Analysis) -> Vec<String> {
-    let sentences = analysis.doubts.iter().map(|doubt| {
-        let reason = if doubt.reason == analysis.headline { "" } else { &doubt.reason };
-        format!("{reason} {}", doubt.change).trim().to_string()
-    });
-    sentences.filter(|text| !text.is_empty()).collect()
+    let said = |it: &Doubt| if it.reason == analysis.headline { it.change.clone() } else { doubt(it) };
+    analysis.doubts.iter().map(said).filter(|text| !text.is_empty()).collect()
 }
 
 /// As `98 refused, 13 connect-timeout`, the most common first.
