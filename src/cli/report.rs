@@ -26,13 +26,27 @@ impl Args {
         // First, so that a folder that cannot be written to still gives its verdict.
         output::print(if self.json { report::summary_json(&analysis) } else { report::terminal(&analysis) })?;
 
-        let out = self.out.unwrap_or_else(|| path.with_file_name(".").components().collect());
+        let own_folder: PathBuf = path.with_file_name(".").components().collect();
+        if self.out.is_none() && reported(&own_folder) > analysis.requests.scheduled {
+            output::tell(
+                "\nThe reports in this folder hold more requests than its history still does, so they are left as \
+                 they are. Use --out FOLDER for reports of what remains.",
+            );
+            return Ok(exit_code(analysis.verdict));
+        }
+        let out = self.out.unwrap_or(own_folder);
         std::fs::create_dir_all(&out)
             .map_err(|error| Error::Input(format!("cannot make the folder {}: {error}", out.display())))?;
         report::write_all(&out, &history, &analysis)?;
         output::tell(&format!("\nReport: {}", out.join(report::PAGE_FILE).display()));
         Ok(exit_code(analysis.verdict))
     }
+}
+
+/// How many requests the reports in a folder were made from.
+fn reported(dir: &Path) -> u64 {
+    let bytes = std::fs::read(dir.join(report::SUMMARY_FILE)).unwrap_or_default();
+    serde_json::from_slice(&bytes).map_or(0, |summary: report::Summary| summary.requests.scheduled)
 }
 
 /// The history's own path will do as well as its folder's.

@@ -30,7 +30,7 @@ pub fn render(analysis: &Analysis) -> String {
     blocks.extend(list("Not tested", analysis.untested.iter().map(|untested| untested.text.clone()).collect()));
     blocks.extend(gates(analysis));
     blocks.extend(terminations(analysis));
-    let warnings = analysis.warnings.iter().map(|it| format!("lint {}: {} {}", it.rule, it.message, it.fix));
+    let warnings = analysis.warnings.iter().map(|it| format!("lint {}: {}. Fix: {}.", it.rule, it.message, it.fix));
     blocks.extend(list("Notes", words::notes(analysis).into_iter().chain(warnings).collect()));
     blocks.join("\n")
 }

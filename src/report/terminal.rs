@@ -57,7 +57,7 @@ impl Screen {
         self.terminations(analysis);
         self.gates(analysis);
         self.list("Not tested", analysis.untested.iter().map(|untested| untested.text.clone()).collect());
-        let warnings = analysis.warnings.iter().map(|warning| format!("lint {}: {}", warning.rule, warning.message));
+        let warnings = analysis.warnings.iter().map(|warning| format!("lint {}: {}.", warning.rule, warning.message));
         self.list("Notes", words::notes(analysis).into_iter().chain(warnings).collect());
         self.lines
     }

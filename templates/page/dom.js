@@ -16,7 +16,12 @@ function add(parent, tag, text = "") {
   return element;
 }
 
-/** @param {Element} parent @param {string} tag @param {string} classes @param {Record<string, number | string>} attributes */
+/**
+ * @param {Element} parent
+ * @param {string} tag
+ * @param {string} classes
+ * @param {Record<string, number | string>} attributes
+ */
 function shape(parent, tag, classes, attributes) {
   const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
   for (const [name, value] of Object.entries({ class: classes, ...attributes })) element.setAttribute(name, `${value}`);
@@ -28,12 +33,26 @@ function label(parent, classes, x, y, text) {
   shape(parent, "text", classes, { x, y: y + 4 }).textContent = text;
 }
 
-/** @param {Element} parent @param {string} classes @param {number} x1 @param {number} y1 @param {number} x2 @param {number} y2 */
+/**
+ * @param {Element} parent
+ * @param {string} classes
+ * @param {number} x1
+ * @param {number} y1
+ * @param {number} x2
+ * @param {number} y2
+ */
 function rule(parent, classes, x1, y1, x2, y2) {
   shape(parent, "line", classes, { x1, y1, x2, y2 });
 }
 
-/** @param {Element} parent @param {string} classes @param {number} x @param {number} y @param {number} width @param {number} height */
+/**
+ * @param {Element} parent
+ * @param {string} classes
+ * @param {number} x
+ * @param {number} y
+ * @param {number} width
+ * @param {number} height
+ */
 function box(parent, classes, x, y, width, height, rx = 0) {
   shape(parent, "rect", classes, { x, y, width: Math.max(width, 0), height, rx });
 }
@@ -46,7 +65,12 @@ function freshPicture(chart, height) {
   return picture;
 }
 
-/** @param {Element} parent @param {string} text @param {() => void} action @param {string} [name] For a text that is only a sign. */
+/**
+ * @param {Element} parent
+ * @param {string} text
+ * @param {() => void} action
+ * @param {string} [name] For a text that is only a sign.
+ */
 function button(parent, text, action, name) {
   const element = add(parent, "button", text);
   if (name) element.ariaLabel = element.title = name;
@@ -54,9 +78,16 @@ function button(parent, text, action, name) {
   return element;
 }
 
-/** Buttons of which one is pressed. @param {Element} parent @param {string[]} texts @param {number} first @param {(index: number) => void} choose */
+/**
+ * Buttons of which one is pressed.
+ * @param {Element} parent
+ * @param {string[]} texts
+ * @param {number} first
+ * @param {(index: number) => void} choose
+ */
 function choices(parent, texts, first, choose) {
-  const press = (/** @type {number} */ chosen) => buttons.forEach((it, index) => (it.ariaPressed = `${index === chosen}`));
+  const press = (/** @type {number} */ chosen) =>
+    buttons.forEach((it, index) => (it.ariaPressed = `${index === chosen}`));
   const buttons = texts.map((text, index) =>
     button(parent, text, () => {
       press(index);

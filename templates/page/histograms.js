@@ -17,12 +17,19 @@ class Histograms {
 
   constructor() {
     const traffic = [...new Set(data.histograms.map((histogram) => histogram.traffic))];
-    const failures = traffic.map((id) => sum(data.histograms.filter((it) => it.traffic === id && it.outcome !== "ok").map((it) => it.count)));
+    const failures = traffic.map((id) =>
+      sum(data.histograms.filter((it) => it.traffic === id && it.outcome !== "ok").map((it) => it.count)),
+    );
     const first = failures.indexOf(most(failures));
-    choices(byId("histograms-traffic"), traffic.map((id) => data.traffic[id]), first, (index) => {
-      this.choose(traffic[index]);
-      this.draw();
-    });
+    choices(
+      byId("histograms-traffic"),
+      traffic.map((id) => data.traffic[id]),
+      first,
+      (index) => {
+        this.choose(traffic[index]);
+        this.draw();
+      },
+    );
     this.choose(traffic[first]);
     this.chart.addEventListener("pointermove", (event) => showTip(event, this.point(pointIn(this.chart, event))));
     this.chart.addEventListener("pointerleave", (event) => showTip(event, undefined));
@@ -41,7 +48,10 @@ class Histograms {
     const bin = this.plot.firstBin + Math.floor((x - this.plot.left) / this.plot.binWidth);
     if (!row || inBin(row, bin) === 0) return undefined;
     const [from, to] = [bin, bin + 1].map((edge) => lasting(10 ** (edge / data.binsInADecade)));
-    return { title: `${row[0].phase}: ${from} to ${to}`, rows: row.map((it) => [it.outcome, inBin([it], bin) > 0 && count(inBin([it], bin))]) };
+    return {
+      title: `${row[0].phase}: ${from} to ${to}`,
+      rows: row.map((it) => [it.outcome, inBin([it], bin) > 0 && count(inBin([it], bin))]),
+    };
   }
 
   draw() {
@@ -53,8 +63,13 @@ class Histograms {
     const column = (/** @type {number} */ index) => width - (headings.length - 1 - index) * 64;
     headings.forEach((heading, index) => label(picture, "end", column(index), 6, heading));
 
-    const { low, high } = decades(rows.flat().flatMap((it) => it.bins.map(([bin]) => 10 ** ((bin + 0.5) / data.binsInADecade))));
-    const bins = Array.from({ length: (high - low) * data.binsInADecade }, (_, index) => low * data.binsInADecade + index);
+    const { low, high } = decades(
+      rows.flat().flatMap((it) => it.bins.map(([bin]) => 10 ** ((bin + 0.5) / data.binsInADecade))),
+    );
+    const bins = Array.from(
+      { length: (high - low) * data.binsInADecade },
+      (_, index) => low * data.binsInADecade + index,
+    );
     plot.right = Math.max(column(0) - 64, plot.left + 1);
     plot.firstBin = bins[0];
     plot.binWidth = (plot.right - plot.left) / bins.length;
@@ -81,9 +96,19 @@ class Histograms {
       }
       const lost = sum(failed.map((it) => it.count));
       /** @type {Record<string, string | undefined>} */
-      const cells = { ok: count(ok?.count ?? 0), failed: count(lost), ...(ok && { p50: lasting(ok.p50), p99: lasting(ok.p99), max: lasting(ok.max) }) };
+      const cells = {
+        ok: count(ok?.count ?? 0),
+        failed: count(lost),
+        ...(ok && { p50: lasting(ok.p50), p99: lasting(ok.p99), max: lasting(ok.max) }),
+      };
       headings.forEach((heading, at) => {
-        label(picture, `end figure ${heading === "failed" && lost > 0 ? "harm" : ""}`, column(at), floor - 14, cells[heading] ?? "-");
+        label(
+          picture,
+          `end figure ${heading === "failed" && lost > 0 ? "harm" : ""}`,
+          column(at),
+          floor - 14,
+          cells[heading] ?? "-",
+        );
       });
     });
   }

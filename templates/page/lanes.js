@@ -20,8 +20,15 @@ function allLanes() {
   for (const mark of data.timeline.streams) lanes[mark.pod ?? data.pods.length].streams.push(mark);
   for (const lane of lanes) {
     const marks = [...lane.failures, ...lane.streams];
-    const times = [...marks.flatMap((it) => [it.first, it.last ?? it.first]), ...(lane.pod?.bands ?? []).flatMap((it) => [it[1], it[2]])];
-    Object.assign(lane, { lost: sum(marks.filter(isHarm).map((mark) => mark.count)), from: least(times), to: most(times) });
+    const times = [
+      ...marks.flatMap((it) => [it.first, it.last ?? it.first]),
+      ...(lane.pod?.bands ?? []).flatMap((it) => [it[1], it[2]]),
+    ];
+    Object.assign(lane, {
+      lost: sum(marks.filter(isHarm).map((mark) => mark.count)),
+      from: least(times),
+      to: most(times),
+    });
   }
   return lanes.filter((lane) => lane.from <= lane.to);
 }
@@ -32,9 +39,15 @@ function streamTrack(lane, index) {
   return Math.round(3 + ((LANE_HEIGHT - 6) * ((index % tracks) + 0.5)) / tracks) - 0.5;
 }
 
-/** @param {Element} picture @param {View} view @param {Lane} lane @param {number} top @param {Mark | undefined} chosen */
+/**
+ * @param {Element} picture
+ * @param {View} view
+ * @param {Lane} lane
+ * @param {number} top
+ * @param {Mark | undefined} chosen
+ */
 function drawLane(picture, view, lane, top, chosen) {
-  const name = lane.pod?.name ?? "no known pod";
+  const name = lane.pod?.name ?? "unknown";
   const room = Math.floor((view.left - 52) / 7);
   label(picture, "name", 0, top + LANE_HEIGHT / 2, name.length > room ? `…${name.slice(1 - room)}` : name);
   if (lane.lost > 0) label(picture, "end harm", view.left - 8, top + LANE_HEIGHT / 2, count(lane.lost));
@@ -70,7 +83,13 @@ function drawLane(picture, view, lane, top, chosen) {
   }
 }
 
-/** The nearest mark within reach. @param {View} view @param {Lane} lane @param {number} x @param {number} y From the lane's top. */
+/**
+ * The nearest mark within reach.
+ * @param {View} view
+ * @param {Lane} lane
+ * @param {number} x
+ * @param {number} y From the lane's top.
+ */
 function markAt(view, lane, x, y) {
   const gap = (/** @type {number} */ from, /** @type {number} */ to) =>
     view.holds(from, to) ? Math.max(view.x(from) - x, x - view.x(to), 0) : Infinity;
@@ -79,7 +98,10 @@ function markAt(view, lane, x, y) {
     ...lane.streams.map((mark, index) => {
       const down = Math.abs(y - streamTrack(lane, index));
       // A stream's end is easier to point at than its line.
-      return { mark, distance: Math.min(Math.hypot(gap(mark.to, mark.to), down), gap(mark.from, mark.to) + down + REACH - 2) };
+      return {
+        mark,
+        distance: Math.min(Math.hypot(gap(mark.to, mark.to), down), gap(mark.from, mark.to) + down + REACH - 2),
+      };
     }),
   ];
   return near.filter((it) => it.distance <= REACH).sort((a, b) => a.distance - b.distance)[0]?.mark;

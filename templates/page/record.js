@@ -25,7 +25,7 @@ function markCard(mark) {
         ["reconnect", mark.gap !== undefined && `after ${lasting(mark.gap)}`],
       ]
     : [
-        ["connection", mark.age === undefined ? "new" : `reused, ${lasting(mark.age)} old`],
+        ["connection", mark.age === undefined ? mark.sent !== undefined && "new" : `reused, ${lasting(mark.age)} old`],
         ["processed", mark.maybeProcessed ? "maybe: not safe to send again" : "no: safe to send again"],
         ["resent", mark.resent && "once, as it had provably not been processed"],
       ];

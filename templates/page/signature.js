@@ -1,6 +1,16 @@
 // Failures and latency against time from one moment, pooled over the pods, under rails for the other moments.
 
-/** @typedef {{name: string, each: number[], at: number, earliest: number, latest: number, sources: string[], estimated: boolean, rough: boolean}} Rail */
+/**
+ * @typedef {object} Rail
+ * @property {string} name
+ * @property {number[]} each
+ * @property {number} at
+ * @property {number} earliest
+ * @property {number} latest
+ * @property {string[]} sources
+ * @property {boolean} estimated
+ * @property {boolean} rough
+ */
 
 const STARTING_MOMENTS = ["created", "ready", "firstRouted"];
 const STOPPING_MOMENTS = ["deleted", "unready", "stopping", "signal", "listenerClosed", "lastRouted", "exited", "gone"];
@@ -8,7 +18,10 @@ const STOPPING_MOMENTS = ["deleted", "unready", "stopping", "signal", "listenerC
 const KEY_MOMENTS = ["ready", "signal", "listenerClosed", "lastRouted", "exited"];
 const RAIL_HEIGHT = 16;
 
-/** Where each moment fell against the chosen one. A time measured from an estimate is an estimate. @param {string} chosen */
+/**
+ * Where each moment fell against the chosen one. A time measured from an estimate is an estimate.
+ * @param {string} chosen
+ */
 function railsFor(chosen) {
   return (STARTING_MOMENTS.includes(chosen) ? STARTING_MOMENTS : STOPPING_MOMENTS).flatMap((name) => {
     const pairs = data.pods.flatMap(({ moments }) => {
@@ -54,7 +67,13 @@ function drawRail(picture, view, rail, y, isChosen) {
   label(picture, "middle", left + width / 2, y, text);
 }
 
-/** Tints the phases between the median moments. @param {Element} picture @param {View} view @param {Rail[]} rails @param {Panel} panel */
+/**
+ * Tints the phases between the median moments.
+ * @param {Element} picture
+ * @param {View} view
+ * @param {Rail[]} rails
+ * @param {Panel} panel
+ */
 function drawPhases(picture, view, rails, panel) {
   const at = (/** @type {string} */ name) => rails.find((rail) => rail.name === name)?.at;
   /** @type {[string, number | undefined, number | undefined][]} */
@@ -70,6 +89,26 @@ function drawPhases(picture, view, rails, panel) {
     view.stretch(picture, `fill ${phase}`, from, to, panel.top, 2);
     if (view.x(to) - view.x(from) > 60) label(picture, "", view.x(from) + 6, panel.top + 11, phase);
   }
+}
+
+/**
+ * @param {Element} picture @param {View} view @param {Panel} panel
+ * @param {{from: number, to: number, latency: Latency | null}[]} slices
+ */
+function drawLatencies(picture, view, panel, slices) {
+  label(picture, "strong", 0, panel.top, "latency");
+  const y = latencyAxis(
+    picture,
+    view,
+    panel,
+    slices.flatMap((slice) => slice.latency ?? []),
+  );
+  /** @type {(which: number) => ([number, number] | null)[]} */
+  const points = (which) => slices.map((it) => it.latency && [view.x((it.from + it.to) / 2), y(it.latency[which])]);
+  curve(picture, "p99", points(1));
+  curve(picture, "p50", points(0));
+  for (const point of points(2))
+    if (point) shape(picture, "circle", "fill max", { cx: point[0], cy: point[1], r: 1.5 });
 }
 
 /** @param {Rail} rail @returns {Card} */
@@ -110,11 +149,19 @@ class Signature {
   constructor() {
     const chart = byId("signature-chart");
     this.view = new View(chart, byId("signature-zoom"), { draw: () => this.draw(), point: (x, y) => this.point(x, y) });
-    const first = Math.max(data.profiles.findIndex((profile) => profile.moment === data.firstMoment), 0);
-    choices(byId("signature-moment"), data.profiles.map((profile) => spaced(profile.moment)), first, (index) => {
-      this.choose(index);
-      this.draw();
-    });
+    const first = Math.max(
+      data.profiles.findIndex((profile) => profile.moment === data.firstMoment),
+      0,
+    );
+    choices(
+      byId("signature-moment"),
+      data.profiles.map((profile) => spaced(profile.moment)),
+      first,
+      (index) => {
+        this.choose(index);
+        this.draw();
+      },
+    );
     if (data.timeline.failures.length > 0) {
       choices(byId("signature-when"), ["failures when sent", "when ended"], +this.byEnd, (index) => {
         this.byEnd = index === 1;
@@ -132,7 +179,9 @@ class Signature {
     this.rails = railsFor(profile.moment);
     this.view.cover(profile.from, profile.from + profile.width * profile.slices.length);
     // Long after the last request and the exit there is nothing to see.
-    const lastUsed = profile.slices.findLastIndex(([sent, , failedEnded, cut]) => sent + (this.byEnd ? failedEnded : 0) + cut > 0);
+    const lastUsed = profile.slices.findLastIndex(
+      ([sent, , failedEnded, cut]) => sent + (this.byEnd ? failedEnded : 0) + cut > 0,
+    );
     const keyTimes = this.rails.filter((rail) => KEY_MOMENTS.includes(rail.name)).map((rail) => rail.latest);
     const last = most([profile.from + (lastUsed + 1) * profile.width, 0, ...keyTimes]);
     this.view.to = Math.min(this.view.to, last + (last - profile.from) / 5);
@@ -154,8 +203,13 @@ class Signature {
   draw() {
     const { view, rails, profile } = this;
     const top = rails.length * RAIL_HEIGHT + 8;
-    const [counts, latencies] = [{ top: top + 20, bottom: top + 150 }, { top: top + 174, bottom: top + 264 }];
-    const picture = view.picture(104, latencies.bottom + 22);
+    const [counts, latencies] = [
+      { top: top + 20, bottom: top + 150 },
+      { top: top + 174, bottom: top + 264 },
+    ];
+    const hasLatency = profile.slices.some((slice) => slice[4]);
+    const whole = { top, bottom: (hasLatency ? latencies : counts).bottom };
+    const picture = view.picture(104, whole.bottom + 22);
     const slices = profile.slices
       .map(([sent, failedSent, failedEnded, cut, latency], index) => {
         const from = profile.from + index * profile.width;
@@ -163,8 +217,8 @@ class Signature {
       })
       .filter((slice) => view.holds(slice.from + 1, slice.to - 1));
 
-    drawPhases(picture, view, rails, { top, bottom: latencies.bottom });
-    label(picture, "strong", 0, counts.top - 9, "requests");
+    drawPhases(picture, view, rails, whole);
+    label(picture, "strong", 0, counts.top - 9, slices.some((it) => it.sent > 0) ? "requests" : "count");
     const height = countAxis(picture, view, counts, most(slices.map((it) => Math.max(it.sent, it.failed + it.cut))));
     for (const { from, to, sent, failed, cut } of slices) {
       view.column(picture, "sent", from, to, counts.bottom, height(sent));
@@ -172,20 +226,15 @@ class Signature {
       view.column(picture, "cut", from, to, counts.bottom - height(failed), height(cut));
     }
 
-    label(picture, "strong", 0, latencies.top, "latency");
-    const y = latencyAxis(picture, view, latencies, slices.flatMap((slice) => slice.latency ?? []));
-    /** @type {(which: number) => ([number, number] | null)[]} */
-    const points = (which) => slices.map((it) => it.latency && [view.x((it.from + it.to) / 2), y(it.latency[which])]);
-    curve(picture, "p99", points(1));
-    curve(picture, "p50", points(0));
-    for (const point of points(2)) if (point) shape(picture, "circle", "fill max", { cx: point[0], cy: point[1], r: 1.5 });
-
-    timeAxis(picture, view, latencies, true);
+    if (hasLatency) drawLatencies(picture, view, latencies, slices);
+    timeAxis(picture, view, whole, true);
     rails.forEach((rail, row) => {
       if (!view.holds(rail.at) || (rail.name !== profile.moment && !KEY_MOMENTS.includes(rail.name))) return;
       const classes = `${rail.name === profile.moment ? "rule" : "guide"} ${rail.estimated ? "estimate" : ""}`;
-      rule(picture, classes, view.x(rail.at), (row + 0.5) * RAIL_HEIGHT, view.x(rail.at), latencies.bottom);
+      rule(picture, classes, view.x(rail.at), (row + 0.5) * RAIL_HEIGHT, view.x(rail.at), whole.bottom);
     });
-    rails.forEach((rail, row) => drawRail(picture, view, rail, (row + 0.5) * RAIL_HEIGHT, rail.name === profile.moment));
+    rails.forEach((rail, row) =>
+      drawRail(picture, view, rail, (row + 0.5) * RAIL_HEIGHT, rail.name === profile.moment),
+    );
   }
 }

@@ -6,13 +6,16 @@ const RATE_PANEL = { top: 32, bottom: 88 };
 const SLOWEST_PANEL = { top: 106, bottom: 152 };
 const LANES_TOP = 164;
 
-/** The buckets in view, merged until each is wide enough to see. A merged one keeps every failure and the slowest. @param {View} view */
+/**
+ * The buckets in view, merged until each is wide enough to see. A merged one keeps every failure and the slowest.
+ * @param {View} view
+ */
 function bucketsIn(view) {
   const { width, buckets } = data.timeline;
   const requestsEach = sum(buckets.map(([ok, failed]) => ok + failed)) / buckets.length;
   const inView = (view.to - view.from) / width;
   // With only a few requests in each, a steady rate would look jagged.
-  const wanted = Math.max((4 * inView) / (view.right - view.left), Math.min(20 / requestsEach, inView / 40), 1);
+  const wanted = Math.max((4 * inView) / (view.right - view.left), Math.min(20 / requestsEach, inView / 100), 1);
   const merge = roundUp(wanted);
   const merged = [];
   for (let index = Math.floor(view.from / width / merge) * merge; index * width < view.to; index += merge) {
@@ -33,7 +36,9 @@ class Timeline {
   page = 0;
   /** @type {Mark | undefined} */
   chosen;
-  losses = [...data.timeline.failures, ...data.timeline.streams.filter((mark) => mark.cut)].sort((a, b) => a.first - b.first);
+  losses = [...data.timeline.failures, ...data.timeline.streams.filter((mark) => mark.cut)].sort(
+    (a, b) => a.first - b.first,
+  );
   /** @type {Stretch[]} */
   steps = [["warm-up", data.from, data.warmedUp ?? data.end], ...data.steps];
 
@@ -104,15 +109,17 @@ class Timeline {
     const time = this.view.time(x);
     const step = this.steps.find(([, from, to]) => from <= time && time <= to);
     const bucket = this.buckets.find(({ from, to }) => from <= time && time <= to);
-    return bucket && {
-      title: `${clock(bucket.from)} to ${clock(bucket.to)}`,
-      rows: [
-        ["step", step?.[0]],
-        ["scheduled", `${count(bucket.ok)} ok, ${count(bucket.failed)} failed, ${count(bucket.unsent)} unsent`],
-        ["slowest success", bucket.ok > 0 && lasting(bucket.slowest)],
-        ["generator", data.stalls.some(([from, to]) => from <= time && time <= to) && "stalled"],
-      ],
-    };
+    return (
+      bucket && {
+        title: `${clock(bucket.from)} to ${clock(bucket.to)}`,
+        rows: [
+          ["step", step?.[0]],
+          ["scheduled", `${count(bucket.ok)} ok, ${count(bucket.failed)} failed, ${count(bucket.unsent)} unsent`],
+          ["slowest success", bucket.ok > 0 && lasting(bucket.slowest)],
+          ["generator", data.stalls.some(([from, to]) => from <= time && time <= to) && "stalled"],
+        ],
+      }
+    );
   }
 
   /** @param {number} x @param {number} y */
@@ -140,7 +147,8 @@ class Timeline {
 
     this.drawSteps(picture, whole);
     this.drawTraffic(picture);
-    for (const [from, to] of data.stalls) view.stretch(picture, "band stall", from, to, RATE_PANEL.top, whole.bottom - RATE_PANEL.top, 2);
+    for (const [from, to] of data.stalls)
+      view.stretch(picture, "band stall", from, to, RATE_PANEL.top, whole.bottom - RATE_PANEL.top, 2);
     this.shown.forEach((lane, row) => drawLane(picture, view, lane, LANES_TOP + row * LANE_HEIGHT, this.chosen));
     level(picture, view, whole.bottom, "");
     timeAxis(picture, view, whole, false);
@@ -154,10 +162,16 @@ class Timeline {
       const [x, width] = [view.x(from), view.x(to) - view.x(from)];
       if (width <= 0) continue;
       box(picture, "fill left", x, STEPS_PANEL.top, Math.max(width - 2, 1), STEPS_PANEL.bottom, 4);
-      if (width < 40) continue;
+      if (width < 66) continue;
       rule(picture, "grid", x, STEPS_PANEL.bottom, x, whole.bottom);
       const room = Math.floor((width - 10) / 6.6);
-      label(picture, "strong", x + 6, STEPS_PANEL.bottom / 2, name.length > room ? `${name.slice(0, room - 1)}…` : name);
+      label(
+        picture,
+        "strong",
+        x + 6,
+        STEPS_PANEL.bottom / 2,
+        name.length > room ? `${name.slice(0, room - 1)}…` : name,
+      );
     }
   }
 
@@ -167,14 +181,29 @@ class Timeline {
     const buckets = (this.buckets = bucketsIn(view));
     const rate = SECOND / (buckets[0].to - buckets[0].from);
     label(picture, "strong", 0, RATE_PANEL.top + 8, "requests/s");
-    const height = countAxis(picture, view, RATE_PANEL, rate * most(buckets.map((it) => it.ok + it.failed + it.unsent)));
+    const height = countAxis(
+      picture,
+      view,
+      RATE_PANEL,
+      rate * most(buckets.map((it) => it.ok + it.failed + it.unsent)),
+    );
     for (const { from, to, ok, failed, unsent } of buckets) {
       view.column(picture, "sent", from, to, RATE_PANEL.bottom, height(rate * (ok + failed + unsent)));
       view.column(picture, "unjudged", from, to, RATE_PANEL.bottom, height(rate * (failed + unsent)));
-      if (to > (data.warmedUp ?? data.end)) view.column(picture, "failed", from, to, RATE_PANEL.bottom, height(rate * failed));
+      if (to > (data.warmedUp ?? data.end))
+        view.column(picture, "failed", from, to, RATE_PANEL.bottom, height(rate * failed));
     }
     label(picture, "strong", 0, SLOWEST_PANEL.top + 8, "slowest");
-    const y = latencyAxis(picture, view, SLOWEST_PANEL, buckets.filter((it) => it.ok > 0).map((it) => it.slowest));
-    curve(picture, "max", buckets.map((it) => (it.ok > 0 ? [view.x((it.from + it.to) / 2), y(it.slowest)] : null)));
+    const y = latencyAxis(
+      picture,
+      view,
+      SLOWEST_PANEL,
+      buckets.filter((it) => it.ok > 0).map((it) => it.slowest),
+    );
+    curve(
+      picture,
+      "max",
+      buckets.map((it) => (it.ok > 0 ? [view.x((it.from + it.to) / 2), y(it.slowest)] : null)),
+    );
   }
 }

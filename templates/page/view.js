@@ -115,7 +115,7 @@ class View {
 
   /** @param {number} x */
   time(x) {
-    return this.from + (Math.min(Math.max((x - this.left) / (this.right - this.left), 0), 1) * (this.to - this.from));
+    return this.from + Math.min(Math.max((x - this.left) / (this.right - this.left), 0), 1) * (this.to - this.from);
   }
 
   /** Whether any of a stretch is in view. @param {number} from */
@@ -133,7 +133,15 @@ class View {
     box(picture, classes, this.x(from) - Math.max(narrowest - width, 0) / 2, y, Math.max(width, narrowest), height);
   }
 
-  /** As `stretch`, for one of a row of bars. @param {Element} picture @param {string} classes @param {number} from @param {number} to @param {number} bottom @param {number} height */
+  /**
+   * As `stretch`, for one of a row of bars.
+   * @param {Element} picture
+   * @param {string} classes
+   * @param {number} from
+   * @param {number} to
+   * @param {number} bottom
+   * @param {number} height
+   */
   column(picture, classes, from, to, bottom, height) {
     const gap = this.x(to) - this.x(from) > 4 ? (this.to - this.from) / (this.right - this.left) : 0;
     this.stretch(picture, `fill ${classes}`, from, to - gap, bottom - height, height, 1.5);

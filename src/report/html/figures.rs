@@ -37,6 +37,8 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
             tile.aside += &format!(", {} unknown", count(with(None)));
         }
         tiles.push(tile);
+    } else if !analysis.pods.is_empty() {
+        tiles.push(harm("Pods terminated", 0, analysis.pods.len() as u64));
     }
     if let Some(lag) = stops.iter().filter_map(|stop| stop.routing_lag).max() {
         tiles.push(Tile { label: "Longest routing lag", value: length(lag), aside: String::new(), is_harm: false });
