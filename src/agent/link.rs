@@ -1,5 +1,6 @@
 //! The driver's side of the link: it measures an agent's clock, passes on commands, and dials again when a stream breaks.
 
+use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
@@ -51,7 +52,9 @@ pub struct Link {
     /// The wall time of the agent's node at zero on the run's clock.
     pub wall_at_zero: Bounds,
     pub cluster_domain: Option<String>,
-    orders: Vec<Order>,
+    /// The orders from number `obeyed` on.
+    orders: VecDeque<Order>,
+    obeyed: usize,
     batches: u64,
 }
 
@@ -95,7 +98,8 @@ impl Link {
             uncertainty: Micros::MAX,
             wall_at_zero: Bounds::exactly(0),
             cluster_domain,
-            orders: Vec::new(),
+            orders: VecDeque::new(),
+            obeyed: 0,
             batches: 0,
         };
         timeout(6 * SILENCE, link.measure_clock())
@@ -109,7 +113,7 @@ impl Link {
     async fn measure_clock(&mut self) -> io::Result<()> {
         for _ in 0..CLOCK_SAMPLES {
             self.ping().await?;
-            if let FromAgent::Pong { sent, clock, wall } = self.wire.receive().await? {
+            if let FromAgent::Pong { sent, clock, wall, .. } = self.wire.receive().await? {
                 let now = self.clock.now();
                 let half_trip = (now - sent + 1) / 2;
                 if half_trip < self.uncertainty {
@@ -129,7 +133,7 @@ impl Link {
     pub fn start(mut self, plan: Plan) -> Handle {
         let (commands, mut command_queue) = mpsc::unbounded_channel();
         let (record_queue, records) = mpsc::unbounded_channel();
-        self.orders.push(Order::Start { plan, shift: self.shift });
+        self.orders.push_back(Order::Start { plan, shift: self.shift });
         tokio::spawn(async move {
             let _ = record_queue.send(self.clock_record());
             if let Err(error) = self.carry(&mut command_queue, &record_queue).await {
@@ -183,13 +187,13 @@ impl Link {
         // Beats are counted, not timed, so that a driver that was itself held up does not blame the stream.
         beat.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
-            while let Some(order) = self.orders.get(sent).cloned() {
+            while let Some(order) = self.orders.get(sent.saturating_sub(self.obeyed)).cloned() {
                 self.send(&ToAgent::Order { number: sent, order }).await?;
                 sent += 1;
             }
             tokio::select! {
                 command = commands.recv() => match command {
-                    Some(command) => self.orders.push(Order::Command(command)),
+                    Some(command) => self.orders.push_back(Order::Command(command)),
                     None => break,
                 },
                 _ = beat.tick() => {
@@ -224,8 +228,11 @@ impl Link {
                 history::decode_batch(&records).map_err(|error| Undialable::ForGood(error.to_string()))?
             }
             FromAgent::Batch { .. } => return Err(Undialable::ForGood("some of its records are missing".into())),
-            // Clocks of different hosts drift: a reading outside its round trip shows by how much.
-            FromAgent::Pong { sent, clock, .. } => {
+            FromAgent::Pong { orders, sent, clock, .. } => {
+                while self.obeyed < orders && self.orders.pop_front().is_some() {
+                    self.obeyed += 1;
+                }
+                // Clocks of different hosts drift: a reading outside its round trip shows by how much.
                 let drift = (sent - (clock + self.shift)).max(clock + self.shift - self.clock.now());
                 if drift <= self.uncertainty {
                     return Ok(());

@@ -50,8 +50,9 @@ pub enum FromAgent {
         orders: usize,
         cluster_domain: Option<String>,
     },
-    /// `wall` counts from the Unix epoch.
+    /// `wall` counts from the Unix epoch. The agent has obeyed the orders before `orders`.
     Pong {
+        orders: usize,
         sent: Micros,
         clock: Micros,
         wall: Micros,

@@ -118,7 +118,12 @@ impl Agent {
                 while self.dropped < batches && self.spool.pop_front().is_some() {
                     self.dropped += 1;
                 }
-                Some(FromAgent::Pong { sent, clock: self.clock.now(), wall: jiff::Timestamp::now().as_microsecond() })
+                Some(FromAgent::Pong {
+                    orders: self.orders,
+                    sent,
+                    clock: self.clock.now(),
+                    wall: jiff::Timestamp::now().as_microsecond(),
+                })
             }
             ToAgent::Order { number, order } if number == self.orders => {
                 self.orders += 1;

@@ -25,7 +25,7 @@ impl Args {
             Role::Serve => tokio::select! {
                 served = agent::serve(folder, Clock::start()) => served.map(|()| ExitCode::SUCCESS).map_err(broke),
                 // As PID 1 it has no default action for SIGTERM.
-                () = crate::driver::interrupt().cancelled_owned() => Err(Error::Interrupted),
+                () = crate::driver::interrupt().cancelled_owned() => Ok(ExitCode::SUCCESS),
             },
             // A read of standard input cannot be cancelled, and would hold up the runtime's shutdown.
             Role::Attach => std::process::exit(i32::from(agent::attach(folder).await.is_err())),

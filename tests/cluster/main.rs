@@ -4,6 +4,7 @@
 //!     cargo test --test cluster -- --ignored
 #![cfg(test)]
 
+mod agents;
 mod check;
 mod errors;
 mod examples;

@@ -11,7 +11,7 @@ use super::convert;
 use super::survey::Survey;
 
 /// How often a wait asks.
-pub const EVERY: Duration = Duration::from_secs(1);
+pub const EVERY: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Default)]
 pub struct Trouble {

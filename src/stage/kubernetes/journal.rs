@@ -3,6 +3,7 @@
 use kube::Client;
 use kube::api::{Patch, PatchParams};
 use serde_json::{Value, json};
+use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
 use super::call::call;
@@ -28,6 +29,8 @@ pub struct Journal {
     entries: Entries,
     lease: Option<Held>,
     node_lease: Option<Held>,
+    /// A Lease that was asked for just as Ctrl-C came must still be released.
+    taking: Option<JoinHandle<Result<Option<Held>>>>,
     /// Calls that change something go on through Ctrl-C, so that none lands after its undoing.
     in_flight: TaskTracker,
 }
@@ -43,6 +46,7 @@ impl Journal {
             entries: Entries { owns_namespace: survey.owns_namespace, ..Entries::default() },
             lease: None,
             node_lease: None,
+            taking: None,
             in_flight: TaskTracker::new(),
         }
     }
@@ -57,11 +61,13 @@ impl Journal {
         Ok(self.lease.insert(lease))
     }
 
-    async fn take_lease(&self, namespace: String, subject: String) -> Result<Held> {
+    async fn take_lease(&mut self, namespace: String, subject: String) -> Result<Held> {
         let (client, run, feed) = (self.client.clone(), self.run.clone(), self.feed.clone());
-        // Nothing waits for a refusal, which can take a Lease's whole duration, after Ctrl-C.
-        let taken = self.see_through(Held::take(client, namespace.clone(), subject.clone(), run, feed)).await??;
-        match taken {
+        let taking =
+            self.taking.insert(tokio::spawn(Held::take(client, namespace.clone(), subject.clone(), run, feed)));
+        let taken = taking.await;
+        self.taking = None;
+        match taken.map_err(|error| Error::Harness(error.to_string()))?? {
             Some(held) => Ok(held),
             None => Err(lease::refusal(&self.client, &namespace, &subject).await),
         }
@@ -122,6 +128,11 @@ impl Journal {
         self.in_flight.close();
         self.in_flight.wait().await;
         let undone = async {
+            if let Some(taking) = self.taking.take()
+                && let Ok(Ok(Some(held))) = taking.await
+            {
+                held.release().await?;
+            }
             self.uncordon().await?;
             let notes = self.entries.undo(&self.client, &self.namespace, &self.run).await?;
             notes.iter().for_each(|note| output::tell(note));

@@ -20,6 +20,7 @@ mod patches;
 mod permissions;
 mod prepare;
 mod rehearse;
+mod settle;
 mod steps;
 mod survey;
 mod target;

@@ -1,21 +1,21 @@
 //! From a survey to a target at rest with agents beside it.
 
+use std::net::SocketAddr;
+
 use kube::ResourceExt;
-use serde_json::{Value, json};
-use tokio::time::Instant;
+use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::call::call;
 use super::convert::{self, WallClock};
 use super::journal::Journal;
 use super::logs::SignalLog;
 use super::survey::Survey;
 use super::target::Target;
 use super::watch::Watches;
-use super::wiring::{items, name};
-use super::{agent_job, agents, load, namespace, patches, workload};
+use super::wiring::items;
+use super::{agent_job, agents, load, settle};
 use crate::agent::{self, Link};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::history::{Happening, ServiceFacts, StageFacts};
 use crate::model::{Bounds, MILLISECOND, Micros};
 use crate::scenario::{AgentNetwork, Cluster, Scenario, Traffic};
@@ -61,7 +61,7 @@ pub async fn prepare(
     let ready_timeout = wanted.ready_timeout;
     let mut target =
         Target { survey, feed: unrecorded, own_image, agent_nodes: Vec::new(), hook_container, ready_timeout };
-    let (service, _unrecorded_watches) = settle_in(&target, wanted, journal, job).await?;
+    let service = settle::settle(&target, wanted, journal, job).await?;
 
     let pods = agents::await_running(&target.survey, scenario.agent.replicas.unwrap_or(1)).await?;
     target.agent_nodes = pods.iter().filter_map(convert::node_of).cloned().collect();
@@ -83,92 +83,6 @@ pub async fn prepare(
         feed.tell(Happening::Warning(warning));
     }
     Ok(Prepared { target, service, links, _watches: watches, _signal_log: signal_log })
-}
-
-/// Brings the target to rest with the scenario's hook and grace, and starts the agents. Gives the Service.
-async fn settle_in(target: &Target, wanted: &Cluster, journal: &mut Journal, job: Value) -> Result<(Value, Watches)> {
-    let survey = &target.survey;
-    let (client, object) = (&survey.connection.client, survey.object());
-    let template = patches::overridden(object, wanted, &survey.wiring.container, survey.connection.has_sleep_action())?;
-    if survey.owns_namespace {
-        let mut manifests = wanted.manifests.clone();
-        for manifest in &mut manifests {
-            if manifest.object == *object && wanted.patch.is_none() {
-                manifest.object["spec"]["template"] = template.clone();
-            }
-            namespace::put_own_image(&mut manifest.object, &target.own_image);
-        }
-        namespace::apply(client, &survey.namespace, &manifests, &survey.resources).await?;
-    }
-    let services = survey.namespaced::<k8s_openapi::api::core::v1::Service>();
-    let by_name = kube::api::ListParams::default().fields(&format!("metadata.name={}", survey.wiring.service));
-    let service = json!(call("read the Service", services.list(&by_name)).await?.items.first());
-    let watches = Watches::start(survey, &service, &target.feed, WallClock { at_zero: Bounds::exactly(0) }).await?;
-
-    let start_agents = agents::create(client.clone(), survey.namespace.clone(), job);
-    if let Some(mut patch) = wanted.patch.clone() {
-        if !survey.owns_namespace {
-            await_ready(target, false).await?;
-        }
-        namespace::put_own_image(&mut patch, &target.own_image);
-        journal.edit(&survey.api(), patch).await?;
-        let (patched, has_sleep_action) = (survey.api().get().await?, survey.connection.has_sleep_action());
-        let template = patches::overridden(&patched, wanted, &survey.wiring.container, has_sleep_action)?;
-        journal.edit(&survey.api(), patches::replace_template(template)).await?;
-        await_ready(target, true).await?;
-    } else if !survey.owns_namespace && template != object["spec"]["template"] {
-        // A workload that is in trouble already is not rolled on top of that.
-        await_ready(target, false).await?;
-        journal.edit(&survey.api(), patches::replace_template(template)).await?;
-        await_ready(target, true).await?;
-    }
-    journal.see_through(start_agents).await??;
-    await_ready(target, false).await?;
-    if survey.owns_namespace {
-        await_others(target).await?;
-    }
-    Ok((service, watches))
-}
-
-async fn await_ready(target: &Target, is_rolling: bool) -> Result<()> {
-    let (survey, object) = (&target.survey, target.survey.object());
-    let is_stopping = target.feed.view().terminating().next().is_some();
-    let limit = match (is_rolling || is_stopping, object["kind"] == "StatefulSet") {
-        (true, _) => target.allowance(object, workload::desired(object)),
-        (false, true) => target.start_allowance(object) * workload::desired(object).min(1000) as u32,
-        (false, false) => target.start_allowance(object),
-    };
-    target.await_rest(&[], Instant::now() + limit, true).await.map_err(|trouble| {
-        let (workload, text) = (&survey.workload, trouble.text);
-        Error::Input(match trouble.is_final {
-            true => format!("{workload} cannot start: {text}"),
-            false => format!(
-                "{workload} was not ready within {limit:?}: {text}. Check its readiness probe; \
-                 if it is only slow, raise the target's readyTimeout"
-            ),
-        })
-    })
-}
-
-/// The other workloads of the manifests, such as a proxy in front of the target.
-async fn await_others(target: &Target) -> Result<()> {
-    let survey = &target.survey;
-    for object in survey.objects.iter().filter(|object| *object != survey.object()) {
-        let Ok(other) = format!("{}/{}", super::wiring::text(&object["kind"]), name(object)).parse() else { continue };
-        let api = workload::WorkloadApi::new(&survey.connection.client, &survey.namespace, &other);
-        let limit = target.start_allowance(object);
-        let deadline = Instant::now() + limit;
-        while !workload::is_rolled_out(&api.get().await?) {
-            if Instant::now() > deadline {
-                let selected = kube::api::ListParams::default().labels(&workload::selector(object)?);
-                let pods = call("list pods", survey.namespaced().list(&selected)).await?.items;
-                let why = super::diagnose::trouble(survey, &pods, name(object)).await.text;
-                return Err(Error::Input(format!("{other} was not ready within {limit:?}: {why}")));
-            }
-            tokio::time::sleep(super::call::POLL).await;
-        }
-    }
-    Ok(())
 }
 
 impl Prepared {
@@ -218,14 +132,12 @@ impl Prepared {
         let node_ports = nodes.filter_map(|node| {
             let addresses = node.status.as_ref()?.addresses.as_ref()?;
             let address = addresses.iter().find(|address| address.type_ == "InternalIP")?.address.parse().ok()?;
-            Some(std::net::SocketAddr::new(address, node_port?))
+            Some(SocketAddr::new(address, node_port?))
         });
         Destination {
             host: format!("{}.{}.svc.{domain}", survey.wiring.service, survey.namespace),
             port,
-            cluster_ip: spec["clusterIP"]
-                .as_str()
-                .and_then(|ip| Some(std::net::SocketAddr::new(ip.parse().ok()?, port))),
+            cluster_ip: spec["clusterIP"].as_str().and_then(|ip| Some(SocketAddr::new(ip.parse().ok()?, port))),
             node_ports: node_ports.collect(),
         }
     }

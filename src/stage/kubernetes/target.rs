@@ -42,8 +42,13 @@ impl Target {
     pub async fn await_rest(&self, stopped: &[String], deadline: Instant, may_pull: bool) -> Result<(), Trouble> {
         let (api, mut looked, mut extended) = (self.survey.api(), Instant::now(), deadline);
         loop {
-            let object = api.get().await;
-            if object.as_ref().is_ok_and(|object| is_at_rest(object, &self.feed.view(), stopped)) {
+            // The watches cost nothing to ask, so the API server is asked only once they are content.
+            let is_quiet = || pods_are_at_rest(&self.feed.view(), stopped);
+            let is_complete = |object: Value| {
+                workload::is_rolled_out(&object)
+                    && self.feed.view().staying().count() as u64 == workload::desired(&object)
+            };
+            if is_quiet() && api.get().await.is_ok_and(is_complete) && is_quiet() {
                 return Ok(());
             }
             let is_late = Instant::now() >= extended;
@@ -75,12 +80,10 @@ impl Target {
     }
 }
 
-fn is_at_rest(object: &Value, view: &View, stopped: &[String]) -> bool {
+fn pods_are_at_rest(view: &View, stopped: &[String]) -> bool {
     let routed: std::collections::HashSet<_> =
         view.endpoints.iter().filter(|endpoint| endpoint.ready).filter_map(|endpoint| endpoint.uid.as_ref()).collect();
-    workload::is_rolled_out(object)
-        && stopped.iter().all(|uid| view.pods.get(uid).is_none_or(|pod| pod.gone))
+    stopped.iter().all(|uid| view.pods.get(uid).is_none_or(|pod| pod.gone))
         && view.terminating().next().is_none()
-        && view.staying().count() as u64 == workload::desired(object)
         && view.staying().all(|pod| pod.ready && routed.contains(&pod.uid))
 }
