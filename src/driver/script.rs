@@ -17,6 +17,8 @@ use crate::stage::{Feed, Problem, Stage, View};
 const POLL: Duration = Duration::from_millis(50);
 /// How long the generator may take to find its route and start.
 const PREFLIGHT: Duration = Duration::from_secs(20);
+/// Routing can leave a pod within 0.2 s, too soon for a thin traffic to be seen reaching it once it is judged.
+const LEAD: Duration = Duration::from_secs(1);
 /// kube-proxy syncs at most once a second, so routing is still changing when the API has settled.
 const TAIL: Duration = Duration::from_millis(1500);
 /// A pod deleted by force has left the API, but its containers get two more seconds.
@@ -38,6 +40,9 @@ impl Script<'_> {
         self.feed.tell(Happening::WarmedUp { unclean: unclean.clone() });
         if !unclean.is_empty() {
             return Ok(());
+        }
+        if !matches!(self.scenario.steps.first(), Some(Step { action: Action::Wait(_), .. })) {
+            sleep(LEAD).await;
         }
         for (index, step) in self.scenario.steps.iter().enumerate() {
             self.progress.begin(&format!("Step {} of {}: {}", index + 1, self.scenario.steps.len(), step.action));

@@ -82,8 +82,6 @@ impl Draft {
 
         let steps = if matches!(target, Target::Local(_)) { "delete" } else { "delete, evict, drain" };
         draft.text.push_str(&format!("steps:  # rollout, {steps}, scale, wait, exec or http\n"));
-        // Routing can leave a pod within 0.2 s, too soon for a thin traffic to be seen reaching it.
-        draft.text.push_str("  - wait: 1s\n");
         for step in words.disruption.iter().map(String::as_str).chain(words.disruption.is_empty().then_some("rollout"))
         {
             draft.line("  - ", &scalar(step), "--disruption");
