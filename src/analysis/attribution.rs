@@ -48,10 +48,11 @@ impl Directory {
     }
 
     /// `at` is when the pod was chosen: when the connection was opened, or behind a proxy, when the request was sent.
-    pub fn locate(&self, peer: &Peer, route: RouteKind, at: Micros) -> Option<(PodId, Attribution)> {
+    pub fn locate(&self, peer: &Peer, route: RouteKind, at: Micros, connected: bool) -> Option<(PodId, Attribution)> {
         let by_address = |address: Option<SocketAddr>, how| Some((self.holder(address?, at)?, how));
         let by_node = || {
-            let node = peer.dialed.filter(|_| route == RouteKind::Nodeport)?;
+            // A connect that failed may have got no further than the node.
+            let node = peer.dialed.filter(|_| route == RouteKind::Nodeport && connected)?;
             Some(((*self.local_pods.get(&node.ip())?.current(at)?)?, Attribution::Dialed))
         };
         // A node's own traffic is not held to the Local policy, so what was seen comes before what the policy implies.

@@ -107,6 +107,16 @@ impl<'a> Harm<'a> {
         self.connection.is_some_and(|connection| connection.reused)
     }
 
+    /// The kernel resets a connection whose request was never read, where one that was being served gets a FIN.
+    pub fn was_never_read(&self) -> bool {
+        self.loss == Loss::Failed(Outcome::Reset) && !self.is_reused() && !self.responded
+    }
+
+    /// When it last tried to connect: one that a full backlog had kept waiting is refused when it tries again.
+    pub fn last_tried(&self) -> Micros {
+        if self.loss == Loss::Failed(Outcome::Refused) { self.ended } else { self.sent }
+    }
+
     pub fn age(&self) -> Micros {
         self.ended - self.sent
     }

@@ -1,10 +1,10 @@
 //! Which pod is likely to have done a harm, from timing alone.
 
 use super::facts::Facts;
-use super::harm::{Harm, Symptom};
+use super::harm::{Harm, Loss, Symptom};
 use super::intervals::Dated;
 use super::{PodId, Termination};
-use crate::model::{MILLISECOND, Micros, MomentKind, SECOND};
+use crate::model::{MILLISECOND, Micros, MomentKind, Outcome, SECOND};
 
 /// How far a harm can be from the moment that did it.
 const NEAR: Micros = 500 * MILLISECOND;
@@ -21,6 +21,8 @@ pub struct Suspects {
     closes: Dated<PodId>,
     /// By each time at which a pod is apt to end its connections.
     ends: Dated<PodId>,
+    /// By the latest time at which each pod can have exited.
+    exits: Dated<PodId>,
     /// By deletion, with the time of the exit.
     stops: Dated<(PodId, Micros)>,
     readies: Dated<PodId>,
@@ -42,20 +44,23 @@ impl Suspects {
         Self {
             closes: stops().filter_map(close).collect(),
             ends: stops().flat_map(ends).flatten().collect(),
+            exits: stops().map(|stop| (exit(stop), stop.id)).collect(),
             stops: stops().map(|stop| (stop.deleted, (stop.id, exit(stop)))).collect(),
             readies: new.filter_map(|(id, pod)| Some((pod.ready?, id))).collect(),
         }
     }
 
     pub fn infer(&self, harm: &Harm) -> Option<PodId> {
-        let closed = || last(self.closes.between(harm.sent - STILL_ROUTED, harm.sent + 20 * MILLISECOND));
+        let closed = || last(self.closes.between(harm.sent - STILL_ROUTED, harm.last_tried() + 20 * MILLISECOND));
         let ending = || self.ending_at(harm.ended);
         let stopping = || self.stopping_at(harm.ended);
         let new = || self.new_at(harm.sent);
         match harm.symptom {
-            Symptom::NotConnected => closed().or_else(new),
+            // A new pod has its address, so it can refuse a connect but not leave one unanswered.
+            Symptom::NotConnected if harm.loss == Loss::Failed(Outcome::Refused) => closed().or_else(new),
+            Symptom::NotConnected => closed(),
             Symptom::Gateway => ending().or_else(closed).or_else(stopping).or_else(new),
-            Symptom::Broken => ending().or_else(stopping).or_else(new),
+            Symptom::Broken => ending().or_else(|| self.exiting_at(harm.ended)).or_else(stopping).or_else(new),
             Symptom::Silent => last(self.ends.between(harm.sent - STILL_ROUTED, harm.ended)),
             Symptom::Rejected => stopping().or_else(new),
             Symptom::Other => None,
@@ -68,6 +73,11 @@ impl Suspects {
 
     pub fn new_at(&self, at: Micros) -> Option<PodId> {
         last(self.readies.between(at - STILL_NEW, at))
+    }
+
+    /// An exit is often known only to the second.
+    fn exiting_at(&self, at: Micros) -> Option<PodId> {
+        self.exits.between(at - NEAR, at + SECOND).first().map(|(_, pod)| *pod)
     }
 
     fn stopping_at(&self, at: Micros) -> Option<PodId> {

@@ -92,8 +92,9 @@ impl Profiler {
     }
 
     fn slice(&mut self, offset: Micros) -> Option<&mut Slice> {
-        let from_start = u64::try_from(offset - self.start).ok()?;
-        self.profile.slices.get_mut((from_start / self.profile.width.unsigned_abs()) as usize)
+        let (from_start, Profile { width, slices, .. }) = (offset - self.start, &mut self.profile);
+        let is_within = (0..*width * slices.len() as Micros).contains(&from_start);
+        is_within.then(|| &mut slices[(from_start / *width) as usize])
     }
 }
 

@@ -7,8 +7,8 @@ use strum::IntoEnumIterator;
 use super::timeline::Timeline;
 use super::words::{counted, secs, setting};
 use super::{Analysis, Termination, Untested};
-use crate::history::StageFacts;
-use crate::model::{Coverage, MomentKind, SECOND};
+use crate::history::{RouteKind, StageFacts};
+use crate::model::{Cause, Coverage, MomentKind, SECOND};
 
 pub fn is_covered(stops: &[Termination], coverage: Coverage) -> bool {
     stops.iter().any(|stop| stop.coverage.contains(&coverage))
@@ -76,6 +76,7 @@ pub fn notes(analysis: &Analysis, timeline: &Timeline) -> Vec<String> {
     } else if analysis.findings.is_empty() {
         notes.extend(narrow_escape(stops));
     }
+    notes.extend(slow_routing(analysis));
     let containers = || stops.iter().flat_map(|stop| stop.containers.iter().map(move |container| (stop, container)));
     if let Some((stop, container)) = containers().find(|(_, it)| it.exit_reason.as_deref() == Some("OOMKilled")) {
         notes.push(format!("The container {} of {} ran out of memory as it stopped.", container.name, stop.pod));
@@ -93,6 +94,20 @@ pub fn notes(analysis: &Analysis, timeline: &Timeline) -> Vec<String> {
         notes.push(format!("Across reconnects, {lost} never came and {repeated} came twice."));
     }
     notes
+}
+
+/// A sleep that would do on a healthy cluster loses requests on one that is short of CPU.
+fn slow_routing(analysis: &Analysis) -> Option<String> {
+    let is_kube_proxys = matches!(analysis.run.stage, StageFacts::Kubernetes { .. })
+        && analysis.run.traffic.iter().all(|it| matches!(it.route, RouteKind::Service | RouteKind::Nodeport));
+    let lagging = analysis.terminations.iter().filter(|stop| stop.causes.contains(&Cause::RoutingLag));
+    let lag =
+        lagging.filter_map(|stop| stop.routing_lag).max().filter(|lag| is_kube_proxys && *lag > 5 * SECOND / 2)?;
+    Some(format!(
+        "Routing took {} to leave a pod, though kube-proxy can sync every second. \
+         If the cluster was short of CPU, that is its figure and not the workload's.",
+        secs(lag)
+    ))
 }
 
 /// kube-proxy syncs at once when it is idle, so a lone delete can pass where a rollout would not.

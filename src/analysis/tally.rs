@@ -183,7 +183,7 @@ impl<'a> Tally<'a> {
         let opened = connection.opened;
         // Behind a proxy, a connection belongs to no pod.
         if facts.route != RouteKind::Url
-            && let Some((id, _)) = timeline.locate(facts, &connection.peer, None, opened)
+            && let Some((id, _)) = timeline.locate(facts, &connection.peer, None, opened, true)
             && let Some(stop) = &timeline.stops[id]
         {
             self.pods[id].coverage.extend(coverage::of_connection(connection, facts, stop));

@@ -136,10 +136,17 @@ fn a_stall_of_the_generator_matters_only_where_it_can_have_hidden_or_made_a_loss
         story.event(since + 400, Happening::Stall { since: since * MS });
         story.analyse()
     };
-    assert_eq!(stalled(clean(), 5_000).verdict, Pass);
-    assert_doubted(stalled(clean(), 10_100), "The generator stalled for 0.40 s");
+    assert_eq!(stalled(clean(), 11_000).verdict, Pass);
+    assert_doubted(stalled(clean(), 12_900), "The generator stalled for 0.40 s");
     assert_doubted(stalled(failing(), 12_900), "not held against the target");
     assert_eq!(stalled(failing(), 10_100).verdict, Fail);
+}
+
+#[test]
+fn a_request_that_left_far_behind_its_schedule_breaks_no_gate() {
+    let mut story = clean();
+    story.request(FRESH, OLD, 13_100, 13_101, Outcome::Refused).scheduled = 12_700 * MS;
+    assert_doubted(story.analyse(), "The generator stalled for 0.40 s");
 }
 
 #[test]

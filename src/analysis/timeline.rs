@@ -62,6 +62,7 @@ impl Timeline {
         let deleted: Vec<_> = rough.iter().map(|stop| Some(stop.as_ref()?.deleted)).collect();
         let testimony = Testimony::read(history, &facts, &directory, &suspects, &deleted);
         facts.span.end = facts.span.end.max(testimony.end);
+        facts.stalls = facts.stalls.iter().chain(testimony.behind.iter().copied()).collect();
 
         let end = facts.span.end;
         let stops: Vec<_> = pods.clone().map(|id| moments::termination(&facts, id, &testimony.pods[id], end)).collect();
@@ -95,17 +96,19 @@ impl Timeline {
         peer: &Peer,
         opened: Option<Micros>,
         sent: Micros,
+        connected: bool,
     ) -> Option<(PodId, Attribution)> {
-        self.directory.locate(peer, traffic.route, routed_at(traffic, opened, sent))
+        self.directory.locate(peer, traffic.route, routed_at(traffic, opened, sent), connected)
     }
 
     pub fn place(&self, request: &Request) -> Placement {
         let (sent, opened) = (harm::sent(request), request.connection.map(|connection| connection.opened));
         let traffic = self.facts.traffic(request.traffic).filter(|_| request.outcome != Outcome::Unsent);
         let harm = traffic.and_then(|traffic| Harm::of_request(request, traffic));
-        let proven = traffic.and_then(|traffic| self.locate(traffic, &request.peer, opened, sent));
+        let connected = !request.outcome.is_connect_failure();
+        let proven = traffic.and_then(|traffic| self.locate(traffic, &request.peer, opened, sent, connected));
         // A connect that times out tells of the time when it began.
-        let counts_at = if request.outcome.is_connect_failure() { request.scheduled } else { request.finished };
+        let counts_at = if connected { request.finished } else { request.scheduled };
         let trusted = !self.facts.stalls.meets(request.scheduled, request.finished);
         self.placed(proven, harm, Times { sent, ended: request.finished, counts_at, since: sent }, trusted)
     }
@@ -114,7 +117,7 @@ impl Timeline {
         let traffic = self.facts.traffic(stream.traffic);
         let harm = traffic.and_then(|traffic| Harm::of_stream(stream, traffic));
         let proven =
-            traffic.and_then(|it| self.locate(it, &stream.peer, Some(stream.connection.opened), stream.opened));
+            traffic.and_then(|it| self.locate(it, &stream.peer, Some(stream.connection.opened), stream.opened, true));
         // A stream that was heard from after a stall has outlived it.
         let trusted = !self.facts.stalls.meets(stream.last_heard.min(stream.ended) - harm::LONG, stream.ended);
         let times = Times { sent: stream.opened, ended: stream.ended, counts_at: stream.ended, since: stream.ended };

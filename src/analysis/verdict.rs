@@ -7,7 +7,7 @@ use super::timeline::Timeline;
 use super::words::{counted, ended, listed, number, secs, were};
 use super::{Analysis, Doubt, remarks};
 use crate::history::{Ending, RouteKind, StageFacts, TrafficId};
-use crate::model::{MomentKind, SECOND, Verdict};
+use crate::model::{MILLISECOND, Micros, MomentKind, SECOND, Verdict};
 
 fn doubt(reason: impl AsRef<str>, change: &str) -> Doubt {
     Doubt { reason: ended(reason.as_ref()), change: change.to_string() }
@@ -135,23 +135,22 @@ fn generator(analysis: &Analysis, timeline: &Timeline, tally: &Tally) -> Vec<Dou
     if let Some(longest) = telling_stall(timeline, tally) {
         let mut reason = format!("The generator stalled for {}, and can have missed a loss", secs(longest));
         if tally.untrusted > 0 {
-            reason +=
-                &format!("; {} failed or cut then, and not held against the target", were(tally.untrusted, "exchange"));
+            let count = number(tally.untrusted);
+            reason += &format!("; what failed or was cut meanwhile ({count}) is not held against the target");
         }
         doubts.push(doubt(reason, CHANGE));
     }
     doubts
 }
 
-/// The longest stall that can have changed the result. A short one while no pod stops or starts has not.
-fn telling_stall(timeline: &Timeline, tally: &Tally) -> Option<i64> {
+/// The longest stall that can have changed the result. After a short one the requests still go out, so it can hide a
+/// loss only at the moments when a pod lets go of its port and its connections.
+fn telling_stall(timeline: &Timeline, tally: &Tally) -> Option<Micros> {
+    const MARGIN: Micros = 100 * MILLISECOND;
     let facts = &timeline.facts;
-    let stops = timeline.judged_stops().map(|stop| {
-        let last = [MomentKind::Exited, MomentKind::LastRouted].map(|kind| stop.at(kind));
-        (stop.deleted, last[0].unwrap_or(facts.span.end).max(last[1].unwrap_or(stop.deleted)) + SECOND)
-    });
-    let starts = facts.pods.iter().filter(|pod| pod.is_new).filter_map(|pod| Some((pod.ready?, pod.ready? + SECOND)));
-    let eventful: Intervals = stops.chain(starts).collect();
+    let kinds = [MomentKind::Signal, MomentKind::ListenerClosed, MomentKind::Exited];
+    let moments = timeline.judged_stops().flat_map(|stop| kinds.map(|kind| stop.at(kind))).flatten();
+    let eventful: Intervals = moments.map(|at| (at - MARGIN, at + MARGIN)).collect();
     let stalls = facts.stalls.iter().filter(|(_, to)| facts.judges(*to));
     let telling = stalls.filter(|(from, to)| tally.untrusted > 0 || to - from > SECOND || eventful.meets(*from, *to));
     telling.map(|(from, to)| to - from).max()
@@ -164,11 +163,11 @@ fn reach(analysis: &Analysis, timeline: &Timeline) -> Vec<Doubt> {
         return vec![doubt("The run has no target, so no termination was seen", "Name a `target` to get a pass.")];
     }
     if analysis.terminations.is_empty() {
+        // A step that did not finish is reason enough.
         let was_tried = analysis.steps.iter().any(|step| step.problem.is_some());
-        return vec![doubt(
-            "No pod terminated",
-            if was_tried { "" } else { "Add a step that stops one, as `rollout`." },
-        )];
+        return Vec::from_iter(
+            (!was_tried).then(|| doubt("No pod terminated", "Add a step that stops one, as `rollout`.")),
+        );
     }
     let traffic = analysis.traffic.iter().zip(&run.traffic).zip(&timeline.testimony.traffic);
     let untouched = traffic.filter(|((summary, _), _)| !summary.touched_termination).map(|((_, facts), witness)| {

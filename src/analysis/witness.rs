@@ -15,6 +15,9 @@ use crate::history::{
 };
 use crate::model::{MILLISECOND, Micros, Outcome};
 
+/// A request that leaves later than this shows a stall.
+const TOO_LATE: Micros = 250 * MILLISECOND;
+
 /// One of a traffic's `streams`.
 type Slot = (TrafficId, u32);
 
@@ -27,6 +30,8 @@ pub struct Testimony {
     /// When each slot's streams began to work, and where.
     pub openings: HashMap<Slot, Dated<Option<PodId>>>,
     pub gaps: Vec<String>,
+    /// When the generator, though running, was so far behind that it might as well have stalled.
+    pub behind: Vec<(Micros, Micros)>,
     pub end: Micros,
 }
 
@@ -34,6 +39,8 @@ pub struct Testimony {
 pub struct TrafficWitness {
     /// Of its successful requests.
     pub median: Micros,
+    /// Their lower quartile, which a pod that is short of CPU for a while does not move.
+    pub usual: Micros,
     pub is_attributed: bool,
     /// The longest of its streams that a pod ended of its own accord. With none, they are taken to be endless.
     pub longest_finite: Option<Micros>,
@@ -51,8 +58,6 @@ pub struct PodWitness {
     /// When a connect was first refused after the deletion.
     pub first_refused: Option<Micros>,
     pub last_heard: Option<Micros>,
-    pub first_success: Option<Micros>,
-    pub last_success: Option<Micros>,
     pub last_long_success: Option<Micros>,
     pub longest_success: Option<Micros>,
     /// When the last successful request was sent on a new connection, and on a reused one.
@@ -73,6 +78,8 @@ pub struct Dealings {
     pub last_success: Option<Micros>,
     pub first_failure: Option<Micros>,
     pub last_failure: Option<Micros>,
+    /// When the last success ended.
+    pub last_finished: Option<Micros>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -81,6 +88,8 @@ pub struct Death {
     pub sent: Micros,
     pub is_cut: bool,
     pub responded: bool,
+    /// False for a new connection that was reset with no answer.
+    pub was_read: bool,
 }
 
 struct Listener<'a> {
@@ -122,7 +131,8 @@ impl Testimony {
 
         let Listener { mut testimony, latencies, deaths, openings, .. } = listener;
         for (traffic, latencies) in testimony.traffic.iter_mut().zip(latencies) {
-            traffic.median = latencies.value_at_quantile(0.5) as Micros;
+            [traffic.usual, traffic.median] =
+                [0.25, 0.5].map(|quantile| latencies.value_at_quantile(quantile) as Micros);
         }
         for (pod, deaths) in testimony.pods.iter_mut().zip(deaths) {
             pod.deaths = deaths.into_iter().collect();
@@ -152,7 +162,13 @@ impl Listener<'_> {
     fn request(&mut self, request: &Request, traffic: &TrafficFacts) {
         let (sent, index) = (harm::sent(request), usize::from(request.traffic));
         let routed = routed_at(traffic, request.connection.map(|connection| connection.opened), sent);
-        let proven = self.directory.locate(&request.peer, traffic.route, routed);
+        let proven = self.directory.locate(&request.peer, traffic.route, routed, !request.outcome.is_connect_failure());
+        if sent - request.scheduled > TOO_LATE && !request.resent {
+            match self.testimony.behind.last_mut() {
+                Some(last) if (last.0..=last.1).contains(&request.scheduled) => last.1 = last.1.max(sent),
+                _ => self.testimony.behind.push((request.scheduled, sent)),
+            }
+        }
         if request.outcome == Outcome::Ok {
             latency::record(&mut self.latencies[index], request.finished - sent);
         }
@@ -180,8 +196,6 @@ impl Listener<'_> {
             Outcome::Ok => {
                 // What follows the first byte can come from a socket's buffer, after the process has gone.
                 raise(&mut pod.last_heard, request.first_byte.unwrap_or(sent));
-                lower(&mut pod.first_success, request.finished);
-                raise(&mut pod.last_success, request.finished);
                 raise(&mut pod.longest_success, request.finished - sent);
                 if request.finished - sent >= LONG {
                     raise(&mut pod.last_long_success, request.finished);
@@ -194,6 +208,7 @@ impl Listener<'_> {
                 let dealings = pod.dealings.entry(request.traffic).or_default();
                 lower(&mut dealings.first_success, sent);
                 raise(&mut dealings.last_success, sent);
+                raise(&mut dealings.last_finished, request.finished);
             }
             _ => {}
         }
@@ -201,7 +216,7 @@ impl Listener<'_> {
 
     fn stream(&mut self, stream: &Stream, traffic: &TrafficFacts) {
         let routed = routed_at(traffic, Some(stream.connection.opened), stream.opened);
-        let proven = self.directory.locate(&stream.peer, traffic.route, routed).map(|(pod, _)| pod);
+        let proven = self.directory.locate(&stream.peer, traffic.route, routed, true).map(|(pod, _)| pod);
         self.openings.entry((stream.traffic, stream.slot)).or_default().push((stream.opened, proven));
         if let Some(harm) = Harm::of_stream(stream, traffic) {
             self.harm(&harm, proven);
@@ -223,7 +238,7 @@ impl Listener<'_> {
         if traffic.route == RouteKind::Url {
             return;
         }
-        let proven = self.directory.locate(&connection.peer, traffic.route, connection.opened);
+        let proven = self.directory.locate(&connection.peer, traffic.route, connection.opened, true);
         if let Some((pod, _)) = proven {
             self.testimony.pods[pod].routed(connection.id, connection.opened);
         }
@@ -256,13 +271,16 @@ impl Listener<'_> {
             Symptom::Rejected | Symptom::Gateway => harm.age() >= LONG,
             Symptom::NotConnected | Symptom::Other => false,
         };
+        let was_read = !harm.was_never_read();
         // Of a burst, the oldest of each traffic says all that the rules ask.
         let adds_nothing = |(ended, known): &(Micros, Death)| {
-            known.traffic == harm.traffic_id && known.sent <= harm.sent && (harm.ended - ended).abs() < 10 * MILLISECOND
+            (known.traffic, known.was_read) == (harm.traffic_id, was_read)
+                && known.sent <= harm.sent
+                && (harm.ended - ended).abs() < 10 * MILLISECOND
         };
-        if is_death && !self.deaths[id].last().is_some_and(adds_nothing) {
+        if is_death && !self.deaths[id].iter().rev().take(16).any(adds_nothing) {
             let responded = harm.responded && harm.symptom != Symptom::Rejected;
-            let death = Death { traffic: harm.traffic_id, sent: harm.sent, is_cut: harm.is_cut(), responded };
+            let death = Death { traffic: harm.traffic_id, sent: harm.sent, is_cut: harm.is_cut(), responded, was_read };
             self.deaths[id].push((harm.ended, death));
         }
     }

@@ -9,7 +9,7 @@ mod time;
 mod verdict;
 
 pub use cause::Cause;
-pub use gate::{Comparison, DEFAULT_GATES, Filter, Gate, Limit, Measure, unknown};
+pub use gate::{DEFAULT_GATES, Gate, Limit, Measure, unknown};
 pub use hook::Hook;
 pub use moment::{Moment, MomentKind, Source};
 pub use request::{Attribution, Outcome, Phase, Protocol, Reuse};

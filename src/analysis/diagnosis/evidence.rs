@@ -24,11 +24,13 @@ pub fn of(timeline: &Timeline, cause: Cause, file: &File) -> String {
         Cause::ReadyTooEarly => file.worst().and_then(|(pod, entry)| too_early(timeline, pod, entry)),
         _ => file.worst().and_then(|(pod, entry)| of_stop(cause, &Stop::of(timeline, pod)?, entry)),
     };
-    let inferred = file.has_inferred.then(|| "Timing alone ties some or all of this to its pod.".to_string());
-    [story, Some(total(timeline, file)), inferred].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    let is_of_pods = !matches!(cause, Cause::CapacityGap | Cause::NodeWithoutEndpoint);
+    let inferred =
+        (file.has_inferred && is_of_pods).then(|| "Timing alone ties some or all of this to its pod.".to_string());
+    [story, Some(total(timeline, file, is_of_pods)), inferred].into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-fn total(timeline: &Timeline, file: &File) -> String {
+fn total(timeline: &Timeline, file: &File, is_of_pods: bool) -> String {
     let Harms { failed, cut, killed, .. } = file.all.harms;
     let mut outcomes: Vec<_> = file.outcomes.iter().collect();
     outcomes.sort_by_key(|(_, count)| Reverse(**count));
@@ -46,8 +48,8 @@ fn total(timeline: &Timeline, file: &File) -> String {
     let is_some_traffic = (1..timeline.facts.run.traffic.len()).contains(&file.traffic.len());
     let traffic = if is_some_traffic { format!("; only {} suffered", listed(names, "and")) } else { String::new() };
     match file.pods.len() {
-        0 | 1 => format!("{harms}{traffic}."),
-        pods => format!("Over {pods} pods, {harms}{traffic}."),
+        pods @ 2.. if is_of_pods => format!("Over {pods} pods, {harms}{traffic}."),
+        _ => format!("{harms}{traffic}."),
     }
 }
 
@@ -69,7 +71,7 @@ fn blocked(timeline: &Timeline, file: &File) -> Option<String> {
 }
 
 fn capacity_gap(timeline: &Timeline, file: &File) -> Option<String> {
-    let (from, to) = routing::gap_at(timeline, file.all.sent?.0)?;
+    let (from, to) = routing::gap_in(timeline, file.all.sent?.0, file.all.ended?.1)?;
     let span = &timeline.facts.span;
     let stop = span.traffic_stopped.unwrap_or(span.end);
     let length = if to > stop { format!("the last {} of the run", secs(stop - from)) } else { secs(to - from) };
@@ -90,13 +92,13 @@ fn of_stop(cause: Cause, stop: &Stop, entry: &Entry) -> Option<String> {
     let closed = || Some(since_deleted(stop.closed.or(stop.exited)?.at));
     let killed = || Some(since_signal(stop.kill()?));
     let grace = setting(stop.termination.grace);
-    let first_end = || Some(since_signal(entry.ended?.0));
+    let first_end = || Some(since_signal(entry.ended?.0.min(stop.exited.map_or(Micros::MAX, |exit| exit.latest))));
     let oldest = || Some(secs(entry.ended?.0 - entry.sent?.0));
     Some(match cause {
         Cause::RoutingLag => format!(
             "{pod} closed its listener {} after deletion, but new connections reached it until {}.",
             closed()?,
-            since_deleted(entry.sent?.1.max(stop.closed.or(stop.exited)?.at))
+            since_deleted(entry.sent?.1.max(entry.ended?.0.min(stop.closed.or(stop.exited)?.latest)))
         ),
         Cause::StaleDns => format!(
             "{pod} left the endpoints {} after deletion and closed its listener at {}, \

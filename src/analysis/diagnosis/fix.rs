@@ -30,7 +30,7 @@ fn whole(length: Micros) -> Seconds {
 }
 
 fn sleep_for(lag: Micros) -> Seconds {
-    whole(lag + SECOND / 2).max(LEAST_SLEEP)
+    whole(lag + (lag / 2).max(SECOND / 2)).max(LEAST_SLEEP)
 }
 
 pub fn of(timeline: &Timeline, cause: Cause, file: &File) -> Fix {
@@ -145,7 +145,7 @@ impl Advisor<'_> {
             Cause::HookFailed if is_sleep && self.has_sleep_action() => {
                 let sleep = hook()?.max(sleep_for(self.lag()));
                 let text = "Use the sleep action, which needs no program in the image.";
-                (text.into(), self.patch(Some((stop.serving, sleep)), self.grace_for(sleep)))
+                self.with_sleep(text, stop.serving, sleep)
             }
             Cause::HookOverrun => {
                 let victim = kill::victim(stop);
@@ -153,7 +153,7 @@ impl Advisor<'_> {
                 victim.hook.plain_sleep().filter(|present| whole(*present) > sleep)?;
                 let text =
                     format!("Shorten the sleep to {sleep} s, which outlasts the routing and leaves time to drain.");
-                (text, self.patch(Some((victim, sleep)), self.grace_for(sleep)))
+                self.with_sleep(&text, victim, sleep)
             }
             Cause::GraceTooShort => {
                 let grace =
@@ -194,7 +194,13 @@ impl Advisor<'_> {
         };
         let sleep = sleep.max(whole(present) + 1);
         let verb = if serving.hook == Hook::None { "Add a preStop sleep of" } else { "Lengthen the preStop sleep to" };
-        (format!("{verb} {sleep} s, {reason}."), self.patch(Some((serving, sleep)), self.grace_for(sleep)))
+        self.with_sleep(&format!("{verb} {sleep} s, {reason}."), serving, sleep)
+    }
+
+    fn with_sleep(&self, text: &str, container: &ContainerStop, sleep: Seconds) -> Fix {
+        let (grace, work) = (self.grace_for(sleep), secs(self.longest_work()));
+        let why = grace.map(|grace| format!(" A grace of {grace} s covers that and the longest work seen ({work})."));
+        (format!("{text}{}", why.unwrap_or_default()), self.patch(Some((container, sleep)), grace))
     }
 
     /// The longest that any pod with this harm was still sent new connections.
@@ -220,8 +226,8 @@ impl Advisor<'_> {
 
     /// A new grace, if the present one leaves too little after a hook of this length.
     fn grace_for(&self, hook: Seconds) -> Option<Seconds> {
-        let needed = hook + whole(self.longest_work());
-        (self.stop.pod.state.grace <= needed * SECOND).then_some(needed + GRACE_MARGIN)
+        let needed = hook * SECOND + self.longest_work();
+        (self.stop.pod.state.grace < needed + SECOND).then_some(whole(needed) + GRACE_MARGIN)
     }
 
     fn is_fresh(&self, traffic: TrafficId) -> bool {

@@ -45,12 +45,12 @@ struct Case<'a> {
     timeline: &'a Timeline,
     harm: &'a Harm<'a>,
     pod: Option<PodId>,
-    is_proven: bool,
+    attribution: Attribution,
     /// The pod's termination, if it had begun.
     stop: Option<Stop<'a>>,
     /// What the harm comes to at the pod, whatever a proxy or a framework made of it.
     symptom: Symptom,
-    /// When the harm was done: a silence is noticed long after the exit that caused it.
+    /// When the harm was done: it can be noticed long after the exit that caused it.
     ended: Micros,
 }
 
@@ -79,19 +79,16 @@ const RULES: [Rule; 17] = [
 
 pub fn of_harm(timeline: &Timeline, harm: &Harm, place: &Placement) -> Diagnosis {
     let stop = place.pod.and_then(|pod| Stop::of(timeline, pod)).filter(|stop| harm.ended >= stop.deleted - SLACK);
-    let exit = stop.and_then(|stop| stop.exited).filter(|_| harm.symptom == Symptom::Silent);
-    let case = Case {
-        timeline,
-        harm,
-        pod: place.pod,
-        is_proven: place.attribution < Attribution::Inferred,
-        stop,
-        symptom: stop.map_or(harm.symptom, |stop| symptom_at(&stop, harm)),
-        ended: exit.map_or(harm.ended, |exit| harm.ended.min(exit.at)),
+    let ended = match (harm.symptom, stop.and_then(|stop| stop.exited)) {
+        (Symptom::Silent, Some(exit)) => harm.ended.min(exit.at),
+        (Symptom::Broken, Some(exit)) => harm.ended.min(exit.latest.max(harm.sent)),
+        _ => harm.ended,
     };
+    let symptom = stop.map_or(harm.symptom, |stop| symptom_at(&stop, harm));
+    let case = Case { timeline, harm, pod: place.pod, attribution: place.attribution, stop, symptom, ended };
     RULES.iter().find_map(|rule| rule(&case)).unwrap_or(Diagnosis::Undetermined(match (case.pod, case.stop) {
         (_, Some(_)) => Puzzle::WhileStopping,
-        (Some(_), None) if case.is_proven => Puzzle::SteadyPod,
+        (Some(_), None) if case.is_proven() => Puzzle::SteadyPod,
         _ => Puzzle::NoPod,
     }))
 }
@@ -99,16 +96,13 @@ pub fn of_harm(timeline: &Timeline, harm: &Harm, place: &Placement) -> Diagnosis
 fn symptom_at(stop: &Stop, harm: &Harm) -> Symptom {
     let is_near_exit = stop.exited.is_some_and(|exit| harm.ended >= exit.earliest - AT_ONCE);
     let was_running = harm.age() >= LONG && harm.sent < stop.signal.at - SLACK && harm.ended >= stop.signal.at - SLACK;
+    let was_given_up = stop.is_slow(harm.traffic_id) && (was_running || (is_near_exit && harm.age() >= AT_ONCE));
     match harm.symptom {
         Symptom::Gateway if stop.closed.is_some_and(|closed| harm.sent >= closed.earliest - SLACK) => {
             Symptom::NotConnected
         }
         // A server that gives up on its work may still send an error for it.
-        Symptom::Gateway | Symptom::Rejected
-            if harm.is_server_error() && (was_running || (is_near_exit && harm.age() >= AT_ONCE)) =>
-        {
-            Symptom::Broken
-        }
+        Symptom::Gateway | Symptom::Rejected if harm.is_server_error() && was_given_up => Symptom::Broken,
         Symptom::Gateway => Symptom::Rejected,
         // The pod's address went before word of its exit could leave.
         Symptom::Silent if stop.exited.is_some_and(|exit| harm.ended >= exit.earliest) => Symptom::Broken,
@@ -117,6 +111,10 @@ fn symptom_at(stop: &Stop, harm: &Harm) -> Symptom {
 }
 
 impl Case<'_> {
+    fn is_proven(&self) -> bool {
+        self.attribution < Attribution::Inferred
+    }
+
     /// Whether it failed by where it was sent, and not by what became of work that a pod had taken on.
     fn was_turned_away(&self) -> bool {
         match self.symptom {
@@ -129,13 +127,13 @@ impl Case<'_> {
     /// A connect that the kernel had completed as the listener closed ends as a reset, and not as a refusal.
     fn met_a_closing_listener(&self) -> bool {
         let (harm, Some(stop)) = (self.harm, self.stop) else { return false };
-        self.symptom == Symptom::Broken
-            && !harm.is_reused()
-            && harm.sent >= stop.deleted - SLACK
-            && stop
-                .closed
-                .is_some_and(|closed| (closed.earliest - SLACK..=closed.latest + AT_ONCE).contains(&self.ended))
-            && !stop.was_in_flight(harm.traffic_id, harm.sent, self.ended, harm.responded)
+        let Some(closed) = stop.closed else { return false };
+        let last = closed.latest.max(stop.exited.map_or(0, |exit| exit.earliest)) + AT_ONCE;
+        let is_at_close = (closed.earliest.min(stop.signal.earliest) - SLACK..=last).contains(&self.ended);
+        let is_new = !harm.is_reused() && !harm.responded && harm.sent >= stop.deleted - SLACK;
+        // However long a quick request had waited, it was lost by being sent there so late.
+        let was_no_work = !stop.is_slow(harm.traffic_id) || (harm.age() < LONG && !stop.work_died_at(self.ended));
+        self.symptom == Symptom::Broken && is_new && is_at_close && was_no_work
     }
 }
 

@@ -10,6 +10,7 @@ pub enum Puzzle {
     StartOrStop,
     SidecarOrHook,
     CloseCode,
+    NeverRead,
     NoStatus,
     WhileStopping,
     BusyKeepalive,
@@ -29,6 +30,7 @@ impl Puzzle {
             Self::StartOrStop => &[Cause::ReadyTooEarly, Cause::RejectsWhileRouted],
             Self::SidecarOrHook => &[Cause::SidecarExitsFirst, Cause::RejectsWhileRouted],
             Self::CloseCode => &[Cause::NoCloseFrame],
+            Self::NeverRead => &[Cause::AcceptQueueDropped, Cause::DrainDeadlineShort],
             Self::NoStatus => &[Cause::DrainDeadlineShort, Cause::GraceTooShort],
             Self::WhileStopping => &[Cause::HardStop, Cause::RejectsWhileRouted],
             Self::BusyKeepalive => &[Cause::KeepaliveRace, Cause::GraceTooShort],
@@ -60,6 +62,11 @@ impl Puzzle {
             Self::CloseCode => (
                 "closed WebSockets with a code that was not expected",
                 "Close with 1001 or 1012 when stopping, or add the code to the traffic's `expect`.",
+            ),
+            Self::NeverRead => (
+                "reset connections unread as it closed its listener, and nothing shows what became of its running work",
+                "Add a preStop sleep, which empties a queue but does not cure a short deadline. \
+                 Traffic to a slow path, with its pod known, would also tell.",
             ),
             Self::NoStatus => (
                 "cut work some time after the signal and left no status, so it is not known whether SIGKILL did that",

@@ -4,7 +4,7 @@ use super::{AT_ONCE, Case, Diagnosis, Puzzle, SLACK, Stop, found};
 use crate::analysis::ContainerStop;
 use crate::analysis::harm::{LONG, Loss, Symptom};
 use crate::history::{RouteKind, StreamEnd};
-use crate::model::{Cause, MILLISECOND, Micros, Outcome, Protocol, SECOND};
+use crate::model::{Cause, MILLISECOND, Micros, Protocol, SECOND};
 
 /// How long after the signal a server that means to send GOAWAY has done so.
 pub const TIME_FOR_GOAWAY: Micros = 250 * MILLISECOND;
@@ -45,15 +45,20 @@ pub fn hook_failed(case: &Case) -> Option<Diagnosis> {
     found(Cause::HookFailed, would_have_helped && !is_at_kill)
 }
 
-/// The kernel resets a connection whose request was never read, where one that was being served gets a FIN.
 pub fn accept_queue_dropped(case: &Case) -> Option<Diagnosis> {
     let (stop, harm) = (case.stop?, case.harm);
     let closed = stop.closed?;
-    let was_never_read = harm.loss == Loss::Failed(Outcome::Reset) && !harm.is_reused() && !harm.responded;
-    let is_at_close = (closed.earliest - 5 * SLACK..=closed.latest + 5 * SLACK).contains(&case.ended);
+    let is_at_close = (closed.earliest - 5 * SLACK..=closed.latest + AT_ONCE).contains(&case.ended);
     let had_waited = harm.age() >= LONG || stop.work_died_at(case.ended);
-    let work_finished = stop.witness.last_long_success.is_some_and(|at| at > stop.signal.at + SLACK);
-    found(Cause::AcceptQueueDropped, was_never_read && is_at_close && had_waited && work_finished)
+    let mut work = stop.witness.dealings.iter().filter(|(traffic, _)| stop.is_slow(**traffic));
+    let work_finished = work.any(|(_, dealings)| dealings.last_finished.is_some_and(|at| at > stop.signal.at + SLACK));
+    if !(harm.was_never_read() && is_at_close && had_waited) {
+        return None;
+    }
+    // A deadline resets the queue too. Only the fate of the running work tells, and that takes requests of a known pod.
+    let is_late = case.ended > stop.signal.at + AT_ONCE && (stop.is_slow(harm.traffic_id) || !case.is_proven());
+    let is_open = is_late && !stop.deaths(case.ended - AT_ONCE, case.ended + AT_ONCE).any(|death| death.was_read);
+    found(Cause::AcceptQueueDropped, work_finished).or(is_open.then_some(Diagnosis::Undetermined(Puzzle::NeverRead)))
 }
 
 pub fn no_goaway(case: &Case) -> Option<Diagnosis> {
@@ -99,7 +104,9 @@ pub fn drain_deadline_short(case: &Case) -> Option<Diagnosis> {
     if stop.serving.killed.is_none() {
         return Some(Diagnosis::Undetermined(Puzzle::NoStatus));
     }
-    found(Cause::DrainDeadlineShort, !stop.served_after(case.ended))
+    // Timing picks some pod for anything that fails in a rollout, so then the exit must follow to bear it out.
+    let is_its_doing = case.is_proven() || stop.exited.is_some_and(|exit| case.ended >= exit.earliest - AT_ONCE);
+    found(Cause::DrainDeadlineShort, is_its_doing && !stop.served_after(case.ended))
 }
 
 fn is_after_signal(case: &Case, stop: &Stop) -> bool {

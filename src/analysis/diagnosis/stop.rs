@@ -71,20 +71,33 @@ impl<'a> Stop<'a> {
     /// Whether an exchange was work that the pod had taken on, and not one that crossed a close on the wire. A server
     /// that is busy shutting down makes quick requests wait, so for quick traffic their age alone does not tell.
     pub fn was_in_flight(&self, traffic: TrafficId, sent: Micros, ended: Micros, responded: bool) -> bool {
-        let median = self.timeline.testimony.traffic[usize::from(traffic)].median;
-        let (is_slow_traffic, age) = (median == 0 || median >= LONG / 2, ended - sent);
-        responded || (age >= LONG && (is_slow_traffic || sent < self.signal.at - LONG || age >= SECOND))
+        let (is_slow, age) = (self.is_slow(traffic), ended - sent);
+        responded || (age >= LONG && (is_slow || sent < self.signal.at - LONG || age >= SECOND))
+    }
+
+    /// Whether a traffic's requests usually take long enough to be work in flight, or none ever succeeded.
+    pub fn is_slow(&self, traffic: TrafficId) -> bool {
+        let usual = self.timeline.testimony.traffic[usize::from(traffic)].usual;
+        usual == 0 || usual >= LONG / 2
     }
 
     pub fn deaths(&self, from: Micros, to: Micros) -> impl Iterator<Item = &'a Death> + use<'a> {
         let stop = *self;
         let deaths = self.witness.deaths.between(from, to).iter();
-        deaths.filter(move |(at, it)| stop.was_in_flight(it.traffic, it.sent, *at, it.responded)).map(|(_, it)| it)
+        let done = move |at: Micros| stop.exited.map_or(at, |exit| at.min(exit.latest));
+        deaths
+            .filter(move |(at, it)| stop.was_in_flight(it.traffic, it.sent, done(*at), it.responded))
+            .map(|(_, it)| it)
     }
 
     /// Whether requests in flight died at about this time.
     pub fn work_died_at(&self, at: Micros) -> bool {
-        self.deaths(at - TOGETHER, at + TOGETHER).any(|death| !death.is_cut)
+        self.deaths(at - TOGETHER, self.noticed_by(at)).any(|death| !death.is_cut)
+    }
+
+    /// What the exit did can be noticed at any later time.
+    fn noticed_by(&self, at: Micros) -> Micros {
+        if self.exited.is_some_and(|exit| at >= exit.latest) { Micros::MAX } else { at + TOGETHER }
     }
 
     /// Whether the pod went on to finish other work.

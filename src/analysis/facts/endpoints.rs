@@ -52,8 +52,9 @@ pub(super) struct Tracker {
     all: Gaps,
     nodes: HashMap<String, Gaps>,
     ports: BTreeSet<u16>,
-    /// For each endpoint that was ever ready, by UID: since when it has not been.
-    unready: HashMap<String, Option<Micros>>,
+    /// By UID, the endpoints that are ready, and since when those that were have not been.
+    ready: HashSet<String>,
+    unready: HashMap<String, Micros>,
 }
 
 impl Tracker {
@@ -62,15 +63,14 @@ impl Tracker {
         self.ports.extend(endpoints.iter().map(|endpoint| endpoint.address.port()));
 
         let uids: HashSet<&str> = ready().filter_map(|endpoint| endpoint.uid.as_deref()).collect();
-        for (uid, since) in &mut self.unready {
-            *since = if uids.contains(uid.as_str()) { None } else { since.or(Some(at)) };
-        }
+        self.unready.extend(self.ready.extract_if(|uid| !uids.contains(uid.as_str())).map(|uid| (uid, at)));
         for uid in uids {
-            if !self.unready.contains_key(uid) {
-                self.unready.insert(uid.to_string(), None);
+            if !self.ready.contains(uid) {
+                self.unready.remove(uid);
+                self.ready.insert(uid.to_string());
             }
         }
-        if !self.unready.is_empty() {
+        if !self.ready.is_empty() || !self.unready.is_empty() {
             self.all.update(at, ready().next().is_some());
         }
 
@@ -87,7 +87,7 @@ impl Tracker {
 
     pub(super) fn finish(self, pods: &mut [PodFacts]) -> Readiness {
         for pod in pods {
-            pod.unready = self.unready.get(&pod.state.uid).copied().flatten();
+            pod.unready = self.unready.get(&pod.state.uid).copied();
         }
         let node_gaps = self.nodes.into_iter().map(|(node, gaps)| (node, gaps.finish())).collect();
         Readiness { gaps: self.all.finish(), node_gaps, ports: self.ports }

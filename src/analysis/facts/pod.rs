@@ -75,7 +75,9 @@ impl PodFacts {
     }
 
     pub(super) fn observe(&mut self, container: &str, kind: MomentKind, when: Bounds, source: Source) {
-        let moment = Moment { at: when.middle(), earliest: when.earliest, latest: when.latest, source };
+        // A program logs a thing just after it, though the bounds allow for its being slow to.
+        let at = if source == Source::Log { when.latest } else { when.middle() };
+        let moment = Moment { at, earliest: when.earliest, latest: when.latest, source };
         self.observed.push((container.to_string(), kind, moment));
     }
 

@@ -155,7 +155,8 @@ impl Gauge {
         let ((sure, observed), (possible, at_worst)) =
             (self.sure.decide(gate, self.in_scope), self.possible.decide(gate, self.in_scope));
         if sure == possible {
-            (sure, if sure == Some(false) { observed } else { at_worst })
+            let is_part = sure == Some(false) && observed != at_worst;
+            (sure, if is_part { format!("{observed}, counting only the records that are sure") } else { at_worst })
         } else {
             (None, format!("{at_worst}, but only with records of no proven phase or from a stall of the generator"))
         }

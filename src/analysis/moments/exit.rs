@@ -58,10 +58,10 @@ impl Evidence<'_> {
     ) -> Moment {
         let closed = self.closed.filter(|_| container.serves).map(|closed| closed.at);
         let after = [Some(signal.at), closed].into_iter().flatten().filter(|at| *at <= bounds.latest);
-        let middle = after.fold(bounds.earliest, Micros::max).midpoint(bounds.latest);
+        let middle = after.clone().fold(bounds.earliest, Micros::max).midpoint(bounds.latest);
         let whole_seconds_spent = (signal.at - stopping.at) / SECOND * SECOND;
         let kill = signal.at + LEAST_AFTER_SIGNAL.max(self.grace - whole_seconds_spent);
-        let at = if is_killed && kill >= bounds.earliest - 200 * MILLISECOND { kill } else { middle };
+        let at = if is_killed { after.fold(kill, Micros::max) } else { middle };
         let earliest = if signal.earliest <= bounds.latest { signal.earliest } else { bounds.earliest };
         moment(at, bounds.earliest.max(earliest), bounds.latest, bounds.source)
     }

@@ -41,7 +41,7 @@ fn a_signal_seen_in_a_log_beats_the_estimate() {
     story.stops(13_500, 13_600, 0);
     let (uid, container, when_seen) = (story.uid(OLD), "web".to_string(), around(13_400, 2));
     story.event(13_450, Happening::Observed { uid, container, moment: Signal, when: when_seen, source: Source::Log });
-    assert_eq!(when(&story, Signal), ([13_398, 13_400, 13_402], Source::Log));
+    assert_eq!(when(&story, Signal), ([13_398, 13_402, 13_402], Source::Log));
 }
 
 #[test]

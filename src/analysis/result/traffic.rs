@@ -102,7 +102,7 @@ pub struct Generator {
     pub agents: usize,
     /// Sent less scheduled.
     pub lateness: Option<Percentiles>,
-    /// From when until when it did not run.
+    /// From when until when it did not run, or ran over 250 ms behind its schedule.
     pub stalls: Vec<(Micros, Micros)>,
     /// The most that an agent's times can be from the driver's.
     pub clock_uncertainty: Micros,

@@ -10,7 +10,7 @@ fn refused_after_close(conntrack: bool) -> Story {
     story.stops(10_020, 10_050, 0);
     story.request(FRESH, OLD, 10_018, 10_021, Reset);
     story.request(FRESH, OLD, 10_100, 10_101, Refused);
-    story.request(FRESH, OLD, 10_200, 10_201, Refused);
+    story.request(FRESH, OLD, 9_800, 10_800, Refused);
     story.request(FRESH, OLD, 11_100, 13_100, ConnectTimeout);
     story
 }
@@ -37,6 +37,20 @@ fn routing_lag_is_found_by_timing_alone_and_says_so() {
 }
 
 #[test]
+fn quick_requests_that_waited_on_an_overloaded_pod_are_no_work_in_flight() {
+    for (outcome, cause) in [(Reset, RoutingLag), (Closed, RoutingLag), (Status, RejectsWhileRouted)] {
+        let mut story = story(sleep(3_000));
+        story.stops(13_400, 13_900, 0);
+        for sent in [4_000, 5_000] {
+            story.serves(FRESH, OTHER, sent, 1);
+        }
+        story.serves(FRESH, OLD, 12_700, 500);
+        story.request(FRESH, OLD, 12_800, 13_400, outcome);
+        assert_eq!(story.causes(), [cause]);
+    }
+}
+
+#[test]
 fn the_sleep_is_given_in_the_form_that_the_stage_takes() {
     let mut story = refused_after_close(true);
     if let StageFacts::Kubernetes { has_sleep_action, .. } = &mut story.run.stage {
@@ -44,7 +58,7 @@ fn the_sleep_is_given_in_the_form_that_the_stage_takes() {
     }
     assert!(only_finding(&story).yaml.unwrap().ends_with("exec: {command: [sleep, \"2\"]}\n"));
     story.run.stage = StageFacts::Local { command: "web".into(), routing_lag: 3_000_000, pid1: false };
-    assert_eq!(only_finding(&story).yaml.unwrap(), "target:\n  preStop: sleep 4s\n");
+    assert_eq!(only_finding(&story).yaml.unwrap(), "target:\n  preStop: sleep 5s\n");
 }
 
 #[test]
@@ -61,11 +75,12 @@ fn a_proxys_502_is_routing_lag_after_the_close_and_a_hard_stop_for_work_under_wa
 fn the_same_refusals_with_no_ready_endpoint_are_a_capacity_gap() {
     let mut story = refused_after_close(true);
     story.records.retain(|record| record.time() < 10_300_000 || matches!(record, crate::history::Record::Request(_)));
+    story.request(FRESH, OLD, 10_700, 10_701, Refused).connection = None;
     story.deletes(OTHER, 10_001);
     let new = story.creates(12_000);
     story.turns_ready(new, 14_000);
     let finding = only_finding(&story);
-    assert_eq!((finding.cause, finding.harms.failed), (CapacityGap, 4));
+    assert_eq!((finding.cause, finding.harms.failed), (CapacityGap, 5));
     assert!(finding.evidence.starts_with("No endpoint was ready for 4.0 s"), "{}", finding.evidence);
     assert!(finding.yaml.unwrap().contains("maxUnavailable: 0"));
 }

@@ -51,6 +51,14 @@ fn a_request_that_hears_nothing_more_is_dated_by_the_exit() {
 }
 
 #[test]
+fn a_reset_that_was_read_late_is_dated_by_the_exit() {
+    let mut story = story(sleep(3_000));
+    story.stops(13_020, 13_050, 0);
+    story.request(POOLED, OLD, 13_010, 14_100, Reset);
+    assert_eq!(story.causes(), [KeepaliveRace]);
+}
+
+#[test]
 fn with_no_status_a_deadline_cannot_be_told_from_a_kill() {
     let mut story = story(Hook::None);
     story.deletes(OLD, 10_000);
@@ -61,12 +69,16 @@ fn with_no_status_a_deadline_cannot_be_told_from_a_kill() {
 
 #[test]
 fn unread_connections_reset_at_the_close_were_queued_only_if_running_work_finished() {
-    for (work_finishes, cause) in [(true, AcceptQueueDropped), (false, DrainDeadlineShort)] {
+    for (work, cause) in [
+        (Some(crate::model::Outcome::Ok), AcceptQueueDropped),
+        (Some(Closed), DrainDeadlineShort),
+        (None, Undetermined),
+    ] {
         let mut story = story(sleep(3_000));
         story.stops(14_500, 14_550, 0);
         story.request(SLOW, OLD, 10_500, 14_500, Reset);
-        if work_finishes {
-            story.serves(SLOW, OLD, 10_200, 4_200);
+        if let Some(outcome) = work {
+            story.request(SLOW, OLD, 10_200, 14_480, outcome);
         }
         assert_eq!(story.causes(), [cause]);
     }
