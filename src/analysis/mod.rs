@@ -32,7 +32,6 @@ use std::sync::Arc;
 pub use result::*;
 use tally::{Tally, TrafficTally};
 use timeline::Timeline;
-pub use words::{counted, number};
 
 use crate::history::{Replay, Request, Stream, Warning};
 use crate::model::Verdict;

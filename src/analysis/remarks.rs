@@ -8,7 +8,7 @@ use super::timeline::Timeline;
 use super::words::{counted, secs, setting};
 use super::{Analysis, Termination, Untested};
 use crate::history::{RouteKind, StageFacts};
-use crate::model::{Cause, Coverage, MomentKind, SECOND};
+use crate::model::{Cause, Coverage, Hook, MomentKind, SECOND};
 
 pub fn is_covered(stops: &[Termination], coverage: Coverage) -> bool {
     stops.iter().any(|stop| stop.coverage.contains(&coverage))
@@ -76,6 +76,7 @@ pub fn notes(analysis: &Analysis, timeline: &Timeline) -> Vec<String> {
     } else if analysis.findings.is_empty() {
         notes.extend(narrow_escape(stops));
     }
+    notes.extend(harmless_overrun(stops));
     notes.extend(slow_routing(analysis));
     let containers = || stops.iter().flat_map(|stop| stop.containers.iter().map(move |container| (stop, container)));
     if let Some((stop, container)) = containers().find(|(_, it)| it.exit_reason.as_deref() == Some("OOMKilled")) {
@@ -94,6 +95,16 @@ pub fn notes(analysis: &Analysis, timeline: &Timeline) -> Vec<String> {
         notes.push(format!("Across reconnects, {lost} never came and {repeated} came twice."));
     }
     notes
+}
+
+fn harmless_overrun(stops: &[Termination]) -> Option<String> {
+    let overran = |stop: &&Termination| stop.hook != Hook::None && stop.grace > 0 && stop.hook_time >= Some(stop.grace);
+    let stop = stops.iter().find(overran).filter(|_| !stops.iter().any(Termination::did_harm))?;
+    Some(format!(
+        "The hook of {} used all of its {} grace. Nothing was lost, but work that needs over 2 s more would be killed.",
+        stop.pod,
+        setting(stop.grace)
+    ))
 }
 
 /// A sleep that would do on a healthy cluster loses requests on one that is short of CPU.

@@ -92,7 +92,8 @@ fn a_broken_gate_comes_before_every_other_doubt() {
 
 #[test]
 fn each_doubt_alone_prevents_a_pass() {
-    let changes: [(fn(&mut Story), &str); 9] = [
+    type Change = fn(&mut Story);
+    let changes: [(Change, &str); 9] = [
         (|story| story.problem = Some("too slow".into()), "Step 1 (rollout restart) did not finish: too slow"),
         (|story| story.run.steps.push("wait 1s".into()), "Step 2 (wait 1s) never started"),
         (|story| story.event(5_000, Happening::Gap { reason: "lost".into() }), "has a gap: lost"),
@@ -244,4 +245,19 @@ fn a_clean_stop_that_closed_its_listener_at_once_is_noted_as_a_narrow_escape() {
     assert_eq!((analysis.verdict, analysis.generator.lateness.unwrap().p99), (Pass, 700));
     assert!(analysis.notes[0].starts_with("A narrow escape"));
     assert_eq!(clean().analyse().notes, Vec::<String>::new());
+}
+
+#[test]
+fn a_hook_that_overran_and_did_no_harm_is_a_note_and_no_finding() {
+    let mut story = Story::new(script("sleep 12"));
+    story.stops(20_100, 20_150, 0);
+    story.serves(FRESH, OLD, 10_500, 1);
+    let analysis = story.analyse();
+    assert_eq!((analysis.verdict, analysis.findings), (Pass, vec![]));
+    assert!(analysis.notes[0].starts_with("The hook of web-0 used all of its 10 s grace"));
+}
+
+#[test]
+fn routing_far_slower_than_kube_proxys_is_noted_beside_the_failure() {
+    assert!(failing().analyse().notes[0].starts_with("Routing took 3.1 s to leave a pod"));
 }

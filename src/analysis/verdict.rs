@@ -7,7 +7,7 @@ use super::timeline::Timeline;
 use super::words::{counted, ended, listed, number, secs, were};
 use super::{Analysis, Doubt, remarks};
 use crate::history::{Ending, RouteKind, StageFacts, TrafficId};
-use crate::model::{MILLISECOND, Micros, MomentKind, SECOND, Verdict};
+use crate::model::{Gate, MILLISECOND, Measure, Micros, MomentKind, SECOND, Verdict};
 
 fn doubt(reason: impl AsRef<str>, change: &str) -> Doubt {
     Doubt { reason: ended(reason.as_ref()), change: change.to_string() }
@@ -32,9 +32,12 @@ pub fn conclude(analysis: &mut Analysis, timeline: &Timeline, tally: &Tally) {
     // With no termination, that a gate on terminations is undecidable is no news.
     if !analysis.terminations.is_empty() {
         doubts.extend(analysis.gates.iter().filter(|gate| gate.holds.is_none()).map(|gate| {
-            let change = "Send traffic that the gate can measure, or drop the gate.";
-            let is_forced = gate.observed.contains("left no status") || gate.observed.starts_with("no exit");
-            let change = if is_forced { "A pod deleted by force leaves none: set `gates` without it." } else { change };
+            let change = match gate.gate.parse::<Gate>().map(|gate| gate.measure) {
+                Ok(Measure::Killed | Measure::TerminationTime | Measure::GraceLeft) => {
+                    "Stop pods without `force`, or set `gates` without this one."
+                }
+                _ => "Send traffic that the gate can measure, or drop the gate.",
+            };
             doubt(format!("The gate `{}` is undecidable: {}", gate.gate, gate.observed), change)
         }));
     }

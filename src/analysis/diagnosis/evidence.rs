@@ -48,6 +48,7 @@ fn total(timeline: &Timeline, file: &File, is_of_pods: bool) -> String {
     let is_some_traffic = (1..timeline.facts.run.traffic.len()).contains(&file.traffic.len());
     let traffic = if is_some_traffic { format!("; only {} suffered", listed(names, "and")) } else { String::new() };
     match file.pods.len() {
+        2.. if killed > 0 => format!("In all, {harms}{traffic}."),
         pods @ 2.. if is_of_pods => format!("Over {pods} pods, {harms}{traffic}."),
         _ => format!("{harms}{traffic}."),
     }
@@ -160,7 +161,7 @@ fn of_stop(cause: Cause, stop: &Stop, entry: &Entry) -> Option<String> {
         }
         Cause::NoGoaway => format!(
             "{pod} sent no GOAWAY, so its HTTP/2 connections took new streams until {} after the signal{}.",
-            since_signal(stop.witness.last_http2_sent?),
+            since_signal(stop.witness.last_http2_sent?.min(stop.kill().unwrap_or(Micros::MAX))),
             killed().map(|at| format!(", and kept it running until SIGKILL at {at}")).unwrap_or_default()
         ),
         Cause::SidecarExitsFirst => {
