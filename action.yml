@@ -1,0 +1,120 @@
+name: draingauge
+description: Fails the job if a workload loses requests when its pods stop, or loses more than a baseline did.
+
+inputs:
+  scenario:
+    description: The scenario file.
+    required: true
+  baseline:
+    description: A committed summary.json, or a folder of results. With one, the comparison decides and not the gates.
+    default: ""
+  repeat:
+    description: How many times to take the scenario's steps.
+    default: "1"
+  images:
+    description: Images of the runner's Docker to load into kind, separated by spaces or lines.
+    default: ""
+  cluster:
+    description: "`new` starts a three-node kind cluster and deletes it after. `existing` starts none."
+    default: new
+  binary:
+    description: A draingauge to use. By default it is built from the action's own source.
+    default: ""
+  artifact:
+    description: The name under which the results are uploaded. With an empty one they are not.
+    default: draingauge
+
+outputs:
+  results:
+    description: The folder of the results.
+    value: ${{ steps.run.outputs.results }}
+  exit-code:
+    description: 0 pass, 1 fail or worse, 2 bad input, 3 inconclusive, 4 the harness or cluster broke.
+    value: ${{ steps.run.outputs.exit-code }}
+
+# Inputs reach the scripts only as variables: pasted into one, a file's name could run as code.
+runs:
+  using: composite
+  steps:
+    - name: Check the inputs
+      shell: bash
+      env:
+        CLUSTER: ${{ inputs.cluster }}
+        SCENARIO: ${{ inputs.scenario }}
+        BASELINE: ${{ inputs.baseline }}
+      run: |
+        refuse() { echo "::error::$1" && exit 2; }
+        [[ $CLUSTER = new || $CLUSTER = existing ]] || refuse "cluster must be new or existing."
+        [[ -f $SCENARIO ]] || refuse "scenario names no file. Is the repository checked out?"
+        [[ -z $BASELINE || -e $BASELINE ]] || refuse "baseline names no file or folder."
+
+    - name: Build draingauge
+      if: inputs.binary == ''
+      shell: bash
+      run: |
+        rustup toolchain install 1.95 --profile minimal
+        cargo +1.95 install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/draingauge"
+
+    - name: Start kind
+      id: kind
+      if: inputs.cluster == 'new'
+      shell: bash
+      run: |
+        "$GITHUB_ACTION_PATH/kind/up"
+
+    - name: Load the images
+      if: inputs.images != ''
+      shell: bash
+      env:
+        CLUSTER: ${{ inputs.cluster }}
+        IMAGES: ${{ inputs.images }}
+      run: |
+        if [[ $CLUSTER = new ]]; then eval "$("$GITHUB_ACTION_PATH/kind/env")"; fi
+        context=$(kubectl config current-context)
+        read -ra images <<<"${IMAGES//$'\n'/ }"
+        kind load docker-image --name "${context#kind-}" -- "${images[@]}"
+
+    - name: Run the scenario
+      id: run
+      shell: bash
+      env:
+        CLUSTER: ${{ inputs.cluster }}
+        SCENARIO: ${{ inputs.scenario }}
+        BASELINE: ${{ inputs.baseline }}
+        REPEAT: ${{ inputs.repeat }}
+        BINARY: ${{ inputs.binary }}
+      run: |
+        if [[ $CLUSTER = new ]]; then eval "$("$GITHUB_ACTION_PATH/kind/env")"; fi
+        draingauge=${BINARY:-$RUNNER_TEMP/draingauge/bin/draingauge}
+        results=$(mktemp -d "$RUNNER_TEMP/draingauge-results.XXXXXX")
+        echo "results=$results" >>"$GITHUB_OUTPUT"
+
+        # The summary quotes the server under test, whose words must not be taken for the runner's commands.
+        token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
+        echo "::stop-commands::$token"
+        code=0
+        "$draingauge" run --repeat="$REPEAT" --out="$results" -- "$SCENARIO" || code=$?
+        if [[ -n $BASELINE && $code -le 1 ]]; then
+          code=0
+          "$draingauge" compare --out="$results" -- "$BASELINE" "$results" || code=$?
+        fi
+        echo "::$token::"
+
+        for page in "$results"/{compare,summary}.md; do
+          if [[ -f $page ]]; then cat "$page" - <<<"" >>"$GITHUB_STEP_SUMMARY"; fi
+        done
+        echo "exit-code=$code" >>"$GITHUB_OUTPUT"
+        exit "$code"
+
+    - name: Keep the results
+      if: always() && inputs.artifact != '' && steps.run.outputs.results != ''
+      uses: actions/upload-artifact@v4
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ steps.run.outputs.results }}
+
+    - name: Delete the cluster
+      if: always() && steps.kind.outcome != 'skipped'
+      shell: bash
+      run: |
+        "$GITHUB_ACTION_PATH/kind/down"
