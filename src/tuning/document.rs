@@ -4,7 +4,7 @@ use askama::Template;
 use console::{Alignment, Style, measure_text_width, pad_str};
 
 use crate::model::Verdict;
-use crate::report::escape::{fenced, line, markdown};
+use crate::report::escape::{fenced, html_prose, line, markdown, markdown_prose, page};
 use crate::report::{STYLE, wrap};
 
 #[derive(Template)]
@@ -153,13 +153,17 @@ impl Document {
     }
 
     pub fn markdown(&self) -> String {
-        let head =
-            format!("## draingauge {}: {}\n\n**{}**\n", markdown(&self.title), self.word, markdown(&self.headline));
+        let head = format!(
+            "## draingauge {}: {}\n\n**{}**\n",
+            markdown(&self.title),
+            self.word,
+            markdown_prose(&self.headline)
+        );
         let blocks = self.shown().filter_map(|block| match block {
-            Block::Text(text) => Some(markdown(text) + "\n"),
-            Block::List(title, items) => {
-                Some(items.iter().fold(format!("### {title}\n\n"), |list, item| list + "- " + &markdown(item) + "\n"))
-            }
+            Block::Text(text) => Some(markdown_prose(text) + "\n"),
+            Block::List(title, items) => Some(
+                items.iter().fold(format!("### {title}\n\n"), |list, item| list + "- " + &markdown_prose(item) + "\n"),
+            ),
             Block::Table(table) => Some(table.markdown()),
             Block::Yaml(yaml) => Some(fenced("yaml", yaml)),
             Block::Grid(_) => None,
@@ -168,7 +172,7 @@ impl Document {
     }
 
     pub fn html(&self) -> String {
-        self.to_string()
+        page(&self.to_string())
     }
 }
 
@@ -192,6 +196,6 @@ mod tests {
             Document { verdict: Verdict::Fail, word: "worse".into(), title: text(), headline: text(), blocks };
         assert!(!document.html().contains("<img") && document.html().contains("img src=x"));
         assert_eq!(document.markdown().matches(r"\<img src=x\> \|").count(), 5);
-        assert!(!document.terminal().contains("\x1b[2J") && !document.markdown().contains('\x1b'));
+        assert!(!document.terminal().contains("\x1b[2J") && !(document.markdown() + &document.html()).contains('\x1b'));
     }
 }

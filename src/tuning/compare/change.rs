@@ -9,7 +9,8 @@ const CHANCE: f64 = 0.01;
 /// For a harm that the baseline never did. It is the least that two terminations a side can give, and only a
 /// workload that does that harm in some of its terminations can trip it by chance.
 const FIRST_HARM_CHANCE: f64 = 1.0 / 16.0 + 1e-9;
-/// Five a side is the fewest with which a permutation test can reach `CHANCE`.
+/// Five a side is the fewest with which a permutation test can reach `CHANCE`. Fewer also say little
+/// of the spread.
 const FEWEST: usize = 5;
 /// Normal quantiles: of `CHANCE`, of a 95% bound, and of four chances in five that the next comparison decides.
 const Z: (f64, f64, f64) = (2.33, 1.64, 0.84);
@@ -77,10 +78,10 @@ impl Change {
             (false, _) => Judgement::CannotTell,
         };
         let spread = variance(baseline) + variance(candidate);
-        let by_spread = |z: f64, distance: f64| (spread * ((z + Z.2) / distance).powi(2)).ceil() as usize;
+        let by_spread = |z: f64, distance: f64| FEWEST.max((spread * ((z + Z.2) / distance).powi(2)).ceil() as usize);
         let needed = || match (change >= least_effect, is_first_harm) {
             (true, true) => until_first_harm_tells(harmful(high), high.len()),
-            (true, false) => by_spread(Z.0, change).max(FEWEST),
+            (true, false) => by_spread(Z.0, change),
             (false, _) => by_spread(Z.1, 2.0 * least_effect - change),
         };
         let fewer = baseline.len().min(candidate.len());

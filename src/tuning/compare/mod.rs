@@ -238,7 +238,8 @@ fn changes(
         .into_iter()
         .flatten()
         .collect();
-    let is_cured = |it: &Change| it.judgement == Judgement::Better || (it.candidate == 0.0 && it.baseline > 0.0);
+    let is_cured =
+        |it: &Change| it.judgement == Judgement::Better || (it.candidate == 0.0 && it.baseline >= it.least_effect);
     let loses_less = changes.iter().any(is_cured);
     let floor = least.losses.max(NEW_CAUSE_SHARE * changes.iter().map(|change| change.baseline).sum::<f64>());
     for cause in candidate.causes().difference(&baseline.causes()) {

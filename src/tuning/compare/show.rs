@@ -50,7 +50,7 @@ impl Comparison {
         }
         blocks.extend([
             Block::List("New causes", causes.collect()),
-            Block::List("In doubt", doubts.cloned().collect()),
+            Block::List(if self.result == Judgement::Worse { "Also" } else { "In doubt" }, doubts.cloned().collect()),
             Block::List("Notes", self.notes.clone()),
         ]);
         Document {

@@ -34,13 +34,22 @@ impl<'a> Side<'a> {
         self.counted().flat_map(|run| &run.findings).map(|finding| finding.cause).collect()
     }
 
-    /// A finding's harm, shared among as many terminations as it names pods.
+    /// A finding's harm, shared among the pods that it names: by each one's own harm, if they all have some.
     pub fn harm_of(&self, cause: Cause) -> Vec<f64> {
         let of_run = |run: &Summary| {
             let findings = run.findings.iter().filter(|finding| finding.cause == cause);
             let harm: u64 = findings.clone().map(|finding| finding.harms.total()).sum();
-            let mut values = vec![0.0; run.terminations.len()];
-            share(&mut values, harm, findings.map(|finding| finding.pods.len()).sum());
+            let pods: Vec<_> = findings.flat_map(|finding| &finding.pods).collect();
+            let own = |stop: &Termination| match pods.contains(&&stop.pod) {
+                true => stop.requests.failed as f64 + stop.streams.cut as f64 + f64::from(stop.killed == Some(true)),
+                false => 0.0,
+            };
+            let weights: Vec<_> = run.terminations.iter().map(own).collect();
+            let (mut values, all) = (vec![0.0; weights.len()], weights.iter().sum::<f64>());
+            if all > 0.0 && weights.iter().filter(|weight| **weight > 0.0).count() == pods.len() {
+                return weights.iter().map(|weight| harm as f64 * weight / all).collect();
+            }
+            share(&mut values, harm, pods.len());
             values
         };
         self.counted().flat_map(of_run).collect()

@@ -40,6 +40,8 @@ fn timed(mut run: Summary, seconds: f64) -> Summary {
 fn two_harmful_terminations_against_two_clean_ones_are_worse() {
     let comparison = compared(&lossy(&[0, 0]), &lossy(&[7, 41]));
     assert_eq!((comparison.result, comparison.new_causes[0].cause), (Worse, Cause::RoutingLag));
+    let cause = comparison.changes.iter().find(|change| change.measure == "new cause routing-lag").unwrap();
+    assert_eq!(cause.interval, comparison.changes[0].interval);
 }
 
 #[test]
@@ -130,6 +132,8 @@ fn a_slower_stop_is_worse_unless_it_buys_fewer_losses() {
     let cured = compared(&timed(lossy(&[20; 6]), 1.0), &slow);
     assert_eq!(["failed requests", "termination time"].map(|measure| judgement(&cured, measure)), [Better, NotJudged]);
     assert_eq!(cured.result, NoWorse);
+    let all_but_clean = timed(lossy(&[&[1], &[0; 19][..]].concat()), 1.0);
+    assert_eq!(compared(&all_but_clean, &slow).result, Worse);
 }
 
 #[test]

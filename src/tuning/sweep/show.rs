@@ -90,13 +90,14 @@ impl Outcome {
         Table { headings: headings[first..].to_vec(), numeric: 4 - first..9 - first, rows }
     }
 
-    /// One for each variant, with hooks down and graces across.
+    /// One for each variant, with hooks across and graces down.
     fn grids(&self) -> Vec<Grid> {
         let most_losses = self.cells.iter().map(Row::losses_each).fold(0.0, f64::max);
         let longest = self.cells.iter().filter_map(|row| row.mean_termination_ms).fold(0.0, f64::max);
         let grid = |cells: &[Row]| {
-            let across = 1 + cells[1..].iter().take_while(|row| row.grace_s != cells[0].grace_s).count();
-            let tiles = |cells: &[Row]| cells.iter().map(|row| row.tile(most_losses, longest)).collect();
+            let graces = 1 + cells[1..].iter().take_while(|row| row.grace_s != cells[0].grace_s).count();
+            let across = |grace: usize| cells[grace..].iter().step_by(graces);
+            let tiles = |grace| across(grace).map(|row| row.tile(most_losses, longest)).collect();
             let title = "Losses against the time to stop";
             Grid {
                 title: if cells[0].variant.is_empty() {
@@ -104,11 +105,8 @@ impl Outcome {
                 } else {
                     format!("{title}: {}", cells[0].variant)
                 },
-                columns: cells[..across].iter().map(|row| format!("grace {}s", row.grace_s)).collect(),
-                rows: cells
-                    .chunks(across)
-                    .map(|cells| (format!("preStop {}", cells[0].pre_stop), tiles(cells)))
-                    .collect(),
+                columns: across(0).map(|row| format!("preStop {}", row.pre_stop)).collect(),
+                rows: (0..graces).map(|grace| (format!("grace {}s", cells[grace].grace_s), tiles(grace))).collect(),
             }
         };
         self.cells.chunk_by(|first, second| first.variant == second.variant).map(grid).collect()

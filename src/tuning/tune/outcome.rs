@@ -8,7 +8,7 @@ use super::search::{End, Purpose};
 use super::setting::{Setting, sleep_for};
 use super::{Tuner, patch};
 use crate::analysis::{CleanBound, Harms};
-use crate::model::{Hook, Micros, SECOND, Verdict, milliseconds, seconds};
+use crate::model::{Cause, Hook, Micros, SECOND, Verdict, milliseconds, seconds};
 use crate::report::summary::{self, Finding, Summary};
 use crate::report::{PAGE_FILE, words};
 use crate::scenario::Target;
@@ -150,6 +150,14 @@ impl Outcome {
             words::counted(terminations as u64, "termination")
         );
         self.reasons.push(why_sleep(tuner));
+        let is_masked = |finding: &&Finding| matches!(finding.cause, Cause::HardStop | Cause::DrainDeadlineShort);
+        if let Some(masked) = trials.iter().flat_map(|trial| &trial.run.findings).find(is_masked) {
+            self.reasons.push(format!(
+                "The sleep only hides {0}: a longer request, or one on an open connection, would still be lost. \
+                 `draingauge explain {0}` gives the cure.",
+                masked.cause
+            ));
+        }
         let is_ample =
             if grace_s > least_grace_s { format!(" The {grace_s} s that it has is kept.") } else { String::new() };
         self.reasons.push(format!(

@@ -43,6 +43,8 @@ pub struct Search {
     own_sleep: Micros,
     /// The sleep that passed while measuring.
     generous: Option<Micros>,
+    /// The longest sleep that failed.
+    too_short: Micros,
     verifying_runs: usize,
     passes: usize,
     raises: usize,
@@ -64,6 +66,7 @@ impl Search {
             own_grace: whole(grace),
             own_sleep: whole(hook.plain_sleep().unwrap_or(0)),
             generous: None,
+            too_short: 0,
             verifying_runs,
             passes: 0,
             raises: 0,
@@ -97,7 +100,7 @@ impl Search {
                 self.generous = Some(self.setting.sleep);
                 self.verify(self.measured_sleep());
             }
-            Purpose::Verify if self.needs_more_margin() => self.verify(self.measured_sleep()),
+            Purpose::Verify if self.needs_more_margin() => self.verify(sleep_for(self.lag())),
             Purpose::Verify if self.passes == self.verifying_runs => return Some(End::Verified),
             _ => {}
         }
@@ -111,9 +114,10 @@ impl Search {
     fn measured_sleep(&self) -> Micros {
         match (self.worst.lag, self.setting.sleep) {
             (_, 0) => 0,
+            (_, generous) if sleep_for(self.lag()) <= self.too_short => generous,
             (None, _) => self.own_sleep,
             // A pod with no ready successor is routed to until it exits, however long it sleeps.
-            (Some(lag), generous) if lag >= generous - SECOND / 4 && self.purpose == Purpose::Measure => generous,
+            (Some(lag), generous) if lag >= generous - SECOND / 4 => generous,
             (Some(_), _) => sleep_for(self.lag()),
         }
     }
@@ -148,7 +152,7 @@ impl Search {
         let (mut sleep, mut room) = (self.setting.sleep, self.setting.grace - self.setting.sleep);
         for remedy in remedies {
             match remedy {
-                Remedy::Sleep(longer) => sleep = sleep.max(longer),
+                Remedy::Sleep(longer) => (self.too_short, sleep) = (self.setting.sleep, sleep.max(longer)),
                 Remedy::Grace => room = room.max(2 * (self.setting.grace - self.setting.sleep)),
                 Remedy::DropHook => (self.setting.kept, sleep) = (Hook::None, sleep.max(sleep_for(self.lag()))),
             }

@@ -66,6 +66,12 @@ fn a_server_that_exits_at_once_needs_a_sleep_over_its_requests() {
 }
 
 #[test]
+fn a_sleep_shorter_than_one_that_failed_is_not_tried() {
+    let (end, tried, _) = search(Hook::None, needing(6, Cause::HardStop, [0.5, 0.0, 5.0]));
+    assert_eq!((end, tried), (End::Verified, vec![(5, 35), (9, 39), (9, 39), (9, 17), (9, 17)]));
+}
+
+#[test]
 fn a_cause_that_no_setting_cures_ends_the_search_at_once() {
     for cause in [Cause::NoCloseFrame, Cause::KeepaliveRace, Cause::SignalIgnored, Cause::HardStop, Cause::CapacityGap]
     {
