@@ -43,7 +43,7 @@ fn a_server_with_no_hook_fails_from_routing_lag() -> Outcome {
 fn check_runs_what_init_prints_and_keeps_its_secrets_out_of_the_results() -> Outcome {
     let folder = tempfile::tempdir()?;
     let run = |words: &str| exits_with(0, command(BINARY, folder.path(), words).env("TOKEN", "hunter2"));
-    let words = "--pre-stop 1.5s --routing-lag 200ms --disruption delete --rate 50 --ready /ready \
+    let words = "--pre-stop 1.5s --routing-lag 200ms --disruption delete --rate 100 --ready /ready \
                  -H Cookie:hunter2 --header-env Authorization=TOKEN -- draingauge sample";
     let (said, told) = run(&format!("check --out out {words}"));
     assert!(!said.contains("hunter2") && !told.contains("hunter2"), "{said}{told}");

@@ -32,6 +32,7 @@ use std::sync::Arc;
 pub use result::*;
 use tally::{Tally, TrafficTally};
 use timeline::Timeline;
+pub use words::{counted, number};
 
 use crate::history::{Replay, Request, Stream, Warning};
 use crate::model::Verdict;

@@ -107,8 +107,6 @@ impl Container<'_> {
 
 pub struct Subject<'a> {
     pub workload: Object<'a>,
-    /// The pointer to the pod's spec.
-    pub pod_pointer: &'static str,
     pub pod: &'a Value,
     pub containers: Vec<Container<'a>>,
     pub services: Vec<Object<'a>>,
@@ -159,7 +157,7 @@ impl<'a> Subject<'a> {
         let (services, budgets) = (selecting("Service", service_selects), selecting("PodDisruptionBudget", selects));
         let wanted = ["ConfigMap", "HorizontalPodAutoscaler", "ScaledObject"];
         let neighbours = neighbours.into_iter().filter(|object| wanted.contains(&object.kind())).collect();
-        Some(Self { workload, pod_pointer, pod, containers, services, budgets, neighbours })
+        Some(Self { workload, pod, containers, services, budgets, neighbours })
     }
 
     /// The fewest replicas that it is meant to have; unknown for a DaemonSet or a lone pod.

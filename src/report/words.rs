@@ -3,18 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::{Analysis, Doubt, Harms};
+pub use crate::analysis::{counted, number as count};
 use crate::history::{Run, StageFacts};
 use crate::model::{MILLISECOND, Micros, Outcome, SECOND, Verdict, milliseconds, seconds};
-
-pub fn count(number: u64) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
-}
-
-pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
-}
 
 /// About three digits, in the unit that suits.
 pub fn length(time: Micros) -> String {

@@ -183,7 +183,11 @@ pub static TRAFFIC: Section = Section {
         Key("descriptorSet", Text, "In place of proto: a file from protoc --include_imports --descriptor_set_out."),
         Key("uploadRate", Number, "Bytes a second at which the body is written, as 64KiB/s."),
         Key("downloadRate", Number, "Bytes a second at which the response is read."),
-        Key("connection", Choice(names::<Reuse>), "Default: pooled for http2 and grpc, and otherwise fresh."),
+        Key(
+            "connection",
+            Choice(names::<Reuse>),
+            "Default: pooled for http2, grpc and grpc-stream, and otherwise fresh.",
+        ),
         Key("pool", Map(&POOL), "The pool of a pooled traffic."),
         Key("tls", Any(&[Flag, Map(&TLS)]), "Connect with TLS. `true` trusts the usual roots."),
         Key(

@@ -20,7 +20,9 @@ mod yaml;
 
 use std::time::Duration;
 
-pub use manifest::{Manifest, read_manifest_path, read_manifests};
+#[cfg(test)]
+pub use manifest::read_manifests;
+pub use manifest::{Manifest, read_manifest_path};
 pub use read::{parse_hook, parse_protocol};
 pub use schema::json_schema;
 pub use step::{Action, DrainScope, Pick, Rollout, Step};

@@ -167,10 +167,7 @@ impl Traffic {
             interval: None,
             upload_rate: None,
             download_rate: None,
-            connection: match protocol {
-                Protocol::Http2 | Protocol::Grpc => Reuse::Pooled,
-                _ => Reuse::Fresh,
-            },
+            connection: if protocol.is_over_http2() { Reuse::Pooled } else { Reuse::Fresh },
             pool: Pool::default(),
             tls: None,
             expect: Expect::default_for(protocol),

@@ -103,13 +103,6 @@ fn a_statefulsets_old_and_new_pods_are_told_apart() {
 
 #[test]
 #[ignore = "needs a kind cluster: run scripts/test"]
-fn a_daemonset_stops_a_pod_on_every_node() {
-    let outcome = example("daemonset");
-    assert_eq!(BTreeSet::from_iter(each(&outcome, "node")).len(), list("nodes").len(), "{outcome}");
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
 fn every_protocol_comes_through_a_correct_drain() {
     let outcome = example("every-protocol");
     let summary = outcome.summary();
@@ -134,30 +127,6 @@ fn only_the_client_with_a_stale_cache_loses_requests() {
 
 #[test]
 #[ignore = "needs a kind cluster: run scripts/test"]
-fn a_local_nodeport_is_dialled_on_every_node() {
-    let outcome = example("nodeport-local");
-    let dialled: BTreeSet<_> = outcome.rows("requests.csv").iter().map(|row| row["dialed"].clone()).collect();
-    assert_eq!(dialled.len(), list("nodes").len(), "{outcome}");
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
-fn nginx_turns_refused_connections_into_502s() {
-    let outcome = example("proxy-502");
-    let rows = outcome.rows("requests.csv");
-    assert!(rows.iter().any(|row| row["judged"] == "true" && row["status"] == "502"), "{outcome}");
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
-fn a_request_that_haproxy_saved_shows_as_a_stall() {
-    let outcome = example("proxy-retry");
-    let gates = &outcome.summary()["gates"];
-    assert_eq!([&gates[0]["holds"], &gates[1]["holds"]], [true, false], "{outcome}");
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
 fn an_agent_on_the_pod_network_meets_the_restricted_standard() {
     let cluster = Cluster::take();
     let namespace = Namespace { name: "restricted-example".into() };
@@ -165,4 +134,39 @@ fn an_agent_on_the_pod_network_meets_the_restricted_standard() {
     namespace.apply(&std::fs::read_to_string(repository("scenarios/manifests/restricted.yaml")).unwrap());
     namespace.wait_for_web();
     run_on(&cluster, "restricted").assert_attribution("header", |_| true);
+}
+
+mod slow {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_daemonset_stops_a_pod_on_every_node() {
+        let outcome = example("daemonset");
+        assert_eq!(BTreeSet::from_iter(each(&outcome, "node")).len(), list("nodes").len(), "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_local_nodeport_is_dialled_on_every_node() {
+        let outcome = example("nodeport-local");
+        let dialled: BTreeSet<_> = outcome.rows("requests.csv").iter().map(|row| row["dialed"].clone()).collect();
+        assert_eq!(dialled.len(), list("nodes").len(), "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn nginx_turns_refused_connections_into_502s() {
+        let outcome = example("proxy-502");
+        let rows = outcome.rows("requests.csv");
+        assert!(rows.iter().any(|row| row["judged"] == "true" && row["status"] == "502"), "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_request_that_haproxy_saved_shows_as_a_stall() {
+        let outcome = example("proxy-retry");
+        let gates = &outcome.summary()["gates"];
+        assert_eq!([&gates[0]["holds"], &gates[1]["holds"]], [true, false], "{outcome}");
+    }
 }

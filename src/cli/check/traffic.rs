@@ -99,7 +99,7 @@ pub fn choose(words: &TrafficWords, port: &Port) -> Result<Choice> {
 /// What the port declares, unless the flags show that it speaks HTTP.
 fn declared(words: &TrafficWords, port: &Port) -> Option<Protocol> {
     let has_http = [&words.slow_path, &words.websocket, &words.sse, &words.path].iter().any(|path| path.is_some());
-    port.protocol.filter(|protocol| !(has_http && *protocol == Protocol::Tcp) && !is_url(words))
+    port.protocol.filter(|protocol| !(is_url(words) || (has_http && *protocol == Protocol::Tcp)))
 }
 
 fn is_url(words: &TrafficWords) -> bool {

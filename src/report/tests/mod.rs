@@ -1,3 +1,4 @@
+mod large;
 mod rollout;
 
 use std::collections::HashMap;

@@ -21,26 +21,6 @@ fn limited_account(namespace: &Namespace) -> String {
 
 #[test]
 #[ignore = "needs a kind cluster: run scripts/test"]
-fn the_shipped_role_is_enough_and_what_it_lacks_is_listed_before_any_change() {
-    let cluster = Cluster::take();
-    let namespace = cluster.sample(2, CLEAN);
-    let (before, kubeconfig) = (spec(&namespace), limited_account(&namespace));
-    let flags = ["--kubeconfig", &kubeconfig, "--allow-context", "limited", "--agent-image", cluster.image()];
-
-    let refused = cluster.run(&namespace.scenario("steps: [scale: {replicas: 1}, drain]"), &flags);
-    assert_eq!(refused.code, Some(2), "{refused}");
-    for missing in ["patch nodes", "list nodes", "create leases.coordination.k8s.io in default"] {
-        assert!(refused.printed.contains(missing), "{refused}");
-    }
-    assert_eq!(namespace.list("deployments")[0]["metadata"]["generation"], 1);
-
-    let outcome = cluster.run(&namespace.scenario(&format!("{FRESH}steps: [scale: {{replicas: 1}}, rollout]")), &flags);
-    outcome.assert_verdict("pass", None);
-    assert_restored(&namespace, &before);
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
 fn a_cluster_that_is_not_kind_needs_its_context_named_and_a_dry_run_changes_nothing() {
     let (cluster, relay) = (Cluster::take(), Relay::start());
     let namespace = cluster.sample(1, CLEAN);
@@ -57,4 +37,29 @@ fn a_cluster_that_is_not_kind_needs_its_context_named_and_a_dry_run_changes_noth
     assert!(rehearsed.code == Some(0) && rehearsed.printed.contains(pod.as_str().unwrap()), "{rehearsed}");
     assert_eq!(namespace.list("deployments")[0]["metadata"]["generation"], 1);
     assert_restored(&namespace, &before);
+}
+
+mod slow {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn the_shipped_role_is_enough_and_what_it_lacks_is_listed_before_any_change() {
+        let cluster = Cluster::take();
+        let namespace = cluster.sample(2, CLEAN);
+        let (before, kubeconfig) = (spec(&namespace), limited_account(&namespace));
+        let flags = ["--kubeconfig", &kubeconfig, "--allow-context", "limited", "--agent-image", cluster.image()];
+
+        let refused = cluster.run(&namespace.scenario("steps: [scale: {replicas: 1}, drain]"), &flags);
+        assert_eq!(refused.code, Some(2), "{refused}");
+        for missing in ["patch nodes", "list nodes", "create leases.coordination.k8s.io in default"] {
+            assert!(refused.printed.contains(missing), "{refused}");
+        }
+        assert_eq!(namespace.list("deployments")[0]["metadata"]["generation"], 1);
+
+        let outcome =
+            cluster.run(&namespace.scenario(&format!("{FRESH}steps: [scale: {{replicas: 1}}, rollout]")), &flags);
+        outcome.assert_verdict("pass", None);
+        assert_restored(&namespace, &before);
+    }
 }

@@ -33,22 +33,22 @@ fn task(pod: &serde_json::Value, arguments: &[&str]) {
     assert!(Command::new("docker").args(on_node).args(arguments).arg(id).status().unwrap().success());
 }
 
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
-fn a_broken_connection_to_the_api_server_loses_no_request() {
-    let (cluster, relay) = (Cluster::take(), Relay::start());
-    let outcome = hurt(&["--kubeconfig", &relay.kubeconfig], &cluster, |_| {
-        relay.set_cut(true);
-        std::thread::sleep(Duration::from_secs(3));
-        relay.set_cut(false);
-    });
-    assert_inconclusive(&outcome, "was interrupted");
-    outcome.assert_one_row_for_each_request();
-    assert_eq!(outcome.terminations().len(), 1, "{outcome}");
-}
-
 mod slow {
     use super::*;
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_broken_connection_to_the_api_server_loses_no_request() {
+        let (cluster, relay) = (Cluster::take(), Relay::start());
+        let outcome = hurt(&["--kubeconfig", &relay.kubeconfig], &cluster, |_| {
+            relay.set_cut(true);
+            std::thread::sleep(Duration::from_secs(3));
+            relay.set_cut(false);
+        });
+        assert_inconclusive(&outcome, "was interrupted");
+        outcome.assert_one_row_for_each_request();
+        assert_eq!(outcome.terminations().len(), 1, "{outcome}");
+    }
 
     #[test]
     #[ignore = "needs a kind cluster: run scripts/test --full"]

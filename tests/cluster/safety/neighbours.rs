@@ -25,26 +25,6 @@ impl Drop for Cordon {
 
 #[test]
 #[ignore = "needs a kind cluster: run scripts/test"]
-fn a_drain_spares_other_pods_and_leaves_an_earlier_cordon() {
-    let cluster = Cluster::take();
-    let namespace = cluster.sample(2, CLEAN);
-    let node = node_of_web(&namespace);
-    // Its labels match the target's selector, so only its owner tells it apart.
-    let theirs =
-        web("theirs", 1, cluster.image(), "args: [sample]").replace("{app: theirs}", "{app: web, team: other}");
-    namespace.apply(&theirs.replace("      containers:", &format!("      nodeName: {node}\n      containers:")));
-    namespace.kubectl("rollout status deployment/theirs --timeout 60s");
-    let before = staying(&namespace, "team=other");
-    kubectl(&format!("cordon {node}"));
-    let _cordon = Cordon(node.clone());
-
-    let outcome = cluster.run(&namespace.scenario(&format!("{FRESH}steps: [drain: {{node: {node}}}]")), &[]);
-    outcome.assert_verdict("pass", None);
-    assert_eq!((staying(&namespace, "team=other"), cordoned()), (before, vec![node]));
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
 fn a_second_run_on_a_workload_is_refused_and_cleanup_spares_the_first() {
     let cluster = Cluster::take();
     let namespace = cluster.sample(2, CLEAN);
@@ -60,6 +40,26 @@ fn a_second_run_on_a_workload_is_refused_and_cleanup_spares_the_first() {
 
 mod slow {
     use super::*;
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_drain_spares_other_pods_and_leaves_an_earlier_cordon() {
+        let cluster = Cluster::take();
+        let namespace = cluster.sample(2, CLEAN);
+        let node = node_of_web(&namespace);
+        // Its labels match the target's selector, so only its owner tells it apart.
+        let theirs =
+            web("theirs", 1, cluster.image(), "args: [sample]").replace("{app: theirs}", "{app: web, team: other}");
+        namespace.apply(&theirs.replace("      containers:", &format!("      nodeName: {node}\n      containers:")));
+        namespace.kubectl("rollout status deployment/theirs --timeout 60s");
+        let before = staying(&namespace, "team=other");
+        kubectl(&format!("cordon {node}"));
+        let _cordon = Cordon(node.clone());
+
+        let outcome = cluster.run(&namespace.scenario(&format!("{FRESH}steps: [drain: {{node: {node}}}]")), &[]);
+        outcome.assert_verdict("pass", None);
+        assert_eq!((staying(&namespace, "team=other"), cordoned()), (before, vec![node]));
+    }
 
     #[test]
     #[ignore = "needs a kind cluster: run scripts/test --full"]
