@@ -17,6 +17,8 @@ mod run;
 mod sample;
 mod schema;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod tune;
 mod validate;
 

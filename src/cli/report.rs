@@ -5,7 +5,7 @@ use crate::error::{Error, Result, exit_code};
 use crate::history::{FILE_NAME, Stored};
 use crate::{analysis, output, report};
 
-/// Analyses a stored run again, offline, and rewrites its reports.
+/// Analyse a stored run again, offline, and rewrite its reports.
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder that a run wrote.
