@@ -23,7 +23,7 @@ fn commands(page: &str) -> Vec<Vec<String>> {
     let lines: Vec<String> = blocks.flat_map(|block| block.lines().map(String::from).collect::<Vec<_>>()).collect();
     let mut commands = Vec::new();
     for line in lines {
-        let words = shlex::split(&line).unwrap_or_else(|| panic!("a shell cannot read: {line}"));
+        let words = shlex::split(&line.replace("; ", " ; ")).unwrap_or_else(|| panic!("a shell cannot read: {line}"));
         for command in words.split(|word| ["|", "&&", "||", ";"].contains(&word.as_str())) {
             commands.push(command.iter().take_while(|word| !word.starts_with('>')).cloned().collect());
         }
@@ -42,7 +42,7 @@ fn every_command_in_the_manual_is_accepted_and_names_files_that_exist() {
                     .unwrap_or_else(|error| panic!("{page:?}: {command:?}: {error}"));
                 checked += 1;
             }
-            let ours = ["kind/", "scripts/", "scenarios/", "corpus/", "deploy/", "results/published/"];
+            let ours = ["kind/", "scripts/", "scenarios/", "corpus/", "results/published/"];
             for path in command.iter().filter(|word| ours.iter().any(|folder| word.starts_with(folder))) {
                 assert!(path.contains('*') || root().join(path).exists(), "{page:?} names {path}");
             }

@@ -11,5 +11,6 @@ mod examples;
 mod moments;
 mod outcome;
 mod safety;
+mod steps;
 mod support;
 mod trap;

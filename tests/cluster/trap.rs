@@ -12,15 +12,15 @@ fn a_bad_run_leaves_nothing_that_fails_the_next_on_the_same_service() {
     let broken = namespace.scenario(traffic);
     let fixed = namespace.scenario(&format!("  preStop: sleep 3s\n{traffic}"));
 
-    let mut unanswered = 0;
-    for _ in 0..2 {
+    // Whether routing outlasts a pod's address is a matter of chance, so setting the trap can take several rollouts.
+    let is_set = (0..6).any(|_| {
         let outcome = cluster.run(&broken, &[]);
         outcome.assert_verdict("fail", Some("routing-lag"));
-        unanswered += outcome.rows("requests.csv").iter().filter(|row| row["outcome"] == "connect-timeout").count();
+        outcome.rows("requests.csv").iter().filter(|row| row["outcome"] == "connect-timeout").count() >= 10
+    });
+    assert!(is_set, "too few connects went unanswered to set the trap");
 
-        let outcome = cluster.run(&fixed, &[]);
-        outcome.assert_verdict("pass", None);
-        assert_eq!(outcome.summary()["requests"]["failed"], 0, "the warm-up lost requests: {outcome}");
-    }
-    assert!(unanswered > 0, "no connect went unanswered, so the trap was never set");
+    let outcome = cluster.run(&fixed, &[]);
+    outcome.assert_verdict("pass", None);
+    assert_eq!(outcome.summary()["requests"]["failed"], 0, "the warm-up lost requests: {outcome}");
 }
