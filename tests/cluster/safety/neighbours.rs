@@ -108,9 +108,16 @@ mod slow {
         let cluster = Cluster::take();
         let namespace = cluster.sample(1, CLEAN);
         let before = spec(&namespace);
-        // The same image by another spelling of its name, which is enough for a new revision.
-        let digest = namespace.list("pods")[0]["status"]["containerStatuses"][0]["imageID"].clone();
-        let steps = format!("steps: [rollout: {{image: {digest}}}, rollout: {{undo: true}}, rollout: {{undo: true}}]");
+        // The same image under a second name, which is enough for a new revision.
+        let next = format!("{}-next", cluster.image());
+        for node in crate::support::list("nodes") {
+            let tag = ["ctr", "--namespace=k8s.io", "images", "tag", "--force", cluster.image(), &next];
+            let mut docker = std::process::Command::new("docker");
+            assert!(
+                docker.args(["exec", node["metadata"]["name"].as_str().unwrap()]).args(tag).status().unwrap().success()
+            );
+        }
+        let steps = format!("steps: [rollout: {{image: '{next}'}}, rollout: {{undo: true}}, rollout: {{undo: true}}]");
         let outcome = cluster.run(&namespace.scenario(&format!("{FRESH}{steps}")), &[]);
         outcome.assert_verdict("pass", None);
         let revisions: Vec<_> = outcome.terminations().iter().map(|stopped| stopped["revision"].clone()).collect();
