@@ -6,6 +6,7 @@ mod error;
 mod history;
 mod lint;
 mod model;
+mod objects;
 mod output;
 mod report;
 mod sample;

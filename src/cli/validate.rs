@@ -42,8 +42,8 @@ fn load(path: &Path) -> Result<Scenario> {
     if let Target::Cluster(cluster) = &scenario.target
         && !cluster.manifests.is_empty()
     {
-        let objects: Vec<_> = cluster.manifests.iter().map(|manifest| manifest.object.clone()).collect();
-        Wiring::find(cluster, &objects).map_err(|error| Error::Input(format!("{}: {error}", path.display())))?;
+        Wiring::find(cluster, &cluster.objects())
+            .map_err(|error| Error::Input(format!("{}: {error}", path.display())))?;
     }
     Ok(scenario)
 }

@@ -11,12 +11,10 @@ use tokio::sync::mpsc;
 use super::progress::Progress;
 use super::tally::Tally;
 use crate::history::{Happening, Pod, Record, Writer};
-use crate::model::{MILLISECOND, Micros, SECOND};
+use crate::model::{LEAST_AFTER_SIGNAL, MILLISECOND, Micros};
 use crate::traffic::{Command, Handle, Probe};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
-/// The kubelet leaves a container this long after the signal, whatever the grace.
-const LEAST_GRACE: Micros = 2 * SECOND;
 /// The kubelet counts the grace in whole seconds, and an answer must come before SIGKILL does.
 const ASK_BEFORE_KILL: Micros = 700 * MILLISECOND;
 
@@ -95,7 +93,7 @@ impl<'a> Recorder<'a> {
         {
             self.progress.line(&format!("  {} is stopping", pod.name));
             if let Some(&address) = self.addresses.get(&pod.uid) {
-                let ask_at = now + deletion.grace.max(LEAST_GRACE) - ASK_BEFORE_KILL;
+                let ask_at = now + deletion.grace.max(LEAST_AFTER_SIGNAL) - ASK_BEFORE_KILL;
                 self.command(Command::Probe(Probe { uid: pod.uid.clone(), address, ask_at }));
             }
         }

@@ -10,7 +10,7 @@ use super::progress::Progress;
 use super::tally::Tally;
 use crate::error::Result;
 use crate::history::{Happening, TrafficId};
-use crate::model::{Reuse, micros};
+use crate::model::{LEAST_AFTER_SIGNAL, Reuse, duration, micros};
 use crate::scenario::{Action, Load, Scenario, Step};
 use crate::stage::{Feed, Problem, Stage, View};
 
@@ -21,8 +21,6 @@ const PREFLIGHT: Duration = Duration::from_secs(20);
 const LEAD: Duration = Duration::from_secs(1);
 /// kube-proxy syncs at most once a second, so routing is still changing when the API has settled.
 const TAIL: Duration = Duration::from_millis(1500);
-/// A pod deleted by force has left the API, but its containers get two more seconds.
-const FORCED_TAIL: Duration = Duration::from_secs(2);
 const FIRST_TRAFFIC: Duration = Duration::from_secs(3);
 const ROUTING: Duration = Duration::from_secs(60);
 
@@ -119,7 +117,8 @@ impl Script<'_> {
                 .await;
         }
         let forced = matches!(step.action, Action::Delete { force: true, .. });
-        let tail = if forced { TAIL + FORCED_TAIL } else { TAIL };
+        // A pod deleted by force has left the API while its containers still run.
+        let tail = if forced { TAIL + duration(LEAST_AFTER_SIGNAL) } else { TAIL };
         sleep(tail.saturating_sub(began.elapsed()).max(TAIL / 2)).await;
         None
     }

@@ -6,21 +6,10 @@ use serde_json::Value;
 
 use super::shell::basename;
 use super::{Flaw, IGNORE_ANNOTATION, Rule};
+use crate::objects::{declared_port, is_sidecar, items, name, selects, service_selects, target_port, text};
 
 const WORKLOAD_KINDS: [&str; 6] = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Rollout", "Pod"];
 const PROXIES: [&str; 8] = ["proxy", "envoy", "nginx", "openresty", "traefik", "caddy", "pgbouncer", "varnish"];
-
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn words(value: &Value) -> Vec<&str> {
-    list(value).iter().map(text).collect()
-}
 
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
@@ -44,7 +33,7 @@ impl<'a> Object<'a> {
     }
 
     pub fn name(self) -> &'a str {
-        text(&self.value["metadata"]["name"])
+        name(self.value)
     }
 
     pub fn spec(self) -> &'a Value {
@@ -99,10 +88,6 @@ impl Container<'_> {
         let has = |parts: &[&str]| names.iter().any(|name| parts.iter().any(|part| name.contains(part)));
         has(&PROXIES) && !has(&["exporter", "reloader", "metrics", "rbac", "-log"])
     }
-
-    fn declares(&self, port: &Value) -> bool {
-        list(&self.value["ports"]).iter().any(|own| own["containerPort"] == *port || own["name"] == *port)
-    }
 }
 
 pub struct Subject<'a> {
@@ -119,7 +104,7 @@ impl<'a> Subject<'a> {
     pub fn all(objects: &[Object<'a>]) -> Vec<Self> {
         let is_made = |object: &Object| {
             matches!(object.kind(), "Pod" | "ReplicaSet")
-                && !list(&object.value["metadata"]["ownerReferences"]).is_empty()
+                && !items(&object.value["metadata"]["ownerReferences"]).is_empty()
         };
         let workloads = objects.iter().filter(|object| WORKLOAD_KINDS.contains(&object.kind()) && !is_made(object));
         workloads.filter_map(|workload| Self::new(*workload, objects)).collect()
@@ -133,8 +118,7 @@ impl<'a> Subject<'a> {
         let (pod, labels) = (&template["spec"], &template["metadata"]["labels"]);
         let mut containers = Vec::new();
         for (key, native_sidecar) in [("containers", false), ("initContainers", true)] {
-            let running =
-                list(&pod[key]).iter().enumerate().filter(|(_, it)| !native_sidecar || it["restartPolicy"] == "Always");
+            let running = items(&pod[key]).iter().enumerate().filter(|(_, it)| !native_sidecar || is_sidecar(it));
             containers.extend(running.map(|(at, value)| Container {
                 value,
                 pointer: format!("{pod_pointer}/{key}/{at}"),
@@ -179,14 +163,14 @@ impl<'a> Subject<'a> {
     /// The first Service that sends the container requests. A scrape that is lost does no harm.
     pub fn service_of(&self, container: &Container) -> Option<Object<'a>> {
         let leads_there = |port: &Value| {
-            let target = port.get("targetPort").filter(|target| !target.is_null()).unwrap_or(&port["port"]);
-            let behind = self.containers.iter().find(|it| it.declares(target)).or(self.containers.first());
+            let declares = |it: &&Container| declared_port(it.value, target_port(port)).is_some();
+            let behind = self.containers.iter().find(declares).or(self.containers.first());
             behind.is_some_and(|behind| behind.pointer == container.pointer)
         };
         let is_scrape =
             |port: &Value| [&port["name"], &port["targetPort"]].iter().any(|it| text(it).contains("metrics"));
         let serves =
-            |service: &Object| list(&service.spec()["ports"]).iter().any(|it| !is_scrape(it) && leads_there(it));
+            |service: &Object| items(&service.spec()["ports"]).iter().any(|it| !is_scrape(it) && leads_there(it));
         self.services.iter().copied().find(serves)
     }
 
@@ -204,40 +188,15 @@ impl<'a> Subject<'a> {
                 path.trim_start_matches("./")
             ),
         };
-        list(&container.value["volumeMounts"]).iter().find_map(|mount| {
+        items(&container.value["volumeMounts"]).iter().find_map(|mount| {
             let within = path.strip_prefix(text(&mount["mountPath"]).trim_end_matches('/'))?;
             let file = if within.is_empty() { mount["subPath"].as_str() } else { within.strip_prefix('/') }?;
             let source =
-                &list(&self.pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"])?["configMap"];
+                &items(&self.pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"])?["configMap"];
             let key =
-                list(&source["items"]).iter().find(|item| item["path"] == file).map_or(file, |it| text(&it["key"]));
+                items(&source["items"]).iter().find(|item| item["path"] == file).map_or(file, |it| text(&it["key"]));
             let map = self.neighbours.iter().find(|it| it.kind() == "ConfigMap" && source["name"] == it.name())?;
             map.value["data"][key].as_str()
         })
     }
-}
-
-fn has_labels(wanted: &Value, labels: &Value) -> bool {
-    wanted.as_object().into_iter().flatten().all(|(key, value)| labels[key] == *value)
-}
-
-/// A Service with an empty selector selects nothing.
-fn service_selects(selector: &Value, labels: &Value) -> bool {
-    selector.as_object().is_some_and(|wanted| !wanted.is_empty()) && has_labels(selector, labels)
-}
-
-/// An empty label selector selects everything, and a missing one nothing.
-fn selects(selector: &Value, labels: &Value) -> bool {
-    let holds = |expression: &Value| {
-        let label = &labels[text(&expression["key"])];
-        match text(&expression["operator"]) {
-            "In" => list(&expression["values"]).contains(label),
-            "NotIn" => !list(&expression["values"]).contains(label),
-            "Exists" => !label.is_null(),
-            _ => label.is_null(),
-        }
-    };
-    selector.is_object()
-        && has_labels(&selector["matchLabels"], labels)
-        && list(&selector["matchExpressions"]).iter().all(holds)
 }

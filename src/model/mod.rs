@@ -3,6 +3,7 @@
 mod cause;
 mod gate;
 mod hook;
+mod kubelet;
 mod moment;
 mod request;
 mod time;
@@ -11,6 +12,7 @@ mod verdict;
 pub use cause::Cause;
 pub use gate::{DEFAULT_GATES, Gate, Limit, Measure, unknown};
 pub use hook::Hook;
+pub use kubelet::{DEFAULT_GRACE, LEAST_AFTER_SIGNAL};
 pub use moment::{Moment, MomentKind, Source};
 pub use request::{Attribution, Outcome, Phase, Protocol, Reuse};
 pub use time::{Bounds, Clock, MILLISECOND, Micros, SECOND, duration, micros, milliseconds, seconds};

@@ -12,6 +12,7 @@ use super::text::{decode_text, read_at_most, read_file};
 use super::yaml::{self, Node, Read};
 use super::{Workload, WorkloadKind, limits};
 use crate::error::{Error, Result};
+use crate::objects;
 
 /// One Kubernetes object, with `apiVersion`, `kind` and `metadata.name`.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,11 +32,11 @@ pub struct Source {
 
 impl Manifest {
     pub fn kind(&self) -> &str {
-        self.object["kind"].as_str().unwrap_or_default()
+        objects::text(&self.object["kind"])
     }
 
     pub fn name(&self) -> &str {
-        self.object["metadata"]["name"].as_str().unwrap_or_default()
+        objects::name(&self.object)
     }
 
     /// The file and line of a JSON pointer such as `/spec/template`, or of the nearest part of it that exists.

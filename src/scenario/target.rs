@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use serde_json::Value;
 use strum::{Display, EnumIter, EnumString};
 
 use super::Manifest;
 use super::suggest::{advice, quoted};
 use crate::model::Hook;
+use crate::objects::named;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Target {
@@ -32,7 +34,7 @@ pub struct Cluster {
     pub port: Option<Port>,
     pub container: Option<String>,
     /// A strategic merge patch of the workload. Like the hook and the grace after it, it rolls out unmeasured.
-    pub patch: Option<serde_json::Value>,
+    pub patch: Option<Value>,
     pub pre_stop: Option<Hook>,
     /// In whole seconds.
     pub grace: Option<Duration>,
@@ -60,6 +62,10 @@ impl Cluster {
         }
     }
 
+    pub fn objects(&self) -> Vec<Value> {
+        self.manifests.iter().map(|manifest| manifest.object.clone()).collect()
+    }
+
     pub fn has_overrides(&self) -> bool {
         self.patch.is_some() || self.pre_stop.is_some() || self.grace.is_some()
     }
@@ -76,6 +82,12 @@ pub enum WorkloadKind {
 pub struct Workload {
     pub kind: WorkloadKind,
     pub name: String,
+}
+
+impl Workload {
+    pub fn among<'a>(&self, objects: &'a [Value]) -> Option<&'a Value> {
+        named(objects, &self.kind.to_string(), &self.name)
+    }
 }
 
 impl fmt::Display for Workload {

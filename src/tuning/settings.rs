@@ -5,11 +5,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::model::{Hook, Micros, SECOND, duration, micros};
+use crate::model::{DEFAULT_GRACE, Hook, Micros, duration, micros};
+use crate::objects::{items, named_grace, pod_spec};
 use crate::scenario::{Action, Cluster, Scenario, Target, parse_hook};
 use crate::stage::kubernetes::{Access, Wiring, fetch_objects};
-
-const KUBERNETES_GRACE: i64 = 30;
 
 /// With the scenario's own overrides.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,35 +38,25 @@ impl Current {
             Target::Local(local) => {
                 Ok(Self { hook: local.pre_stop.clone(), grace: micros(local.grace), container: None })
             }
-            Target::Cluster(cluster) if cluster.manifests.is_empty() => {
-                Self::among(cluster, &fetch_objects(access, cluster).await?)
-            }
-            Target::Cluster(cluster) => {
-                Self::among(cluster, &Vec::from_iter(cluster.manifests.iter().map(|manifest| manifest.object.clone())))
-            }
+            Target::Cluster(cluster) => Self::among(cluster, &fetch_objects(access, cluster).await?),
         }
     }
 
     fn among(cluster: &Cluster, objects: &[Value]) -> Result<Self> {
-        let serving = Wiring::find(cluster, objects)?.container;
-        let name = cluster.container.clone().unwrap_or(serving);
-        let (kind, called) = (cluster.workload.kind.to_string(), &cluster.workload.name);
-        let workload = objects.iter().find(|object| object["kind"] == kind && object["metadata"]["name"] == *called);
-        let pods: Vec<_> =
-            cluster.patch.iter().chain(workload).map(|object| &object["spec"]["template"]["spec"]).collect();
+        let name = Wiring::find(cluster, objects)?.hook_container;
+        let pods: Vec<_> = cluster.patch.iter().chain(cluster.workload.among(objects)).map(pod_spec).collect();
         let within = |list: &str| -> Vec<&Value> {
-            let containers = pods.iter().filter_map(|pod| pod[list].as_array()).flatten();
-            containers.filter(|container| container["name"] == name).collect()
+            pods.iter().flat_map(|pod| items(&pod[list])).filter(|container| container["name"] == name).collect()
         };
         let list = if within("initContainers").is_empty() { "containers" } else { "initContainers" };
         let handler = within(list).into_iter().find_map(|container| container.pointer("/lifecycle/preStop"));
         let hook = handler
             .map_or(Ok(Hook::None), hook)
             .map_err(|why| Error::Input(format!("the preStop hook of the container {name} cannot be read: {why}")))?;
-        let grace = pods.iter().find_map(|pod| pod["terminationGracePeriodSeconds"].as_i64());
+        let grace = pods.iter().copied().find_map(named_grace).unwrap_or(DEFAULT_GRACE);
         Ok(Self {
             hook: cluster.pre_stop.clone().unwrap_or_else(|| hook.clone()),
-            grace: cluster.grace.map_or(grace.unwrap_or(KUBERNETES_GRACE).saturating_mul(SECOND), micros),
+            grace: cluster.grace.map_or(grace, micros),
             container: Some(Container { name, list, hook }),
         })
     }

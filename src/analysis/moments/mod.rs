@@ -12,10 +12,8 @@ use super::facts::{Facts, PodFacts};
 use super::witness::PodWitness;
 use super::{ContainerStop, Moments, PodId, Termination};
 use crate::history::{Container, Disruption, Notice};
-use crate::model::{Bounds, MILLISECOND, Micros, Moment, MomentKind, SECOND, Source};
+use crate::model::{Bounds, LEAST_AFTER_SIGNAL, MILLISECOND, Micros, Moment, MomentKind, SECOND, Source};
 
-/// The kubelet leaves at least this long between the signal and SIGKILL.
-pub const LEAST_AFTER_SIGNAL: Micros = 2 * SECOND;
 /// A new connection this shortly before a deletion shows that one could have come after it.
 pub const ROUTING_LEAD: Micros = SECOND;
 /// The most by which the kubelet is taken to be late, where nothing shows when it acted.

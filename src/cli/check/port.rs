@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::error::Result;
 use crate::model::Protocol;
+use crate::objects::{containers, declared_port, items, pod_spec, port_number, text};
 use crate::scenario::Target;
 use crate::stage::kubernetes::{Access, Wiring, fetch_objects};
 
@@ -26,8 +27,7 @@ pub struct Probe {
 /// The workload and its Services, from the manifests or the cluster.
 pub async fn objects(target: &Target, access: &Access) -> Result<Vec<Value>> {
     match target {
-        Target::Cluster(cluster) if cluster.manifests.is_empty() => fetch_objects(access, cluster).await,
-        Target::Cluster(cluster) => Ok(cluster.manifests.iter().map(|manifest| manifest.object.clone()).collect()),
+        Target::Cluster(cluster) => fetch_objects(access, cluster).await,
         Target::Local(_) | Target::None => Ok(Vec::new()),
     }
 }
@@ -43,15 +43,13 @@ impl Port {
             Target::None => return Ok(Self::default()),
         };
         let wiring = Wiring::find(cluster, objects)?;
-        let kind = cluster.workload.kind.to_string();
-        let workload = objects.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == cluster.workload.name);
-        Ok(Self::of(&wiring, workload.map_or(&Value::Null, |workload| &workload["spec"]["template"]["spec"])))
+        Ok(Self::of(&wiring, cluster.workload.among(objects).map_or(&Value::Null, pod_spec)))
     }
 
     fn of(wiring: &Wiring, pod: &Value) -> Self {
         let probe_of = |kind: &str| {
             let handler = wiring.readiness.as_ref()?.get(kind)?;
-            (handler["host"].is_null() && port_number(&handler["port"], pod)? == u64::from(wiring.container_port?))
+            (handler["host"].is_null() && probed_port(&handler["port"], pod)? == wiring.container_port?)
                 .then_some(handler)
         };
         let http = probe_of("httpGet");
@@ -74,22 +72,16 @@ impl Probe {
     fn of(handler: &Value) -> Self {
         let header = |header: &Value| Some((header["name"].as_str()?.into(), header["value"].as_str()?.into()));
         Self {
-            path: format!("/{}", handler["path"].as_str().unwrap_or_default().trim_start_matches('/')),
-            headers: items(&handler["httpHeaders"]).filter_map(header).collect(),
+            path: format!("/{}", text(&handler["path"]).trim_start_matches('/')),
+            headers: items(&handler["httpHeaders"]).iter().filter_map(header).collect(),
         }
     }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn port_number(port: &Value, pod: &Value) -> Option<u64> {
-    let mut declared =
-        items(&pod["containers"]).chain(items(&pod["initContainers"])).flat_map(|it| items(&it["ports"]));
-    port.as_u64()
+fn probed_port(port: &Value, pod: &Value) -> Option<u16> {
+    port_number(port)
         .or_else(|| port.as_str()?.parse().ok())
-        .or_else(|| declared.find(|declared| declared["name"] == *port)?["containerPort"].as_u64())
+        .or_else(|| containers(pod).find_map(|container| declared_port(container, port)))
 }
 
 /// The protocol, and whether it has TLS, by an `appProtocol` or by the convention `PROTOCOL[-SUFFIX]` for port names.

@@ -1,11 +1,11 @@
 //! Rules about preStop hooks.
 
 use crate::lint::shell::statements_of;
-use crate::lint::subject::{Container, Subject, list, text, words};
+use crate::lint::subject::{Container, Subject};
 use crate::lint::{Flaw, Rule};
-use crate::model::{Hook, seconds};
+use crate::model::{DEFAULT_GRACE, Hook, LEAST_AFTER_SIGNAL, seconds};
+use crate::objects::{grace, items, text, words};
 
-const DEFAULT_GRACE: f64 = 30.0;
 const ADD_A_SLEEP: &str = "`lifecycle: {preStop: {sleep: {seconds: 5}}}`";
 
 /// Shutdown endpoints that refuse GET, and whose they are.
@@ -47,7 +47,7 @@ pub fn no_hook(subject: &Subject, container: &Container) -> Option<Flaw> {
     // What listens in a pod whose Service leads to a proxy is taken to be what the proxy calls.
     let is_backend = !container.is_proxy()
         && !container.native_sidecar
-        && list(&container.value["ports"]).iter().any(|port| !text(&port["name"]).contains("metrics"))
+        && items(&container.value["ports"]).iter().any(|port| !text(&port["name"]).contains("metrics"))
         && !container.image().contains("exporter");
     let through_proxy =
         || subject.containers.iter().filter(|it| is_backend && it.is_proxy()).find_map(|it| subject.service_of(it));
@@ -61,17 +61,18 @@ pub fn no_hook(subject: &Subject, container: &Container) -> Option<Flaw> {
 }
 
 pub fn hook_leaves_no_grace(subject: &Subject, container: &Container) -> Option<Flaw> {
-    let grace = subject.pod["terminationGracePeriodSeconds"].as_f64().unwrap_or(DEFAULT_GRACE);
+    let grace = seconds(grace(subject.pod));
     let sleep = least_sleep(container);
     (has_hook(container) && sleep >= grace).then(|| {
         let takes = if sleep > 0.0 { format!("sleeps {sleep} s") } else { "runs".to_owned() };
         let message = format!(
-            "the hook of container {} {takes} within a grace of {grace} s, so SIGKILL follows the signal after only 2 s",
-            container.name()
+            "the hook of container {} {takes} within a grace of {grace} s, so SIGKILL follows the signal after only {} s",
+            container.name(),
+            seconds(LEAST_AFTER_SIGNAL)
         );
         let fix = format!(
             "set `terminationGracePeriodSeconds` above the hook plus the longest request, such as {}, or shorten the hook",
-            sleep.ceil() + DEFAULT_GRACE
+            sleep.ceil() + seconds(DEFAULT_GRACE)
         );
         subject.workload.flaw(Rule::HookLeavesNoGrace, &format!("{}/lifecycle/preStop", container.pointer), &message, &fix)
     })
@@ -100,7 +101,7 @@ pub fn sidecar_not_native(subject: &Subject, container: &Container) -> Option<Fl
         && subject
             .containers
             .iter()
-            .all(|other| other.pointer == container.pointer || list(&other.value["ports"]).is_empty());
+            .all(|other| other.pointer == container.pointer || items(&other.value["ports"]).is_empty());
     (is_exposed && has_company && !is_the_application && !waits_by_itself(container)).then(|| {
         let message = format!(
             "container {} looks like a proxy, and with no hook it stops at once, while the other containers still need it",

@@ -1,8 +1,9 @@
 //! Rules about probes.
 
 use crate::lint::shell::{Statement, basename, statements_of};
-use crate::lint::subject::{Container, Subject, words};
+use crate::lint::subject::{Container, Subject};
 use crate::lint::{Flaw, Rule};
+use crate::objects::words;
 
 pub fn no_readiness_probe(subject: &Subject) -> Option<Flaw> {
     let serving = subject.containers.iter().find(|container| subject.service_of(container).is_some())?;

@@ -1,8 +1,9 @@
 //! The rule about a shell as PID 1.
 
 use crate::lint::shell::{Input, Statement, basename, input, is_shell, statements, statements_of};
-use crate::lint::subject::{Container, Subject, words};
+use crate::lint::subject::{Container, Subject};
 use crate::lint::{Flaw, Rule};
+use crate::objects::words;
 
 pub fn shell_keeps_signal(subject: &Subject, container: &Container) -> Option<Flaw> {
     let key = if container.value["command"].is_array() { "command" } else { "args" };

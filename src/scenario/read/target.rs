@@ -12,7 +12,8 @@ use super::fields::{
 use super::hook::hook;
 use super::http::encoded_path;
 use super::secret::Files;
-use crate::model::{Hook, SECOND, micros, seconds};
+use crate::model::{self, DEFAULT_GRACE, Hook, SECOND, micros, seconds};
+use crate::objects::{containers, grace, pod_spec};
 use crate::scenario::manifest::{confine, read_manifest_path};
 use crate::scenario::suggest::{advice, either, quoted};
 use crate::scenario::yaml::{Node, Read};
@@ -22,8 +23,6 @@ const CLUSTER_KEYS: [&str; 9] =
     ["workload", "manifests", "ignoreNamespace", "namespace", "service", "port", "container", "patch", "signalLog"];
 const LOCAL_KEYS: [&str; 7] = ["replicas", "ready", "stopSignal", "routingLag", "pid1", "env", "workingDir"];
 const SIGNALS: [&str; 10] = ["TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "ABRT", "ALRM", "KILL"];
-/// What Kubernetes gives a pod that names no grace period.
-const DEFAULT_GRACE: Duration = Duration::from_secs(30);
 
 pub fn target(node: &Node, files: &Files) -> Read<Target> {
     if node.scalar().is_some() {
@@ -47,7 +46,7 @@ fn local(fields: Fields, command: Vec<String>, files: &Files) -> Read<Local> {
         ready: fields.read("ready", text)?.map(|path| encoded_path(&path)),
         ready_timeout: fields.read("readyTimeout", positive_duration)?.unwrap_or(Duration::from_secs(15)),
         pre_stop: fields.read("preStop", hook)?.unwrap_or_default(),
-        grace: fields.read("grace", duration)?.unwrap_or(DEFAULT_GRACE),
+        grace: fields.read("grace", duration)?.unwrap_or(model::duration(DEFAULT_GRACE)),
         stop_signal: fields.read("stopSignal", |node| parsed(node, parse_signal))?.unwrap_or_else(|| "TERM".into()),
         routing_lag: fields.read("routingLag", duration)?.unwrap_or(Duration::from_secs(1)),
         pid1: fields.read("pid1", flag)?.unwrap_or(false),
@@ -118,7 +117,7 @@ fn cluster(fields: Fields, files: &Files) -> Read<Cluster> {
         signal_log: fields.read("signalLog", text)?,
     };
     let workload = cluster.manifests.iter().find(|manifest| manifest.workload().as_ref() == Some(&cluster.workload));
-    let pod = workload.map(|manifest| &manifest.object["spec"]["template"]["spec"]);
+    let pod = workload.map(|manifest| pod_spec(&manifest.object));
     if let Some(pod) = pod {
         check_names(fields, &cluster, pod)?;
     }
@@ -166,10 +165,6 @@ fn workload_among(fields: Fields, manifests: &[Manifest]) -> Read<Workload> {
     }
 }
 
-fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
-    ["containers", "initContainers"].into_iter().filter_map(|key| pod[key].as_array()).flatten()
-}
-
 fn check_names(fields: Fields, cluster: &Cluster, pod: &Value) -> Read<()> {
     let services: Vec<_> = cluster.manifests.iter().filter(|it| it.kind() == "Service").map(Manifest::name).collect();
     let containers: Vec<_> = containers(pod).filter_map(|container| container["name"].as_str()).collect();
@@ -201,9 +196,7 @@ fn check_hook(fields: Fields, cluster: &Cluster, pod: Option<&Value>) -> Read<()
             .filter_map(|it| it["lifecycle"]["preStop"]["sleep"]["seconds"].as_i64())
             .max(),
     };
-    let in_manifest =
-        |pod: &Value| pod["terminationGracePeriodSeconds"].as_i64().unwrap_or(micros(DEFAULT_GRACE) / SECOND);
-    match sleep.zip(cluster.grace.map(|grace| micros(grace) / SECOND).or(pod.map(in_manifest))) {
+    match sleep.zip(cluster.grace.map(micros).or(pod.map(grace)).map(|grace| grace / SECOND)) {
         Some((sleep, grace)) if sleep > grace => Err(fields.mistake(
             if cluster.pre_stop.is_some() { "preStop" } else { "grace" },
             format!(

@@ -7,9 +7,8 @@ use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use kube::ResourceExt;
 
-use super::workload::DEFAULT_GRACE;
 use crate::history::{Container, Deletion, Endpoint, Exit, Happening, Notice, Pod};
-use crate::model::{Bounds, Hook, Micros, SECOND};
+use crate::model::{Bounds, DEFAULT_GRACE, Hook, LEAST_AFTER_SIGNAL, Micros, SECOND};
 
 /// Reads the cluster's wall times.
 #[derive(Debug, Clone, Copy)]
@@ -48,15 +47,15 @@ pub fn statuses(pod: &core::Pod) -> impl Iterator<Item = &core::ContainerStatus>
 /// `known` is the pod as last told, and `serving` the container behind the Service's port.
 pub fn pod(pod: &core::Pod, known: Option<&Pod>, gone: bool, serving: &str, wall: WallClock, now: Micros) -> Pod {
     let (spec, status) = (pod.spec.clone().unwrap_or_default(), pod.status.clone().unwrap_or_default());
-    let grace = spec.termination_grace_period_seconds.unwrap_or(DEFAULT_GRACE.cast_signed()) * SECOND;
+    let grace = spec.termination_grace_period_seconds.map_or(DEFAULT_GRACE, |grace| grace * SECOND);
     let asked = pod.metadata.deletion_timestamp.as_ref().map(|deadline| {
         let grace = pod.metadata.deletion_grace_period_seconds.unwrap_or(0) * SECOND;
         Deletion { requested: wall.bounds(deadline.0.as_microsecond() - grace, SECOND, now), grace }
     });
     // The kubelet's own evictions end a pod and leave its object.
     let gone = gone || (asked.is_none() && has_ended(pod));
-    let unasked =
-        gone.then_some(Deletion { requested: Bounds { earliest: now - grace - 2 * SECOND, latest: now }, grace: 0 });
+    let earliest = now - grace - LEAST_AFTER_SIGNAL;
+    let unasked = gone.then_some(Deletion { requested: Bounds { earliest, latest: now }, grace: 0 });
     let container = |container: &core::Container, native_sidecar: bool| {
         let status = statuses(pod).find(|status| status.name == container.name);
         let before = known.and_then(|known| known.containers.iter().find(|known| known.name == container.name));

@@ -14,9 +14,9 @@ use strum::IntoEnumIterator;
 use tokio::time::{Instant, sleep};
 
 use super::call::{Failure, POLL, call, found, persist};
-use super::wiring::{name, text};
 use super::{RUN_LABEL, workload};
 use crate::error::{Error, Result};
+use crate::objects::{name, text};
 use crate::scenario::{Manifest, WorkloadKind};
 
 /// In a scenario, this image stands for the running binary.

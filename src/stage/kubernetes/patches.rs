@@ -1,15 +1,15 @@
 //! The changes that a run makes to a workload, as strategic merge patches.
 
 use k8s_openapi::api::apps::v1::{ControllerRevision, ReplicaSet};
-use kube::api::ListParams;
 use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::{Value, json};
 
 use super::call::call;
-use super::wiring::{containers, listed, text};
+use super::wiring::listed;
 use super::workload;
 use crate::error::{Error, Result};
 use crate::model::{Hook, SECOND, seconds};
+use crate::objects::{containers, text};
 use crate::scenario::Cluster;
 
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
@@ -41,9 +41,9 @@ fn container_mut<'a>(template: &'a mut Value, name: &str) -> Result<&'a mut Valu
 }
 
 /// The workload's template with the scenario's hook and grace.
-pub fn overridden(object: &Value, target: &Cluster, serving: &str, has_sleep_action: bool) -> Result<Value> {
+pub fn overridden(object: &Value, target: &Cluster, container: &str, has_sleep_action: bool) -> Result<Value> {
     let mut template = object["spec"]["template"].clone();
-    let container = container_mut(&mut template, target.container.as_deref().unwrap_or(serving))?;
+    let container = container_mut(&mut template, container)?;
     let handler = target.pre_stop.as_ref().map(|hook| match hook {
         Hook::None | Hook::Sleep(0) => None,
         Hook::Sleep(length) if has_sleep_action && length % SECOND == 0 => {
@@ -69,7 +69,7 @@ pub fn overridden(object: &Value, target: &Cluster, serving: &str, has_sleep_act
 
 /// What `kubectl rollout undo` would apply, if there is an earlier revision.
 pub async fn undo(client: &Client, namespace: &str, object: &Value) -> Result<Option<Value>> {
-    let selected = ListParams::default().labels(&workload::selector(object)?);
+    let selected = workload::selected(object)?;
     let purpose = "list the workload's revisions";
     let mut revisions: Vec<(i64, Value)> = if object["kind"] == "Deployment" {
         let sets = call(purpose, Api::<ReplicaSet>::namespaced(client.clone(), namespace).list(&selected)).await?;

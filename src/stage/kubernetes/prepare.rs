@@ -12,12 +12,12 @@ use super::logs::SignalLog;
 use super::survey::Survey;
 use super::target::Target;
 use super::watch::Watches;
-use super::wiring::items;
 use super::{agent_job, agents, load, settle};
 use crate::agent::{self, Link};
 use crate::error::Result;
 use crate::history::{Happening, ServiceFacts, StageFacts};
 use crate::model::{Bounds, MILLISECOND, Micros};
+use crate::objects::items;
 use crate::scenario::{AgentNetwork, Cluster, Scenario, Traffic};
 use crate::stage::Feed;
 use crate::traffic::{Destination, Handle, Plan, Share};
@@ -57,10 +57,8 @@ pub async fn prepare(
 
     // What happens before the target is at rest is no part of the history.
     let (unrecorded, _) = Feed::new(feed.clock);
-    let hook_container = wanted.container.clone().unwrap_or_else(|| survey.wiring.container.clone());
     let ready_timeout = wanted.ready_timeout;
-    let mut target =
-        Target { survey, feed: unrecorded, own_image, agent_nodes: Vec::new(), hook_container, ready_timeout };
+    let mut target = Target { survey, feed: unrecorded, own_image, agent_nodes: Vec::new(), ready_timeout };
     let service = settle::settle(&target, wanted, journal, job).await?;
 
     let pods = agents::await_running(&target.survey, scenario.agent.replicas.unwrap_or(1)).await?;
@@ -73,7 +71,7 @@ pub async fn prepare(
     target.feed = feed.clone();
     let watches = Watches::start(&target.survey, &service, feed, wall).await?;
     let signal_log = wanted.signal_log.clone().map(|text| {
-        let (pods, container) = (target.survey.namespaced(), target.hook_container.clone());
+        let (pods, container) = (target.survey.namespaced(), target.survey.wiring.hook_container.clone());
         AbortOnDropHandle::new(tokio::spawn(SignalLog { pods, container, text, feed: feed.clone(), wall }.follow_all()))
     });
     let mut objects = target.survey.objects.clone();

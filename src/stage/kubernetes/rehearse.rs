@@ -2,14 +2,14 @@
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use kube::api::ListParams;
 
 use super::access::Access;
 use super::call::call;
 use super::survey::Survey;
-use super::wiring::{listed, name, text};
+use super::wiring::listed;
 use super::workload;
 use crate::error::Result;
+use crate::objects::{name, text};
 use crate::scenario::{Action, Cluster, DrainScope, Scenario};
 
 pub async fn rehearse(scenario: &Scenario, target: &Cluster, access: &Access) -> Result<Vec<String>> {
@@ -24,7 +24,7 @@ pub async fn rehearse(scenario: &Scenario, target: &Cluster, access: &Access) ->
         let objects = listed(survey.objects.iter().map(|object| format!("{} {}", text(&object["kind"]), name(object))));
         lines.push(format!("Would create a namespace, and delete it at the end, with: {objects}"));
     } else {
-        let selected = ListParams::default().labels(&workload::selector(survey.object())?);
+        let selected = workload::selected(survey.object())?;
         let pods = call("list the workload's pods", survey.namespaced::<Pod>().list(&selected)).await?;
         let pods = listed(pods.iter().filter(|pod| workload::owns(workload, pod)).map(ResourceExt::name_any));
         lines.push(format!("Could stop these pods in {namespace}, and their replacements: {pods}"));

@@ -10,11 +10,11 @@ use super::convert::WallClock;
 use super::journal::Journal;
 use super::target::Target;
 use super::watch::Watches;
-use super::wiring::{name, text};
 use super::workload::{self, WorkloadApi};
 use super::{agents, diagnose, namespace, patches};
 use crate::error::{Error, Result};
 use crate::model::Bounds;
+use crate::objects::{name, text};
 use crate::scenario::Cluster;
 
 /// Starts the agents' `job` on the way, and gives the Service as the API server has it.
@@ -22,7 +22,7 @@ pub async fn settle(target: &Target, wanted: &Cluster, journal: &mut Journal, jo
     let survey = &target.survey;
     let (client, object) = (&survey.connection.client, survey.object());
     let overridden = |object: &Value| {
-        patches::overridden(object, wanted, &survey.wiring.container, survey.connection.has_sleep_action())
+        patches::overridden(object, wanted, &survey.wiring.hook_container, survey.connection.has_sleep_action())
     };
     let template = overridden(object)?;
     if survey.owns_namespace {
@@ -90,7 +90,7 @@ async fn await_others(target: &Target) -> Result<()> {
         let deadline = Instant::now() + limit;
         while !workload::is_rolled_out(&api.get().await?) {
             if Instant::now() > deadline {
-                let selected = ListParams::default().labels(&workload::selector(object)?);
+                let selected = workload::selected(object)?;
                 let pods = call("list pods", survey.namespaced().list(&selected)).await?.items;
                 let why = diagnose::trouble(survey, &pods, name(object)).await.text;
                 return Err(Error::Input(format!("{other} was not ready within {limit:?}: {why}")));

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use kube::api::ListParams;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
@@ -67,8 +66,7 @@ pub type Stopped = Result<Vec<String>, Problem>;
 
 async fn choose(target: &Target, pick: &Pick) -> Result<Result<Vec<Victim>, Problem>> {
     let survey = &target.survey;
-    let (api, selected) =
-        (survey.namespaced::<Pod>(), ListParams::default().labels(&workload::selector(survey.object())?));
+    let (api, selected) = (survey.namespaced::<Pod>(), workload::selected(survey.object())?);
     let mut pods = persist(|| call("list the workload's pods", api.list(&selected))).await?.items;
     pods.retain(|pod| target.feed.view().staying().any(|staying| pod.uid().as_ref() == Some(&staying.uid)));
     pods.sort_by_key(|pod| (pod.creation_timestamp().map(|at| at.0), pod.name_any()));
@@ -90,7 +88,7 @@ async fn roll(target: &Target, journal: &mut Journal, object: &Value, rollout: &
     let mut patch = match rollout {
         Rollout::Restart => patches::restart(),
         Rollout::Image { image, container } => {
-            patches::image(object, container.as_ref().unwrap_or(&target.hook_container), image)?
+            patches::image(object, container.as_ref().unwrap_or(&survey.wiring.hook_container), image)?
         }
         Rollout::Patch(patch) => patch.clone(),
         Rollout::Undo => match patches::undo(&survey.connection.client, &survey.namespace, object).await? {

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use super::access::{Access, Connection};
 use super::call::{call, found};
-use super::wiring::{self, Wiring, listed};
+use super::wiring::{Wiring, listed};
 use super::workload::{self, WorkloadApi};
 use super::{namespace, permissions};
 use crate::error::{Error, Result};
+use crate::objects::named;
 use crate::scenario::{Action, AgentNetwork, Cluster, Route, Scenario, Workload, WorkloadKind};
 
 pub struct Survey {
@@ -42,7 +43,7 @@ impl Survey {
         let namespace = if owns_namespace { format!("draingauge-{run}") } else { live_namespace(client, target) };
         permissions::check(client, scenario, target, &namespace).await?;
         let objects = match owns_namespace {
-            true => target.manifests.iter().map(|manifest| manifest.object.clone()).collect(),
+            true => target.objects(),
             false => live_objects(client, &namespace, &target.workload).await?,
         };
         let wiring = Wiring::find(target, &objects)?;
@@ -70,11 +71,11 @@ impl Survey {
     }
 
     pub fn object(&self) -> &Value {
-        wiring::object(&self.objects, &self.workload.kind.to_string(), &self.workload.name).unwrap_or(&Value::Null)
+        self.workload.among(&self.objects).unwrap_or(&Value::Null)
     }
 
     pub fn service(&self) -> &Value {
-        wiring::object(&self.objects, "Service", &self.wiring.service).unwrap_or(&Value::Null)
+        named(&self.objects, "Service", &self.wiring.service).unwrap_or(&Value::Null)
     }
 
     pub fn api(&self) -> WorkloadApi {
@@ -138,8 +139,12 @@ impl Survey {
     }
 }
 
-/// A workload that already runs, with its namespace's Services and disruption budgets.
+/// The manifests' objects, which need no cluster; or a workload that already runs, with its namespace's Services and
+/// disruption budgets.
 pub async fn fetch_objects(access: &Access, target: &Cluster) -> Result<Vec<Value>> {
+    if Survey::has_own_namespace(target) {
+        return Ok(target.objects());
+    }
     let client = Connection::open(access).await?.client;
     live_objects(&client, &live_namespace(&client, target), &target.workload).await
 }

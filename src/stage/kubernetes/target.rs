@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::ListParams;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
@@ -22,7 +21,6 @@ pub struct Target {
     /// What `image: draingauge` stands for.
     pub own_image: String,
     pub agent_nodes: Vec<String>,
-    pub hook_container: String,
     pub ready_timeout: Option<Duration>,
 }
 
@@ -68,7 +66,7 @@ impl Target {
 
     async fn trouble(&self) -> Trouble {
         let survey = &self.survey;
-        let selected = ListParams::default().labels(&workload::selector(survey.object()).unwrap_or_default());
+        let selected = workload::selected(survey.object()).unwrap_or_default();
         match call("list the workload's pods", survey.namespaced::<Pod>().list(&selected)).await {
             Ok(pods) => {
                 let ours = |pod: &Pod| workload::owns(&survey.workload, pod) && !super::convert::has_ended(pod);

@@ -1,7 +1,7 @@
 //! What a journal holds, and how it is undone: by the run itself, or by `cleanup` after its death.
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::{DeleteParams, ListParams, PostParams};
+use kube::api::{DeleteParams, PostParams};
 use kube::{Api, Client, ResourceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -9,10 +9,10 @@ use tokio::time::{Instant, sleep};
 
 use super::call::{POLL, call, found, persist};
 use super::changes::{self, Change};
-use super::wiring::text;
 use super::workload::{self, WorkloadApi};
 use super::{agents, cordon, namespace};
 use crate::error::{Error, Result};
+use crate::objects::text;
 use crate::scenario::{Workload, WorkloadKind};
 
 /// A later version's `cleanup` reads this: add fields, with defaults, and change none.
@@ -125,7 +125,7 @@ impl Edits {
 
 /// A StatefulSet waits for ever for a pod of a broken revision to turn ready, even when that revision is withdrawn.
 async fn unstick(pods: &Api<Pod>, set: &Workload, object: &Value) -> Result<()> {
-    let selected = ListParams::default().labels(&workload::selector(object)?);
+    let selected = workload::selected(object)?;
     for pod in persist(|| call("list the workload's pods", pods.list(&selected))).await? {
         let revision = pod.labels().get("controller-revision-hash").map(String::as_str);
         if workload::owns(set, &pod)

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::objects::{containers, declared_port, items, name, named, port_number, service_selects, target_port, text};
 use crate::scenario::{Cluster, Port};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -18,32 +19,8 @@ pub struct Wiring {
     pub container_port: Option<u16>,
     /// That container's readiness probe, as Kubernetes spells it.
     pub readiness: Option<Value>,
-}
-
-pub fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub fn name(object: &Value) -> &str {
-    text(&object["metadata"]["name"])
-}
-
-pub fn object<'a>(objects: &'a [Value], kind: &str, called: &str) -> Option<&'a Value> {
-    objects.iter().find(|object| object["kind"] == kind && name(object) == called)
-}
-
-/// A pod's containers, and its init containers that keep running.
-pub fn containers(pod_spec: &Value) -> impl Iterator<Item = &Value> + Clone {
-    let sidecars = items(&pod_spec["initContainers"]).iter().filter(|init| init["restartPolicy"] == "Always");
-    items(&pod_spec["containers"]).iter().chain(sidecars)
-}
-
-fn number(value: &Value) -> Option<u16> {
-    value.as_u64().and_then(|number| u16::try_from(number).ok())
+    /// The one that the scenario names, or else the one behind the port.
+    pub hook_container: String,
 }
 
 pub fn listed(choices: impl IntoIterator<Item = impl AsRef<str>>) -> String {
@@ -53,16 +30,15 @@ pub fn listed(choices: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 
 impl Wiring {
     pub fn find(target: &Cluster, objects: &[Value]) -> Result<Self> {
-        let workload = object(objects, &target.workload.kind.to_string(), &target.workload.name)
+        let workload = target
+            .workload
+            .among(objects)
             .ok_or_else(|| Error::Input(format!("the manifests hold no {}", target.workload)))?;
         let template = &workload["spec"]["template"];
         let service = choose_service(target, objects, &template["metadata"]["labels"])?;
         let port = choose_port(target, service)?;
-        let behind = if port["targetPort"].is_null() { &port["port"] } else { &port["targetPort"] };
-        let declared = |container: &Value| {
-            let mut ports = items(&container["ports"]).iter();
-            number(&ports.find(|port| port["containerPort"] == *behind || port["name"] == *behind)?["containerPort"])
-        };
+        let behind = target_port(port);
+        let declared = |container: &Value| declared_port(container, behind);
         let probed = |container: &&Value| {
             ["httpGet", "tcpSocket", "grpc"].iter().any(|kind| container["readinessProbe"][kind]["port"] == *behind)
         };
@@ -83,26 +59,24 @@ impl Wiring {
         Ok(Self {
             service: name(service).into(),
             headless: service["spec"]["clusterIP"] == "None",
-            port: number(&port["port"]).unwrap_or_default(),
+            port: port_number(&port["port"]).unwrap_or_default(),
             port_name: port["name"].as_str().map(Into::into),
             app_protocol: port["appProtocol"].as_str().map(Into::into),
             container: text(&container["name"]).into(),
-            container_port: declared(container).or(number(behind)),
+            container_port: declared(container).or(port_number(behind)),
             readiness: container.get("readinessProbe").cloned(),
+            hook_container: text(&chosen.unwrap_or(container)["name"]).into(),
         })
     }
 }
 
 fn choose_service<'a>(target: &Cluster, objects: &'a [Value], labels: &Value) -> Result<&'a Value> {
     let workload = &target.workload;
-    let selects = |service: &&Value| {
-        let selector = service["spec"]["selector"].as_object().filter(|selector| !selector.is_empty());
-        selector.is_some_and(|selector| selector.iter().all(|(key, value)| labels[key] == *value))
-    };
+    let selects = |service: &&Value| service_selects(&service["spec"]["selector"], labels);
     let selecting: Vec<_> = objects.iter().filter(|object| object["kind"] == "Service").filter(selects).collect();
     let choices = listed(selecting.iter().map(|service| name(service)));
     let problem = match (&target.service, selecting.as_slice()) {
-        (Some(wanted), _) => match object(objects, "Service", wanted) {
+        (Some(wanted), _) => match named(objects, "Service", wanted) {
             Some(service) if selects(&service) => return Ok(service),
             Some(_) => format!("the Service {wanted} does not select the pods of {workload}. Those that do: {choices}"),
             None => format!("there is no Service {wanted}. Those that select {workload}: {choices}"),
@@ -181,6 +155,20 @@ mod tests {
             (wiring.service.as_str(), wiring.container.as_str(), wiring.container_port),
             ("web", "proxy", Some(9000))
         );
+    }
+
+    #[test]
+    fn a_target_port_of_zero_stands_for_the_services_own() {
+        let objects = [deployment(), service("web", "web", json!([{"port": 9000, "targetPort": 0}]))];
+        assert_eq!(Wiring::find(&target(), &objects).unwrap().container, "proxy");
+    }
+
+    #[test]
+    fn the_hook_goes_to_the_named_container_whichever_serves() {
+        let objects = [deployment(), service("web", "web", json!([{"port": 9000}]))];
+        let wiring = Wiring::find(&Cluster { container: Some("app".into()), ..target() }, &objects).unwrap();
+        assert_eq!((wiring.container.as_str(), wiring.hook_container.as_str()), ("proxy", "app"));
+        assert_eq!(Wiring::find(&target(), &objects).unwrap().hook_container, "proxy");
     }
 
     #[test]

@@ -5,17 +5,16 @@ use std::time::Duration;
 use k8s_openapi::api::apps::v1::{DaemonSet, Deployment, StatefulSet};
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::api::{ApiResource, DynamicObject};
+use kube::api::{ApiResource, DynamicObject, ListParams};
 use kube::core::Selector;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
 use super::call::{Failure, call};
-use super::wiring::{containers, items};
 use crate::error::{Error, Result};
+use crate::model::duration;
+use crate::objects::{self, containers, items, pod_spec};
 use crate::scenario::{Workload, WorkloadKind};
-
-pub const DEFAULT_GRACE: u64 = 30;
 
 pub fn resource(kind: WorkloadKind) -> ApiResource {
     match kind {
@@ -50,6 +49,11 @@ pub fn selector(object: &Value) -> Result<String> {
         .and_then(|selector| Selector::try_from(selector).ok())
         .map(|selector| selector.to_string())
         .ok_or_else(|| Error::Input("the workload has no valid spec.selector".into()))
+}
+
+/// For listing what its selector matches.
+pub fn selected(object: &Value) -> Result<ListParams> {
+    Ok(ListParams::default().labels(&selector(object)?))
 }
 
 /// Labels are not enough: another workload's pods can match the same selector.
@@ -106,13 +110,12 @@ pub fn frozen(object: &Value) -> Option<&'static str> {
 }
 
 pub fn grace(object: &Value) -> Duration {
-    let grace = &object["spec"]["template"]["spec"]["terminationGracePeriodSeconds"];
-    Duration::from_secs(grace.as_u64().unwrap_or(DEFAULT_GRACE))
+    duration(objects::grace(pod_spec(object)))
 }
 
 /// How long a pod may take to turn ready: a fixed time, and what its probes allow on top.
 pub fn start_allowance(object: &Value) -> Duration {
-    let spec = &object["spec"]["template"]["spec"];
+    let spec = pod_spec(object);
     let slowest = containers(spec).map(|container| {
         let (startup, readiness) = (&container["startupProbe"], &container["readinessProbe"]);
         let period = |probe: &Value| if probe.is_null() { 0 } else { probe["periodSeconds"].as_u64().unwrap_or(10) };

@@ -8,6 +8,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use crate::error::{Error, Result};
+use crate::objects::items;
 
 /// The default `timeoutSeconds` of a probe.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(1);
@@ -48,7 +49,7 @@ impl Prober {
         let is_tls = handler["scheme"].as_str().is_some_and(|scheme| scheme.eq_ignore_ascii_case("https"));
         let path = handler["path"].as_str().unwrap_or("/");
         let mut request = self.0.get(url(if is_tls { "https" } else { "http" }, address, path));
-        for header in handler["httpHeaders"].as_array().into_iter().flatten() {
+        for header in items(&handler["httpHeaders"]) {
             if let (Some(name), Some(value)) = (header["name"].as_str(), header["value"].as_str()) {
                 request = request.header(name, value);
             }

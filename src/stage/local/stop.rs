@@ -11,12 +11,10 @@ use super::link::{Link, News};
 use super::reaper::{Order, Program};
 use crate::error::Result;
 use crate::history::Exit;
-use crate::model::{Bounds, Clock};
+use crate::model::{Bounds, Clock, LEAST_AFTER_SIGNAL, duration};
 
 /// The kubelet gives this much even to a pod that was deleted by force.
 const LEAST_GRACE: Duration = Duration::from_secs(1);
-/// The least time from the signal to SIGKILL, however long the hook took.
-const KILL_FLOOR: Duration = Duration::from_secs(2);
 
 pub enum Handler<'a> {
     None,
@@ -95,7 +93,7 @@ impl Stop {
         link.order(Order::Signal { number: self.signal.as_raw(), sent: self.clock.now() });
         // The kubelet charges the hook for whole seconds only.
         let left = grace.saturating_sub(Duration::from_secs(began.elapsed().as_secs()));
-        State::Draining { kill_at: Instant::now() + left.max(KILL_FLOOR) }
+        State::Draining { kill_at: Instant::now() + left.max(duration(LEAST_AFTER_SIGNAL)) }
     }
 }
 

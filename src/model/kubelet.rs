@@ -1,0 +1,8 @@
+//! The times that Kubernetes fixes for a pod's stop.
+
+use super::{Micros, SECOND};
+
+/// What a pod gets if it names no grace period.
+pub const DEFAULT_GRACE: Micros = 30 * SECOND;
+/// The kubelet leaves at least this long between the signal and SIGKILL, whatever the grace and the hook.
+pub const LEAST_AFTER_SIGNAL: Micros = 2 * SECOND;
