@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::shell::basename;
+use super::shell::{Statement, basename, statements_of};
 use super::{Flaw, IGNORE_ANNOTATION, Rule};
+use crate::model::Hook;
 use crate::objects::{declared_port, is_sidecar, items, name, selects, service_selects, target_port, text};
 
 const WORKLOAD_KINDS: [&str; 6] = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Rollout", "Pod"];
@@ -74,8 +75,14 @@ impl Container<'_> {
         text(&self.value["name"])
     }
 
-    pub fn hook(&self) -> &Value {
-        &self.value["lifecycle"]["preStop"]
+    pub fn hook(&self) -> Hook {
+        Hook::of_handler(&self.value["lifecycle"]["preStop"])
+    }
+
+    /// What its exec hook runs, if it has one.
+    pub fn hook_script(&self) -> Vec<Statement> {
+        let Hook::Exec(command) = self.hook() else { return Vec::new() };
+        statements_of(&command.iter().map(String::as_str).collect::<Vec<_>>())
     }
 
     /// Without its registry and tag.

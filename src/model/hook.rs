@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use super::{Micros, SECOND, seconds};
 
@@ -15,10 +16,52 @@ pub enum Hook {
     Sleep(Micros),
     Exec(Vec<String>),
     /// The handler's fields as Kubernetes spells them.
-    HttpGet(serde_json::Value),
+    HttpGet(Value),
 }
 
 impl Hook {
+    /// From a container's `lifecycle.preStop`. The kubelet runs no `tcpSocket`, and a patch removes a kind with null.
+    pub fn of_handler(handler: &Value) -> Self {
+        if let Some(length) = handler["sleep"]["seconds"].as_i64() {
+            Self::Sleep(length.saturating_mul(SECOND))
+        } else if handler["exec"].is_object() {
+            let word = |word: &Value| word.as_str().map_or_else(|| word.to_string(), str::to_owned);
+            Self::Exec(handler["exec"]["command"].as_array().into_iter().flatten().map(word).collect())
+        } else if handler["httpGet"].is_object() {
+            Self::HttpGet(handler["httpGet"].clone())
+        } else {
+            Self::None
+        }
+    }
+
+    /// The one key of its Kubernetes handler, and what stands under it. A sleep loses its part of a second.
+    pub fn handler(&self) -> Option<(&'static str, Value)> {
+        match self {
+            Self::None => None,
+            Self::Sleep(length) => Some(("sleep", json!({"seconds": length / SECOND}))),
+            Self::Exec(command) => Some(("exec", json!({"command": command}))),
+            Self::HttpGet(fields) => Some(("httpGet", fields.clone())),
+        }
+    }
+
+    /// As a cluster can run it: a sleep that its sleep action cannot express is left to the image's `sleep`.
+    pub fn for_cluster(&self, has_sleep_action: bool) -> Self {
+        match self {
+            Self::Sleep(0) => Self::None,
+            Self::Sleep(length) if !has_sleep_action || length % SECOND != 0 => {
+                Self::Exec(vec!["sleep".into(), seconds(*length).to_string()])
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// As it may be recorded: the headers and the query of a call can hold a token.
+    pub fn public(&self) -> Self {
+        let Self::HttpGet(fields) = self else { return self.clone() };
+        let path = fields["path"].as_str().and_then(|path| path.split('?').next());
+        Self::HttpGet(json!({"path": path, "port": fields["port"]}))
+    }
+
     /// How long the hook lasts, if it does nothing but sleep.
     pub fn plain_sleep(&self) -> Option<Micros> {
         match self {
@@ -89,6 +132,25 @@ mod tests {
 
     fn exec(words: &[&str]) -> Hook {
         Hook::Exec(words.iter().map(ToString::to_string).collect())
+    }
+
+    #[test]
+    fn a_hook_is_read_back_from_its_handler() {
+        for hook in [Hook::Sleep(3 * SECOND), exec(&["nginx", "-s", "quit"]), Hook::HttpGet(json!({"port": 80}))] {
+            let (kind, fields) = hook.handler().unwrap();
+            assert_eq!(Hook::of_handler(&json!({kind: fields})), hook);
+        }
+        for handler in [Value::Null, json!({"exec": null}), json!({"tcpSocket": {"port": 80}})] {
+            assert_eq!(Hook::of_handler(&handler), Hook::None);
+        }
+    }
+
+    #[test]
+    fn a_sleep_that_the_sleep_action_cannot_express_becomes_a_command() {
+        assert_eq!(Hook::Sleep(2 * SECOND).for_cluster(true), Hook::Sleep(2 * SECOND));
+        assert_eq!(Hook::Sleep(2 * SECOND).for_cluster(false), exec(&["sleep", "2"]));
+        assert_eq!(Hook::Sleep(SECOND / 2).for_cluster(true), exec(&["sleep", "0.5"]));
+        assert_eq!(Hook::Sleep(0).for_cluster(false), Hook::None);
     }
 
     #[test]

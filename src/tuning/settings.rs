@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::error::{Error, Result};
 use crate::model::{DEFAULT_GRACE, Hook, Micros, duration, micros};
 use crate::objects::{items, named_grace, pod_spec};
-use crate::scenario::{Action, Cluster, Scenario, Target, parse_hook};
+use crate::scenario::{Action, Cluster, Scenario, Target};
 use crate::stage::kubernetes::{Access, Wiring, fetch_objects};
 
 /// With the scenario's own overrides.
@@ -50,23 +50,14 @@ impl Current {
         };
         let list = if within("initContainers").is_empty() { "containers" } else { "initContainers" };
         let handler = within(list).into_iter().find_map(|container| container.pointer("/lifecycle/preStop"));
-        let hook = handler
-            .map_or(Ok(Hook::None), hook)
-            .map_err(|why| Error::Input(format!("the preStop hook of the container {name} cannot be read: {why}")))?;
+        let hook = handler.map_or(Hook::None, Hook::of_handler);
+        let in_effect = if hook == Hook::Sleep(0) { Hook::None } else { hook.clone() };
         let grace = pods.iter().copied().find_map(named_grace).unwrap_or(DEFAULT_GRACE);
         Ok(Self {
-            hook: cluster.pre_stop.clone().unwrap_or_else(|| hook.clone()),
+            hook: cluster.pre_stop.clone().unwrap_or(in_effect),
             grace: cluster.grace.map_or(grace, micros),
             container: Some(Container { name, list, hook }),
         })
-    }
-}
-
-/// The kubelet runs no `tcpSocket` hook, and a patch removes a handler with null.
-fn hook(handler: &Value) -> Result<Hook, String> {
-    match ["sleep", "exec", "httpGet"].into_iter().find(|kind| handler[kind].is_object()) {
-        Some(kind) => parse_hook(&serde_json::json!({kind: handler[kind]}).to_string()),
-        None => Ok(Hook::None),
     }
 }
 

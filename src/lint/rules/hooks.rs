@@ -1,10 +1,9 @@
 //! Rules about preStop hooks.
 
-use crate::lint::shell::statements_of;
 use crate::lint::subject::{Container, Subject};
 use crate::lint::{Flaw, Rule};
 use crate::model::{DEFAULT_GRACE, Hook, LEAST_AFTER_SIGNAL, seconds};
-use crate::objects::{grace, items, text, words};
+use crate::objects::{grace, items, text};
 
 const ADD_A_SLEEP: &str = "`lifecycle: {preStop: {sleep: {seconds: 5}}}`";
 
@@ -20,9 +19,12 @@ const POST_ONLY: [(&str, &str); 6] = [
 
 /// The seconds that a hook is sure to sleep: those of a script up to its first branch or loop.
 fn least_sleep(container: &Container) -> f64 {
-    let statements = statements_of(&words(&container.hook()["exec"]["command"]));
+    if let Hook::Sleep(length) = container.hook() {
+        return seconds(length);
+    }
+    let statements = container.hook_script();
     let certain = statements.iter().take_while(|it| !matches!(it.program(), "if" | "while" | "until" | "for" | "case"));
-    let mut total = container.hook()["sleep"]["seconds"].as_f64().unwrap_or_default();
+    let mut total = 0.0;
     let mut is_fallback = false;
     for statement in certain {
         if statement.then != "&" && !is_fallback {
@@ -34,8 +36,7 @@ fn least_sleep(container: &Container) -> f64 {
 }
 
 fn has_hook(container: &Container) -> bool {
-    let hook = container.hook();
-    hook["exec"].is_object() || hook["httpGet"].is_object() || least_sleep(container) > 0.0
+    !matches!(container.hook(), Hook::None | Hook::Sleep(..=0))
 }
 
 pub fn no_hook(subject: &Subject, container: &Container) -> Option<Flaw> {
@@ -79,7 +80,7 @@ pub fn hook_leaves_no_grace(subject: &Subject, container: &Container) -> Option<
 }
 
 pub fn hook_needs_post(subject: &Subject, container: &Container) -> Option<Flaw> {
-    let handler = &container.hook()["httpGet"];
+    let Hook::HttpGet(handler) = container.hook() else { return None };
     let path = format!("/{}", handler["path"].as_str()?.split('?').next()?.trim_matches('/'));
     let linkerd = (path == "/shutdown" && handler["port"] == 4191).then_some(("/shutdown", "Linkerd"));
     let (path, owner) = POST_ONLY.into_iter().find(|(known, _)| path.ends_with(known)).or(linkerd)?;

@@ -21,7 +21,7 @@ pub fn no_readiness_probe(subject: &Subject) -> Option<Flaw> {
 }
 
 pub fn probe_needs_drain_marker(subject: &Subject, container: &Container) -> Option<Flaw> {
-    let hook = statements_of(&words(&container.hook()["exec"]["command"]));
+    let hook = container.hook_script();
     ["readinessProbe", "livenessProbe", "startupProbe"].into_iter().find_map(|probe| {
         let script = statements_of(&words(&container.value[probe]["exec"]["command"]));
         let file = required_file(&script).filter(|file| is_drain_marker(file, &hook))?;

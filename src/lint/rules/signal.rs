@@ -1,6 +1,6 @@
 //! The rule about a shell as PID 1.
 
-use crate::lint::shell::{Input, Statement, basename, input, is_shell, statements, statements_of};
+use crate::lint::shell::{Input, Statement, basename, input, is_shell, statements};
 use crate::lint::subject::{Container, Subject};
 use crate::lint::{Flaw, Rule};
 use crate::objects::words;
@@ -55,7 +55,7 @@ fn hands_over(statement: &Statement) -> bool {
 }
 
 fn hook_stops_the_program(container: &Container) -> bool {
-    let hook = statements_of(&words(&container.hook()["exec"]["command"]));
+    let hook = container.hook_script();
     let stops = |word: &String| ["kill", "quit", "stop", "shutdown"].iter().any(|verb| word.contains(verb));
     hook.iter().filter(|it| !matches!(it.program(), "echo" | "touch")).any(|it| it.words.iter().any(stops))
 }

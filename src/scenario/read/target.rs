@@ -193,7 +193,10 @@ fn check_hook(fields: Fields, cluster: &Cluster, pod: Option<&Value>) -> Read<()
         None => pod
             .into_iter()
             .flat_map(containers)
-            .filter_map(|it| it["lifecycle"]["preStop"]["sleep"]["seconds"].as_i64())
+            .filter_map(|it| match Hook::of_handler(&it["lifecycle"]["preStop"]) {
+                Hook::Sleep(length) => Some(length / SECOND),
+                _ => None,
+            })
             .max(),
     };
     match sleep.zip(cluster.grace.map(micros).or(pod.map(grace)).map(|grace| grace / SECOND)) {

@@ -99,16 +99,7 @@ pub fn pod(pod: &core::Pod, known: Option<&Pod>, gone: bool, serving: &str, wall
 }
 
 fn hook(container: &core::Container) -> Hook {
-    match container.lifecycle.as_ref().and_then(|lifecycle| lifecycle.pre_stop.as_ref()) {
-        Some(core::LifecycleHandler { sleep: Some(sleep), .. }) => Hook::Sleep(sleep.seconds * SECOND),
-        Some(core::LifecycleHandler { exec: Some(exec), .. }) => Hook::Exec(exec.command.clone().unwrap_or_default()),
-        // Its headers can hold a token.
-        Some(core::LifecycleHandler { http_get: Some(get), .. }) => {
-            let path = get.path.as_deref().and_then(|path| path.split('?').next());
-            Hook::HttpGet(serde_json::json!({"path": path, "port": get.port}))
-        }
-        _ => Hook::None,
-    }
+    Hook::of_handler(&serde_json::json!(container.lifecycle)["preStop"]).public()
 }
 
 pub fn endpoints(slice: &EndpointSlice, port_name: Option<&str>) -> Vec<Endpoint> {
@@ -183,6 +174,16 @@ mod tests {
 
         let last = pod(&deleted("1970-01-01T00:01:48Z", 0, json!({})), Some(&first), true, "app", WALL, 8 * SECOND);
         assert_eq!((last.deletion, last.ips, last.gone), (first.deletion, first.ips, true));
+    }
+
+    #[test]
+    fn a_pods_hook_is_recorded_without_its_query_and_headers() {
+        let recorded = |handler: Value| hook(&from(json!({"name": "app", "lifecycle": {"preStop": handler}})));
+        let get = json!({"path": "/drain?key=1", "port": "http", "httpHeaders": [{"name": "a", "value": "b"}]});
+        assert_eq!(recorded(json!({"httpGet": get})), Hook::HttpGet(json!({"path": "/drain", "port": "http"})));
+        assert_eq!(recorded(json!({"sleep": {"seconds": 3}})), Hook::Sleep(3 * SECOND));
+        assert_eq!(recorded(json!({"exec": {"command": ["drain"]}})), Hook::Exec(vec!["drain".into()]));
+        assert_eq!(hook(&from(json!({"name": "app"}))), Hook::None);
     }
 
     #[test]

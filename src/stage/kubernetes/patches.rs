@@ -8,7 +8,6 @@ use super::call::call;
 use super::wiring::listed;
 use super::workload;
 use crate::error::{Error, Result};
-use crate::model::{Hook, SECOND, seconds};
 use crate::objects::{containers, text};
 use crate::scenario::Cluster;
 
@@ -44,18 +43,11 @@ fn container_mut<'a>(template: &'a mut Value, name: &str) -> Result<&'a mut Valu
 pub fn overridden(object: &Value, target: &Cluster, container: &str, has_sleep_action: bool) -> Result<Value> {
     let mut template = object["spec"]["template"].clone();
     let container = container_mut(&mut template, container)?;
-    let handler = target.pre_stop.as_ref().map(|hook| match hook {
-        Hook::None | Hook::Sleep(0) => None,
-        Hook::Sleep(length) if has_sleep_action && length % SECOND == 0 => {
-            Some(json!({"sleep": {"seconds": length / SECOND}}))
+    match target.pre_stop.as_ref().map(|hook| hook.for_cluster(has_sleep_action).handler()) {
+        Some(Some((kind, fields))) if container["lifecycle"].is_object() => {
+            container["lifecycle"]["preStop"] = json!({kind: fields});
         }
-        Hook::Sleep(length) => Some(json!({"exec": {"command": ["sleep", seconds(*length).to_string()]}})),
-        Hook::Exec(command) => Some(json!({"exec": {"command": command}})),
-        Hook::HttpGet(handler) => Some(json!({"httpGet": handler})),
-    });
-    match handler {
-        Some(Some(handler)) if container["lifecycle"].is_object() => container["lifecycle"]["preStop"] = handler,
-        Some(Some(handler)) => container["lifecycle"] = json!({"preStop": handler}),
+        Some(Some((kind, fields))) => container["lifecycle"] = json!({"preStop": {kind: fields}}),
         Some(None) => {
             container.get_mut("lifecycle").and_then(Value::as_object_mut).map(|lifecycle| lifecycle.remove("preStop"));
         }
@@ -91,4 +83,25 @@ pub async fn undo(client: &Client, namespace: &str, object: &Value) -> Result<Op
 
 fn is_owned(revision: &impl Resource, by: &Value) -> bool {
     revision.owner_references().iter().any(|owner| by["metadata"]["uid"] == owner.uid)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Hook, SECOND};
+
+    #[test]
+    fn an_override_replaces_the_whole_handler_and_leaves_the_rest_of_the_lifecycle() {
+        let (old, start) = (json!({"exec": {"command": ["drain"]}}), json!({"exec": {"command": ["warm"]}}));
+        let containers = json!([{"name": "app", "lifecycle": {"preStop": old, "postStart": start}}, {"name": "bare"}]);
+        let object = json!({"spec": {"template": {"spec": {"containers": containers}}}});
+        let lifecycle = |hook, name, at: usize| {
+            let target = Cluster { pre_stop: Some(hook), ..Cluster::of("deploy/web".parse().unwrap()) };
+            overridden(&object, &target, name, true).unwrap()["spec"]["containers"][at]["lifecycle"].take()
+        };
+        let sleep = json!({"sleep": {"seconds": 2}});
+        assert_eq!(lifecycle(Hook::Sleep(2 * SECOND), "app", 0), json!({"preStop": sleep, "postStart": start}));
+        assert_eq!(lifecycle(Hook::None, "app", 0), json!({"postStart": start}));
+        assert_eq!(lifecycle(Hook::Sleep(2 * SECOND), "bare", 1), json!({"preStop": sleep}));
+    }
 }

@@ -1,6 +1,6 @@
 //! patch.yaml: a strategic merge patch that `kubectl patch` and Kustomize both take, or scenario keys.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::model::{Hook, Micros, SECOND};
 use crate::scenario::Workload;
@@ -26,7 +26,7 @@ pub fn cluster(workload: &Workload, container: &Container, hook: &Hook, grace: M
         format!("      terminationGracePeriodSeconds: {}", grace / SECOND),
     ];
     if *hook != container.hook {
-        let (old, new) = (handler(&container.hook), handler(hook));
+        let (old, new) = (container.hook.handler(), hook.handler());
         lines.push(format!("      {}:\n        - name: {}", container.list, json!(container.name)));
         lines.push(format!("          lifecycle:\n            preStop:{}", if new.is_none() { " null" } else { "" }));
         if let Some((kind, fields)) = new {
@@ -40,17 +40,10 @@ pub fn cluster(workload: &Workload, container: &Container, hook: &Hook, grace: M
     lines.join("\n") + "\n"
 }
 
-fn handler(hook: &Hook) -> Option<(&'static str, Value)> {
-    match hook {
-        Hook::None => None,
-        Hook::Sleep(length) => Some(("sleep", json!({"seconds": length / SECOND}))),
-        Hook::Exec(command) => Some(("exec", json!({"command": command}))),
-        Hook::HttpGet(fields) => Some(("httpGet", fields.clone())),
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
     use crate::scenario::read_manifests;
 
