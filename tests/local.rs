@@ -164,6 +164,7 @@ fn scaling_down_stops_the_newest_and_an_http_hook_holds_the_signal_back() -> Out
     run.exits_with(0)?;
     let [stop] = &run.terminations()?[..] else { panic!("{}", run.read("printed")) };
     assert_eq!(stop["pod"], "replica-3");
+    assert_eq!(stop["hook"], "httpGet /prestop", "a query can hold a token");
     assert!(at(stop, "signal", "earliestMs")? - at(stop, "deleted", "atMs")? >= 2000.0, "{stop}");
     Ok(())
 }

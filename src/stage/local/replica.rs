@@ -75,7 +75,7 @@ impl Replica {
         let (mut link, carrier) = Link::open(launcher.reaper(), &target.directory, log.file, feed.clock)?;
         link.order(Order::Start(launcher.program(target, &target.command, &name, port)));
         let container =
-            Container { name: CONTAINER.into(), serves: true, hook: target.pre_stop.clone(), ..Container::default() };
+            Container { name: CONTAINER.into(), serves: true, hook: target.pre_stop.public(), ..Container::default() };
         let pod = Pod {
             uid: name.clone(),
             name: name.clone(),
