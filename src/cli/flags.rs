@@ -63,7 +63,7 @@ pub struct RunFlags {
 
 impl RunFlags {
     pub async fn execute(self, mut scenario: Scenario) -> Result<ExitCode> {
-        scenario.steps = std::iter::repeat_n(scenario.steps, self.repeat.into()).flatten().collect();
+        scenario.repeat(self.repeat.into());
         scenario.agent.image = self.agent_image.or(scenario.agent.image);
         let mut options = Options {
             out: self.out,

@@ -10,7 +10,7 @@ mod time;
 mod verdict;
 
 pub use cause::Cause;
-pub use gate::{DEFAULT_GATES, Gate, Limit, Measure, unknown};
+pub use gate::{DEFAULT_GATES, Gate, Limit, Measure, in_every_round, unknown};
 pub use hook::Hook;
 pub use kubelet::{DEFAULT_GRACE, LEAST_AFTER_SIGNAL};
 pub use moment::{Moment, MomentKind, Source};

@@ -31,7 +31,7 @@ pub use text::decode_text;
 pub use traffic::{DnsCaching, Expect, Load, Pool, Route, Secret, Tls, Traffic};
 pub use units::{parse_duration, parse_rate};
 
-use crate::model::Coverage;
+use crate::model::{Coverage, in_every_round};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scenario {
@@ -45,6 +45,16 @@ pub struct Scenario {
     pub require: Vec<Coverage>,
     pub warmup: Warmup,
     pub agent: Agent,
+}
+
+impl Scenario {
+    /// Takes the steps `rounds` times. A gate on a step's number must follow, or later rounds would go unjudged.
+    pub fn repeat(&mut self, rounds: usize) {
+        for gate in &mut self.gates {
+            *gate = in_every_round(gate, self.steps.len(), rounds);
+        }
+        self.steps = std::iter::repeat_n(&self.steps, rounds).flatten().cloned().collect();
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

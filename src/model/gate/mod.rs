@@ -1,10 +1,12 @@
 //! The language of gates: `p99{phase=hook, traffic=orders} < 300ms`.
 
 mod parse;
+mod rounds;
 #[cfg(test)]
 mod tests;
 
 pub use parse::unknown;
+pub use rounds::in_every_round;
 use strum::{Display, EnumIter};
 
 use super::{Micros, Outcome, Phase};

@@ -126,6 +126,22 @@ fn traffic_with_no_name_takes_one_that_no_other_has() {
 }
 
 #[test]
+fn a_gate_on_a_steps_number_judges_that_step_in_every_round() {
+    let repeated = |rounds, gate: &str| {
+        let text = format!("target: deploy/web\nsteps: [wait, delete]\ngates: ['{gate}']");
+        let mut scenario = Scenario::parse_generated(&text).unwrap();
+        scenario.repeat(rounds);
+        assert_eq!(Scenario::parse_generated(&scenario.to_yaml()).unwrap().steps.len(), 2 * rounds);
+        scenario.gates.remove(0)
+    };
+    assert_eq!(repeated(3, "failed{step=2} == 0"), "failed{step=2|4|6} == 0");
+    assert_eq!(repeated(2, "max{phase=hook, step = 1|delete } < 1s"), "max{phase=hook, step = 1|delete|3} < 1s");
+    for (rounds, gate) in [(1, "failed{ step=2 } == 0"), (3, "failed{step=delete} == 0"), (3, "killed == 0")] {
+        assert_eq!(repeated(rounds, gate), gate);
+    }
+}
+
+#[test]
 fn a_stored_scenario_holds_no_secret_and_loads_the_same_from_elsewhere() {
     let folder = Folder::new();
     for text in &EVERYTHING[..5] {
