@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use crate::driver::{self, Finished, Options};
 use crate::error::{self, Result};
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, Target};
 use crate::stage::kubernetes::Access;
 use crate::{output, report};
 
@@ -34,6 +34,23 @@ impl ClusterFlags {
 }
 
 #[derive(Debug, Clone, clap::Args)]
+pub struct ImageFlag {
+    /// An image of draingauge that the cluster can pull, in place of the scenario's agent.image
+    #[arg(long, value_name = "IMAGE", env = "DRAINGAUGE_AGENT_IMAGE")]
+    agent_image: Option<String>,
+}
+
+impl ImageFlag {
+    /// The variable stays exported through local runs, whose stored scenario would be refused with an `agent`.
+    pub fn apply(self, mut scenario: Scenario) -> Scenario {
+        if matches!(scenario.target, Target::Cluster(_)) {
+            scenario.agent.image = self.agent_image.filter(|image| !image.is_empty()).or(scenario.agent.image);
+        }
+        scenario
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Run")]
 pub struct RunFlags {
     /// The folder for the results [default: a new one under results/]
@@ -54,17 +71,16 @@ pub struct RunFlags {
     /// Print summary.json in place of the summary
     #[arg(long)]
     json: bool,
-    /// An image of draingauge that the cluster can pull, in place of the scenario's agent.image
-    #[arg(long, value_name = "IMAGE", env = "DRAINGAUGE_AGENT_IMAGE")]
-    agent_image: Option<String>,
+    #[command(flatten)]
+    image: ImageFlag,
     #[command(flatten)]
     pub cluster: ClusterFlags,
 }
 
 impl RunFlags {
-    pub async fn execute(self, mut scenario: Scenario) -> Result<ExitCode> {
+    pub async fn execute(self, scenario: Scenario) -> Result<ExitCode> {
+        let mut scenario = self.image.apply(scenario);
         scenario.repeat(self.repeat.into());
-        scenario.agent.image = self.agent_image.or(scenario.agent.image);
         let mut options = Options {
             out: self.out,
             overwrite: self.overwrite,
@@ -81,7 +97,39 @@ impl RunFlags {
         let Finished { directory, analysis } = driver::run(&scenario, &options).await?;
         output::tell("");
         output::print(if self.json { report::summary_json(&analysis) } else { report::terminal(&analysis) })?;
-        output::tell(&format!("\nReport: {}", directory.join("report.html").display()));
+        output::tell(&format!("\nReport: {}", directory.join(report::PAGE_FILE).display()));
         Ok(error::exit_code(analysis.verdict))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+    use crate::cli::Cli;
+
+    fn applied(image: &str, scenario: &str) -> Scenario {
+        ImageFlag { agent_image: Some(image.into()) }.apply(Scenario::parse_generated(scenario).unwrap())
+    }
+
+    #[test]
+    fn an_image_replaces_the_scenarios_unless_it_is_empty() {
+        let image = |given| applied(given, "target: deploy/web\nagent: {image: own}").agent.image.unwrap();
+        assert_eq!([image("given"), image("")], ["given", "own"]);
+    }
+
+    #[test]
+    fn an_image_leaves_a_local_scenario_fit_to_run_again() {
+        Scenario::parse_generated(&applied("given", "target: {command: serve}").to_yaml()).unwrap();
+    }
+
+    #[test]
+    fn every_command_that_starts_agents_takes_their_image_from_the_environment() {
+        let cli = Cli::command();
+        for name in ["run", "check", "sweep", "tune"] {
+            let mut variables = cli.find_subcommand(name).unwrap().get_arguments().filter_map(clap::Arg::get_env);
+            assert!(variables.any(|variable| variable == "DRAINGAUGE_AGENT_IMAGE"), "{name}");
+        }
     }
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::flags::ClusterFlags;
+use super::flags::{ClusterFlags, ImageFlag};
 use crate::driver::{self, Options};
 use crate::error::{Result, exit_code};
 use crate::output;
@@ -29,12 +29,14 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    image: ImageFlag,
+    #[command(flatten)]
     cluster: ClusterFlags,
 }
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        let scenario = Scenario::load(&self.scenario)?;
+        let scenario = self.image.apply(Scenario::load(&self.scenario)?);
         let mut options =
             Options { out: self.out, access: self.cluster.access(), allow_exec: self.allow_exec, ..Options::default() };
         let tuner = tune::Tuner::new(scenario, self.repeat.into(), &options.access).await?;
