@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use super::text::{decode_text, read_file};
+use super::text::read_text;
 use super::{Scenario, limits, read, yaml};
 use crate::error::{Error, Result};
 
 impl Scenario {
     pub fn load(path: &Path) -> Result<Self> {
         let origin = path.display().to_string();
-        let bytes = read_file(path, limits::SCENARIO_BYTES).map_err(Error::Input)?;
-        let text = decode_text(&bytes).map_err(|why| Error::Input(format!("cannot read {origin}: {why}")))?;
+        let text = read_text(path, limits::SCENARIO_BYTES).map_err(Error::Input)?;
         Self::parse(&origin, &text, path.parent().unwrap_or(Path::new("")))
     }
 

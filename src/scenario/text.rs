@@ -37,6 +37,10 @@ pub(super) fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, String> {
     read.map_err(|why| format!("cannot read {}: {why}", path.display()))
 }
 
+pub(super) fn read_text(path: &Path, limit: usize) -> Result<String, String> {
+    decode_text(&read_file(path, limit)?).map_err(|why| format!("cannot read {}: {why}", path.display()))
+}
+
 /// Stops at the limit, so that a device or a pipe with no end is refused too.
 pub(super) fn read_at_most(source: impl Read, limit: usize) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();

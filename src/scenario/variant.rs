@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::manifest::{confine, read_manifest_path};
-use super::text::{decode_text, read_file};
+use super::text::read_text;
 use super::{Cluster, Manifest, Scenario, Target, limits, yaml};
 use crate::error::{Error, Result};
 
@@ -42,8 +42,7 @@ fn sole_document(path: &Path) -> Result<Option<Value>> {
         return Ok(None);
     }
     let origin = path.display().to_string();
-    let bytes = read_file(path, limits::FILE_BYTES).map_err(Error::Input)?;
-    let text = decode_text(&bytes).map_err(|why| Error::Input(format!("cannot read {origin}: {why}")))?;
+    let text = read_text(path, limits::FILE_BYTES).map_err(Error::Input)?;
     match &yaml::documents(&text).map_err(|mistake| Error::Input(yaml::describe_unparsed(&origin, &text, &mistake)))?[..]
     {
         [] => Err(Error::Input(format!("{origin} is empty; for the scenario as it is, give the variant no file"))),

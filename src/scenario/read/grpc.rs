@@ -10,7 +10,7 @@ use super::fields::Fields;
 use super::secret::{Files, absolute, is_source};
 use crate::model::Protocol;
 use crate::scenario::suggest::{advice, either, quoted};
-use crate::scenario::text::{decode_text, read_file};
+use crate::scenario::text::{read_file, read_text};
 use crate::scenario::write::REMOVED;
 use crate::scenario::yaml::{Node, Read};
 use crate::scenario::{Secret, Traffic, limits};
@@ -79,8 +79,7 @@ fn compile(paths: &[PathBuf], home: PathBuf) -> Result<DescriptorPool, String> {
     let (folders, protos): (Vec<_>, Vec<_>) =
         paths.iter().map(|path| PathBuf::from(absolute(path))).partition(|path| path.is_dir());
     for proto in &protos {
-        let bytes = read_file(proto, limits::FILE_BYTES)?;
-        decode_text(&bytes).map_err(|why| format!("cannot read {}: {why}", proto.display()))?;
+        read_text(proto, limits::FILE_BYTES)?;
     }
     let beside = protos.iter().filter_map(|proto| proto.parent().map(Path::to_owned));
     let includes = folders.into_iter().chain(beside).chain([home]);

@@ -40,10 +40,9 @@ pub fn step(node: &Node, target: &Target, files: &Files) -> Read<Step> {
             Action::Evict { pick: pick(fields, target)?, grace: fields.read("grace", whole_seconds)? }
         }
         "drain" => drain(fields(&keys::DRAIN)?)?,
-        "scale" => {
-            let most = if matches!(target, Target::Local(_)) { limits::LOCAL_REPLICAS } else { limits::PODS };
-            Action::Scale { replicas: count(fields(&keys::SCALE)?.require("replicas", "`scale: 2`")?, 0..=most)? }
-        }
+        "scale" => Action::Scale {
+            replicas: count(fields(&keys::SCALE)?.require("replicas", "`scale: 2`")?, 0..=most_pods(target))?,
+        },
         "exec" => exec(fields(&keys::EXEC)?, files)?,
         _ => call(fields(&keys::HTTP)?, files)?,
     };
@@ -147,10 +146,13 @@ fn patch(node: &Node) -> Read<serde_json::Value> {
     }
 }
 
+fn most_pods(target: &Target) -> u32 {
+    if matches!(target, Target::Local(_)) { limits::LOCAL_REPLICAS } else { limits::PODS }
+}
+
 fn pick(fields: Fields, target: &Target) -> Read<Pick> {
     fields.at_most_one(&["count", "pod"])?;
-    let most = if matches!(target, Target::Local(_)) { limits::LOCAL_REPLICAS } else { limits::PODS };
-    let count = fields.read("count", |node| count(node, 1..=most))?.unwrap_or(1);
+    let count = fields.read("count", |node| count(node, 1..=most_pods(target)))?.unwrap_or(1);
     Ok(fields.read("pod", object_name)?.map_or(Pick::Count(count), Pick::Pod))
 }
 

@@ -115,5 +115,4 @@ pub fn signal_named(name: &str) -> Option<Signal> {
 }
 
 #[cfg(test)]
-#[path = "stop_tests.rs"]
 mod tests;
