@@ -246,28 +246,3 @@ impl Link {
         Ok(())
     }
 }
-
-/// Several generators as one. Only the first probes, so that each change of a listener is recorded once.
-pub fn merge(handles: Vec<Handle>) -> Handle {
-    let (commands, mut command_queue) = mpsc::unbounded_channel::<Command>();
-    let (record_queue, records) = mpsc::unbounded_channel();
-    let mut senders = Vec::new();
-    for Handle { commands, mut records } in handles {
-        senders.push(commands);
-        let record_queue = record_queue.clone();
-        tokio::spawn(async move {
-            while let Some(batch) = records.recv().await
-                && record_queue.send(batch).is_ok()
-            {}
-        });
-    }
-    tokio::spawn(async move {
-        while let Some(command) = command_queue.recv().await {
-            let audience = if matches!(command, Command::Probe(_)) { 1 } else { senders.len() };
-            for sender in senders.iter().take(audience) {
-                let _ = sender.send(command.clone());
-            }
-        }
-    });
-    Handle { commands, records }
-}

@@ -1,5 +1,6 @@
 //! Traffic from inside a pod: the agent, its image, and the driver's link to it.
 
+mod fleet;
 pub mod image;
 mod link;
 mod message;
@@ -7,7 +8,8 @@ mod serve;
 #[cfg(test)]
 mod tests;
 
-pub use link::{Dial, Link, Pipe, Undialable, merge};
+pub use fleet::merge;
+pub use link::{Dial, Link, Pipe, Undialable};
 pub use serve::{attach, serve};
 
 /// Where `serve` listens and `attach` connects: in a volume of the pod, so that no network port is open.

@@ -199,9 +199,23 @@ async fn one_lost_agent_of_two_leaves_a_gap() {
     let (pods, (address, count), clock) =
         ([Pod::start(Clock::start()), Pod::start(Clock::start())], server().await, Clock::start());
     let first = pods[0].send(address, clock, Share { index: 0, of: 2 }).await;
-    let mut handle = merge(vec![first, pods[1].send(address, clock, Share { index: 1, of: 2 }).await]);
+    let mut handle = merge(vec![first, pods[1].send(address, clock, Share { index: 1, of: 2 }).await], clock);
     more_requests(&count, 20).await;
     pods[1].cut(Network::PodGone);
     handle.commands.send(Command::Stop).unwrap();
     assert_eq!(collect(&mut handle).await.gaps, ["the agent was lost: its pod was deleted"]);
+}
+
+#[tokio::test]
+async fn agents_that_come_up_at_different_times_keep_one_even_schedule() {
+    let (pods, (address, count), clock) =
+        ([Pod::start(Clock::start()), Pod::start(Clock::start().shifted(SECOND))], server().await, Clock::start());
+    let first = pods[0].send(address, clock, Share { index: 0, of: 2 }).await;
+    sleep(Duration::from_millis(333)).await;
+    let mut handle = merge(vec![first, pods[1].send(address, clock, Share { index: 1, of: 2 }).await], clock);
+    more_requests(&count, 40).await;
+    handle.commands.send(Command::Stop).unwrap();
+    let mut times: Vec<_> = collect(&mut handle).await.requests.iter().map(|request| request.scheduled).collect();
+    times.sort_unstable();
+    assert!(times[..10].windows(2).all(|pair| pair[1] - pair[0] == SECOND / 100), "{times:?}");
 }

@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 
 use super::progress::Progress;
 use super::tally::Tally;
-use crate::history::{Happening, Pod, Record, Writer};
+use crate::history::{Endpoint, Happening, Pod, Record, Writer};
 use crate::model::{LEAST_AFTER_SIGNAL, MILLISECOND, Micros};
-use crate::traffic::{Command, Handle, Probe};
+use crate::traffic::{Command, EndpointChange, Handle, Probe};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
 /// The kubelet counts the grace in whole seconds, and an answer must come before SIGKILL does.
@@ -24,6 +24,7 @@ pub struct Recorder<'a> {
     traffic: Handle,
     tally: &'a RefCell<Tally>,
     progress: &'a Progress,
+    endpoints: Vec<Endpoint>,
     addresses: HashMap<String, SocketAddr>,
     terminating: HashSet<String>,
 }
@@ -36,7 +37,8 @@ impl<'a> Recorder<'a> {
         tally: &'a RefCell<Tally>,
         progress: &'a Progress,
     ) -> Self {
-        Self { writer, events, traffic, tally, progress, addresses: HashMap::new(), terminating: HashSet::new() }
+        let (endpoints, addresses, terminating) = Default::default();
+        Self { writer, events, traffic, tally, progress, endpoints, addresses, terminating }
     }
 
     /// Records until the traffic has finished. Safe to cancel.
@@ -76,9 +78,10 @@ impl<'a> Recorder<'a> {
             match &event.what {
                 Happening::WarmedUp { .. } => self.command(Command::Measure),
                 Happening::Endpoints(endpoints) => {
-                    let named = endpoints.iter().filter_map(|endpoint| Some((endpoint.uid.clone()?, endpoint.address)));
-                    self.addresses.extend(named);
-                    self.command(Command::Endpoints(endpoints.clone()));
+                    let change = EndpointChange::between(&self.endpoints, endpoints);
+                    self.addresses.extend(change.listed.iter().filter_map(|it| Some((it.uid.clone()?, it.address))));
+                    self.endpoints.clone_from(endpoints);
+                    self.command(Command::Endpoints(change));
                 }
                 Happening::Pod(pod) => self.follow(pod, event.at),
                 _ => {}

@@ -10,7 +10,7 @@ use super::progress::Progress;
 use super::tally::Tally;
 use crate::error::Result;
 use crate::history::{Happening, TrafficId};
-use crate::model::{LEAST_AFTER_SIGNAL, Reuse, duration, micros};
+use crate::model::{LEAST_AFTER_SIGNAL, Micros, Reuse, duration, micros};
 use crate::scenario::{Action, Load, Scenario, Step};
 use crate::stage::{Feed, Problem, Stage, View};
 
@@ -56,25 +56,30 @@ impl Script<'_> {
 
     /// Gives the traffic that never came clean.
     async fn warm_up(&self) -> Vec<TrafficId> {
-        let Scenario { traffic, warmup, .. } = self.scenario;
         wait_for(PREFLIGHT, || self.tally.borrow().started.is_some()).await;
         let began = self.feed.clock.now();
         loop {
-            let (tally, now) = (self.tally.borrow().clone(), self.feed.clock.now());
-            let unclean: Vec<_> = (0..traffic.len())
-                .filter(|&index| !tally.is_clean(index, &traffic[index], warmup.tolerate, now))
-                .collect();
-            // A traffic that has not failed may only be slow to answer.
-            let is_overdue = |&index: &usize| {
-                let counts = tally.traffic[index];
-                let slowness = if counts.failed + counts.cut == 0 { traffic[index].timeout } else { Duration::ZERO };
-                now - began > micros(warmup.timeout + slowness)
-            };
-            if unclean.is_empty() || unclean.iter().any(is_overdue) {
-                return unclean.into_iter().map(|index| index as TrafficId).collect();
+            if let Some(unclean) = self.warmed_up(began) {
+                return unclean;
             }
             sleep(POLL).await;
         }
+    }
+
+    /// None while it is too early to say.
+    fn warmed_up(&self, began: Micros) -> Option<Vec<TrafficId>> {
+        let Scenario { traffic, warmup, .. } = self.scenario;
+        let (tally, now) = (self.tally.borrow(), self.feed.clock.now());
+        let unclean: Vec<_> =
+            (0..traffic.len()).filter(|&index| !tally.is_clean(index, &traffic[index], warmup.tolerate, now)).collect();
+        // A traffic that has not failed may only be slow to answer.
+        let is_overdue = |&index: &usize| {
+            let counts = tally.traffic[index];
+            let slowness = if counts.failed + counts.cut == 0 { traffic[index].timeout } else { Duration::ZERO };
+            now - began > micros(warmup.timeout + slowness)
+        };
+        let is_over = unclean.is_empty() || unclean.iter().any(is_overdue);
+        is_over.then(|| unclean.into_iter().map(|index| index as TrafficId).collect())
     }
 
     async fn take(&self, step: &Step, stage: &mut impl Stage) -> Result<Option<Problem>> {

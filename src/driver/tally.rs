@@ -9,7 +9,7 @@ use crate::scenario::{Load, Traffic};
 
 const CLEAN_STRETCH: Micros = SECOND;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub struct Tally {
     /// When the last generator so far began to send.
     pub started: Option<Micros>,

@@ -22,6 +22,8 @@ pub enum Happening {
         node: Option<String>,
         uncertainty: Micros,
     },
+    /// One of several generators has found its route, and waits for the others. It is not stored.
+    AwaitingStart,
     TrafficStarted,
     /// Warm-up is over. `unclean` names each traffic that never had a clean stretch; then no step runs.
     WarmedUp {

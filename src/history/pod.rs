@@ -65,7 +65,7 @@ pub struct Exit {
     pub finished: Option<Bounds>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Endpoint {
     pub uid: Option<String>,
     /// With the port behind the Service's port.

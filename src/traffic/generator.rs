@@ -4,14 +4,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::MissedTickBehavior;
 
 use super::flow::Flow;
 use super::net::Sockets;
 use super::world::World;
-use super::{Command, Handle, Plan, pacer, preflight, probe};
+use super::{Command, EndpointChange, Handle, Plan, Share, pacer, preflight, probe};
 use crate::error::{Error, Result};
 use crate::history::{Happening, Record};
 use crate::model::{Clock, MILLISECOND, Micros, micros};
@@ -63,7 +63,7 @@ impl Generator {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
         let _inside = runtime.enter();
         let world = Rc::new(World::new(clock, plan.share, Sockets::new(plan.conntrack)?));
-        world.set_endpoints(&plan.endpoints);
+        world.change_endpoints(EndpointChange::between(&[], &plan.endpoints));
         let flows = (0..)
             .zip(plan.traffic)
             .map(|(id, traffic)| Flow::new(id, traffic, &plan.destination, &world).map(Rc::new))
@@ -86,7 +86,9 @@ impl Generator {
 
     async fn serve(&self, mut commands: mpsc::UnboundedReceiver<Command>) {
         let world = &self.world;
-        world.work.spawn_local(send_traffic(world.clone(), self.flows.clone()));
+        let (start, awaited_start) = oneshot::channel();
+        let mut start = Some(start);
+        world.work.spawn_local(send_traffic(world.clone(), self.flows.clone(), awaited_start));
         world.work.close();
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -103,7 +105,8 @@ impl Generator {
                     self.hand_over();
                 }
                 command = commands.recv() => match command {
-                    Some(Command::Endpoints(endpoints)) => world.set_endpoints(&endpoints),
+                    Some(Command::Start { at }) => drop(start.take().map(|start| start.send(at))),
+                    Some(Command::Endpoints(change)) => world.change_endpoints(change),
                     Some(Command::Measure) => world.measuring.set(true),
                     Some(Command::Probe(target)) => {
                         spawn_local(probe::watch(world.clone(), self.flows.clone(), target));
@@ -127,11 +130,18 @@ impl Generator {
     }
 }
 
-async fn send_traffic(world: Rc<World>, flows: Rc<[Rc<Flow>]>) {
+async fn send_traffic(world: Rc<World>, flows: Rc<[Rc<Flow>]>, start: oneshot::Receiver<Micros>) {
     let traffic = async {
         futures::future::join_all(flows.iter().map(|flow| preflight::await_route(flow))).await;
-        world.event(Happening::TrafficStarted);
-        pacer::run(&world, &flows).await;
+        let start = if world.share == Share::WHOLE {
+            world.now()
+        } else {
+            world.event(Happening::AwaitingStart);
+            let Ok(start) = start.await else { return };
+            start
+        };
+        world.record(Record::event(start, Happening::TrafficStarted));
+        pacer::run(&world, &flows, start).await;
     };
     world.stopping.run_until_cancelled(traffic).await;
 }

@@ -17,8 +17,7 @@ const BURST: usize = 256;
 const SHORTEST_CYCLE: Micros = 100 * MILLISECOND;
 
 /// Runs until it is dropped.
-pub async fn run(world: &Rc<World>, flows: &[Rc<Flow>]) {
-    let start = world.now();
+pub async fn run(world: &Rc<World>, flows: &[Rc<Flow>], start: Micros) {
     let mut schedules = Vec::new();
     for flow in flows {
         match flow.traffic.load {

@@ -8,8 +8,8 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::Share;
 use super::net::Sockets;
+use super::{EndpointChange, Share};
 use crate::history::{Endpoint, Happening, Record};
 use crate::model::{Clock, Micros};
 
@@ -25,6 +25,7 @@ pub struct World {
     records: RefCell<Vec<Record>>,
     noted: RefCell<HashSet<String>>,
     connections: Cell<u64>,
+    endpoints: RefCell<HashSet<Endpoint>>,
     routable: RefCell<Vec<SocketAddr>>,
     /// The pod that last had each address.
     owners: RefCell<HashMap<SocketAddr, Option<String>>>,
@@ -43,6 +44,7 @@ impl World {
             records: RefCell::default(),
             noted: RefCell::default(),
             connections: Cell::new(u64::from(share.index) << 48),
+            endpoints: RefCell::default(),
             routable: RefCell::default(),
             owners: RefCell::default(),
             gone: watch::Sender::default(),
@@ -82,8 +84,13 @@ impl World {
         self.connections.replace(self.connections.get() + 1)
     }
 
-    pub fn set_endpoints(&self, endpoints: &[Endpoint]) {
-        self.routable.replace(routable(endpoints));
+    pub fn change_endpoints(&self, change: EndpointChange) {
+        let mut endpoints = self.endpoints.borrow_mut();
+        for endpoint in &change.unlisted {
+            endpoints.remove(endpoint);
+        }
+        endpoints.extend(change.listed);
+        self.routable.replace(routable(&endpoints));
         // An address can be listed for a pod that is leaving and for its heir. The heir is written last, and wins.
         let (leaving, staying): (Vec<_>, Vec<_>) = endpoints.iter().partition(|endpoint| endpoint.terminating);
         let listed = leaving.into_iter().chain(staying).map(|endpoint| (endpoint.address, endpoint.uid.clone()));
@@ -123,7 +130,7 @@ impl World {
 }
 
 /// The ready endpoints or, with none, those that are terminating and still serve.
-fn routable(endpoints: &[Endpoint]) -> Vec<SocketAddr> {
+fn routable(endpoints: &HashSet<Endpoint>) -> Vec<SocketAddr> {
     let any_ready = endpoints.iter().any(|endpoint| endpoint.ready);
     let mut addresses: Vec<_> = endpoints
         .iter()

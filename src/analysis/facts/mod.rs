@@ -164,7 +164,7 @@ impl Reader {
             Happening::Note { text } if !facts.notes.contains(text) => facts.notes.push(text.clone()),
             Happening::Warning(warning) => facts.warnings.push(warning.clone()),
             // Gaps are gathered with the traffic: damage among its records shows only when they are read.
-            Happening::Note { .. } | Happening::Gap { .. } => {}
+            Happening::Note { .. } | Happening::Gap { .. } | Happening::AwaitingStart => {}
         }
     }
 

@@ -112,7 +112,8 @@ impl Prepared {
             conntrack: self.target.survey.agent_network == AgentNetwork::Host,
             share: Share { index, of },
         };
-        Ok(agent::merge(self.links.drain(..).zip(0..).map(|(link, index)| link.start(plan(index))).collect()))
+        let agents = self.links.drain(..).zip(0..).map(|(link, index)| link.start(plan(index)));
+        Ok(agent::merge(agents.collect(), self.target.feed.clock))
     }
 
     fn destination(&self) -> Destination {

@@ -72,6 +72,8 @@ async fn a_share_has_its_own_slots_and_connection_ids() {
     let pod = serve(async |socket, _| End::Silence.apply(socket).await).await;
     let traffic = Traffic::new("test", Protocol::Tcp, Load::Streams(5));
     let mut run = Run::of(Plan { share: Share { index: 1, of: 3 }, ..plan(traffic, &[pod]) });
+    run.until(|seen| seen.events == [Happening::AwaitingStart]).await;
+    run.tell(Command::Start { at: run.clock.now() });
     run.until_requests(2).await;
     let mut streams: Vec<_> = run.stop().await.streams.iter().map(|s| (s.slot, s.connection.id >> 48, s.end)).collect();
     streams.sort_by_key(|stream| stream.0);
@@ -87,9 +89,9 @@ async fn the_endpoints_route_prefers_ready_pods_and_falls_back_to_those_still_se
     let endpoints = vec![starting.clone(), leaving.clone(), endpoint(ready)];
     let mut run = Run::of(Plan { endpoints, ..plan(traffic, &[]) });
     run.until_requests(6).await;
-    run.tell(Command::Endpoints(vec![starting.clone(), leaving.clone()]));
+    run.list(vec![starting.clone(), leaving.clone()]);
     run.until(|seen| seen.requests.iter().any(|request| request.peer.dialed != Some(ready))).await;
-    run.tell(Command::Endpoints(vec![starting]));
+    run.list(vec![starting]);
     run.until(|seen| seen.requests.iter().any(|request| request.outcome == Outcome::Refused)).await;
     let mut requests = run.stop().await.requests;
     requests.sort_by_key(|request| request.sent);

@@ -51,7 +51,7 @@ async fn calls_that_cross_tonics_drain_move_to_another_pod_unharmed() {
     traffic.pool.size = Some(1);
     let mut run = Run::start(traffic, &[old]);
     run.until_requests(5).await;
-    run.tell(Command::Endpoints(vec![endpoint(new)]));
+    run.list(vec![endpoint(new)]);
     run.until_requests(run.seen.requests.len() + 10).await;
     drain.send(()).unwrap();
     task.await.unwrap();

@@ -19,7 +19,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
 pub use self::http2::frame;
-use super::{Command, Destination, Handle, Plan, Share, spawn};
+use super::{Command, Destination, EndpointChange, Handle, Plan, Share, spawn};
 use crate::history::{Connection, Echo, Endpoint, Happening, Record, Request, Stream};
 use crate::model::{Clock, Protocol, Reuse};
 use crate::scenario::{Load, Traffic};
@@ -44,6 +44,7 @@ struct Seen {
 struct Run {
     handle: Handle,
     clock: Clock,
+    endpoints: Vec<Endpoint>,
     seen: Seen,
 }
 
@@ -53,12 +54,17 @@ impl Run {
     }
 
     fn of(plan: Plan) -> Self {
-        let clock = Clock::start();
-        Self { handle: spawn(plan, clock).unwrap(), clock, seen: Seen::default() }
+        let (clock, endpoints) = (Clock::start(), plan.endpoints.clone());
+        Self { handle: spawn(plan, clock).unwrap(), clock, endpoints, seen: Seen::default() }
     }
 
     fn tell(&self, command: Command) {
         self.handle.commands.send(command).unwrap();
+    }
+
+    fn list(&mut self, endpoints: Vec<Endpoint>) {
+        self.tell(Command::Endpoints(EndpointChange::between(&self.endpoints, &endpoints)));
+        self.endpoints = endpoints;
     }
 
     async fn until(&mut self, is_enough: impl Fn(&Seen) -> bool) {

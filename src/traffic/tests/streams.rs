@@ -197,7 +197,7 @@ async fn a_stream_is_not_cut_for_the_pod_that_had_its_address_before() {
     let pod = echo_then(End::Fin).await;
     let mut run = Run::start(single(Protocol::Tcp), &[elsewhere]);
     run.tell(Command::Gone { uid: pod.to_string() });
-    run.tell(Command::Endpoints(vec![endpoint(pod)]));
+    run.list(vec![endpoint(pod)]);
     run.until(|seen| seen.requests.iter().any(|request| request.outcome == Outcome::Ok)).await;
     assert_eq!(run.stop().await.streams[0].end, StreamEnd::Client);
 }
