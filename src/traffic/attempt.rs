@@ -12,7 +12,7 @@ use crate::model::{Micros, Outcome, SECOND};
 use crate::scenario::Load;
 
 /// A request this late would say more about the generator than about the target.
-const TOO_LATE: Micros = SECOND;
+pub const TOO_LATE: Micros = SECOND;
 /// Bounds memory when a server takes requests and answers none.
 const MOST_IN_FLIGHT: usize = 100_000;
 /// The longest name of a pod.
@@ -102,7 +102,7 @@ impl<'f> Attempt<'f> {
 
     /// The head of a response has come.
     pub fn answered(&mut self, headers: &HeaderMap) {
-        let name = headers.get(&self.flow.pod_header).and_then(|value| value.to_str().ok());
+        let name = headers.get(&self.flow.wanted_headers[0]).and_then(|value| value.to_str().ok());
         if let (Some(name), Some(link)) = (name.filter(|name| name.len() <= LONGEST_NAME), &self.link)
             && self.record.peer.answered_by.as_deref() != Some(name)
         {

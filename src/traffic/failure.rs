@@ -115,15 +115,6 @@ impl Failure {
         Self::unsent("the generator ran out of source ports")
     }
 
-    pub fn of_http1(error: &hyper::Error, link: &Link) -> Self {
-        match link.hangup() {
-            _ if error.is_parse_too_large() => Self::protocol("the response's headers are too large"),
-            _ if error.is_parse() => Self::protocol("the response is not HTTP/1.1"),
-            Some(hangup) => hangup.failure(link.first_byte().is_some()),
-            None => Self::protocol("the response breaks the framing of HTTP/1.1"),
-        }
-    }
-
     pub fn of_http2(error: &h2::Error, link: &Link, begun: bool) -> Self {
         match (error.reason(), link.hangup()) {
             (Some(reason), _) if error.is_remote() && error.is_reset() => Self {

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use http::HeaderName;
+use http::header::CONTENT_TYPE;
 
 use super::attempt::Attempt;
 use super::failure::{Failure, Hangup};
@@ -14,7 +15,7 @@ use super::world::World;
 use super::{Destination, pacer};
 use crate::error::{Error, Result};
 use crate::history::{ConnectionUse, Peer, TrafficId};
-use crate::model::Reuse;
+use crate::model::{Protocol, Reuse};
 use crate::scenario::{Load, Route, Traffic};
 
 pub struct Flow {
@@ -24,7 +25,8 @@ pub struct Flow {
     pub router: Router,
     pub tls: Option<Tls>,
     pub template: Template,
-    pub pod_header: HeaderName,
+    /// Of a response: the one that names the pod, and then any that the protocol reads.
+    pub wanted_headers: Vec<HeaderName>,
     pub pool: Pool,
     /// How many `Request` records it has begun.
     pub scheduled: Cell<u64>,
@@ -38,14 +40,16 @@ impl Flow {
         let template = Template::new(&traffic, destination).map_err(invalid)?;
         let tls = traffic.tls.as_ref().map(|tls| Tls::new(tls, template.host(), traffic.protocol));
         let lasts = traffic.connection == Reuse::Pooled || matches!(traffic.load, Load::Streams(_));
+        let pod_header = HeaderName::try_from(&traffic.pod_header)
+            .map_err(|_| invalid("podHeader is not the name of a header".to_owned()))?;
+        let protocols_header = (traffic.protocol == Protocol::Sse).then_some(CONTENT_TYPE);
         Ok(Self {
             id,
             world: world.clone(),
             router: Router::new(&traffic.route, destination, world).map_err(invalid)?,
             tls: tls.transpose().map_err(invalid)?,
             template,
-            pod_header: HeaderName::try_from(&traffic.pod_header)
-                .map_err(|_| invalid("podHeader is not the name of a header".to_owned()))?,
+            wanted_headers: [pod_header].into_iter().chain(protocols_header).collect(),
             pool: Pool::new(&traffic, world.share, world.routable().len()),
             scheduled: Cell::new(0),
             census: (lasts && !matches!(traffic.route, Route::Url { .. })).then(Rc::default),

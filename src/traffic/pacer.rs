@@ -9,8 +9,11 @@ use super::{Share, attempt};
 use crate::model::{MILLISECOND, Micros, Protocol, SECOND};
 use crate::scenario::Load;
 
-/// At high rates requests leave in small groups, which costs far less than waking for each.
-const SHORTEST_SLEEP: Micros = 400;
+/// Above this many a second, requests leave in small groups, which costs far less than waking for each.
+const GROUPED_RATE: f64 = 2_000.0;
+const LARGEST_GROUP: f64 = 32.0;
+const LONGEST_GATHERING: Micros = 800;
+const SHORTEST_SLEEP: Micros = 100;
 /// How many requests of one traffic start before everything else gets a turn.
 const BURST: usize = 256;
 /// A slot whose exchanges end at once must not spin.
@@ -30,11 +33,17 @@ pub async fn run(world: &Rc<World>, flows: &[Rc<Flow>], start: Micros) {
             }
         }
     }
-    let alarm = Alarm::new();
+    let (alarm, gathering) = (Alarm::new(), gathering(schedules.iter().map(|(_, it)| it.own_rate()).sum()));
     loop {
-        let now = world.now();
+        let (now, mut has_taken) = (world.now(), false);
         for (flow, schedule) in &mut schedules {
-            for scheduled in std::iter::from_fn(|| schedule.take_due(now)).take(BURST) {
+            for scheduled in std::iter::from_fn(|| schedule.take_due(now - attempt::TOO_LATE - 1)).take(BURST) {
+                has_taken = true;
+                attempt::admit(flow, scheduled);
+            }
+            let room = flow.pool.room(schedule.count_due(now).min(BURST), now);
+            for scheduled in std::iter::from_fn(|| schedule.take_due(now)).take(room) {
+                has_taken = true;
                 if attempt::admit(flow, scheduled) {
                     let flow = flow.clone();
                     world.work.spawn_local(async move { protocol::request(&flow, scheduled).await });
@@ -42,11 +51,18 @@ pub async fn run(world: &Rc<World>, flows: &[Rc<Flow>], start: Micros) {
             }
         }
         match schedules.iter().map(|(_, schedule)| schedule.next()).min() {
-            Some(next) if next <= now => tokio::task::yield_now().await,
-            Some(next) => alarm.sleep_until(world, next.max(now + SHORTEST_SLEEP)).await,
+            Some(next) if next <= now && has_taken => tokio::task::yield_now().await,
+            Some(next) if next <= now => alarm.sleep_until(world, now + SHORTEST_SLEEP).await,
+            Some(next) => alarm.sleep_until(world, next.max(now + gathering)).await,
             None => std::future::pending().await,
         }
     }
+}
+
+/// The least time from one group of requests to the next.
+fn gathering(rate: f64) -> Micros {
+    let to_fill = (LARGEST_GROUP * SECOND as f64 / rate) as Micros;
+    if rate > GROUPED_RATE { to_fill.min(LONGEST_GATHERING) } else { SHORTEST_SLEEP }
 }
 
 pub fn slots(streams: u32, share: Share) -> impl Iterator<Item = u32> {
@@ -87,6 +103,16 @@ impl Schedule {
 
     fn next(&self) -> Micros {
         self.start.saturating_add((self.number as f64 * SECOND as f64 / self.rate) as Micros)
+    }
+
+    fn own_rate(&self) -> f64 {
+        self.rate / self.step as f64
+    }
+
+    /// It can be one too many.
+    fn count_due(&self, now: Micros) -> usize {
+        let overdue = now.saturating_sub(self.next());
+        if overdue < 0 { 0 } else { ((overdue + 1) as f64 * self.own_rate() / SECOND as f64) as usize + 1 }
     }
 
     fn take_due(&mut self, now: Micros) -> Option<Micros> {

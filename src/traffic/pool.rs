@@ -14,12 +14,19 @@ use crate::scenario::{Load, Traffic};
 /// Below the keep-alive timeout of common servers (gunicorn's is 2 s), so that no race with that is provoked.
 const IDLE: Duration = Duration::from_millis(1500);
 
+/// A dial costs as much as five requests. A generator that dialled for all that is due after a delay would fall
+/// further behind with each, so connections beyond the pool's size are opened this far apart, after a first few.
+const BETWEEN_DIALS: Micros = 200;
+const DIALS_AT_ONCE: Micros = 32;
+
 pub struct Pool {
     size: usize,
     idle: Micros,
     max_age: Micros,
     channels: RefCell<VecDeque<Rc<Channel>>>,
     dialing: Cell<usize>,
+    /// The allowance of dials beyond the size has been used up to this time.
+    dialed_until: Cell<Micros>,
 }
 
 /// The use of a connection by one exchange. One that no pool holds closes with its last lease.
@@ -47,6 +54,7 @@ impl Pool {
             max_age: traffic.pool.max_age.map_or(Micros::MAX, micros),
             channels: RefCell::default(),
             dialing: Cell::new(0),
+            dialed_until: Cell::new(Micros::MIN),
         }
     }
 
@@ -66,7 +74,7 @@ impl Pool {
         let mut best: Option<(usize, usize)> = None;
         for (position, channel) in channels.iter().enumerate() {
             let load = leases(channel);
-            if best.is_none_or(|(_, least)| load < least) && channel.has_room(load) && !self.is_spent(channel, now) {
+            if best.is_none_or(|(_, least)| load < least) && channel.room(load) > 0 && !self.is_spent(channel, now) {
                 best = Some((position, load));
                 if load == 0 {
                     break;
@@ -78,7 +86,30 @@ impl Pool {
         Some(Lease(channel))
     }
 
-    pub fn vacancy(&self) -> Vacancy<'_> {
+    /// How many of `wanted` requests may start now.
+    pub fn room(&self, wanted: usize, now: Micros) -> usize {
+        let channels = self.channels.borrow();
+        let mut room = ((now - self.allowance_from(now)) / BETWEEN_DIALS).max(0) as usize;
+        if self.size == 0 || channels.len() + self.dialing.get() < self.size {
+            return wanted;
+        }
+        for channel in channels.iter() {
+            if room >= wanted {
+                break;
+            }
+            room += if channel.link.is_reusable() { channel.room(leases(channel)) } else { 1 };
+        }
+        room.min(wanted)
+    }
+
+    fn allowance_from(&self, now: Micros) -> Micros {
+        self.dialed_until.get().max(now - DIALS_AT_ONCE * BETWEEN_DIALS)
+    }
+
+    pub fn vacancy(&self, now: Micros) -> Vacancy<'_> {
+        if self.channels.borrow().len() + self.dialing.get() >= self.size {
+            self.dialed_until.set((self.allowance_from(now) + BETWEEN_DIALS).min(now));
+        }
         self.dialing.set(self.dialing.get() + 1);
         Vacancy(self)
     }
@@ -116,7 +147,7 @@ impl Vacancy<'_> {
         let mut channels = self.0.channels.borrow_mut();
         let reusable = || channels.iter().filter(|other| other.link.is_reusable());
         let is_needed = reusable().nth(self.0.size.saturating_sub(1)).is_none()
-            || !reusable().any(|other| other.has_room(leases(other)));
+            || !reusable().any(|other| other.room(leases(other)) > 0);
         if self.0.size > 0 && is_needed {
             channels.push_back(channel.clone());
         }

@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, response};
-use tokio_util::task::AbortOnDropHandle;
+use http::{HeaderMap, response};
 
 use super::transfer::Throttle;
 use super::{http1, http2};
@@ -17,8 +16,6 @@ use crate::traffic::stream::Question;
 pub struct Channel {
     pub link: Rc<Link>,
     sender: Sender,
-    /// Reads and writes the socket, which closes with it.
-    _driver: AbortOnDropHandle<()>,
 }
 
 enum Sender {
@@ -43,29 +40,28 @@ impl Channel {
         let flow = attempt.flow;
         let wire = flow.dial(attempt).await?;
         let link = wire.link.clone();
-        let (sender, driver) = if flow.traffic.protocol.is_over_http2() {
-            let (sender, driver) = http2::Sender::start(wire, &flow.traffic).await?;
-            (Sender::Http2(sender), driver)
+        let sender = if flow.traffic.protocol.is_over_http2() {
+            Sender::Http2(http2::Sender::start(wire, &flow.traffic).await?)
         } else {
-            let (sender, driver) = http1::Sender::start(wire).await?;
-            (Sender::Http1(sender), driver)
+            Sender::Http1(http1::Sender::new(wire))
         };
-        Ok(Self { link, sender, _driver: AbortOnDropHandle::new(driver) })
+        Ok(Self { link, sender })
     }
 
-    /// Whether it can take a request now, with this many under way.
-    pub fn has_room(&self, load: usize) -> bool {
+    /// How many more requests it can take now, with this many under way.
+    pub fn room(&self, load: usize) -> usize {
         match &self.sender {
-            Sender::Http1(sender) => load == 0 && sender.is_ready(),
-            Sender::Http2(sender) => load < sender.capacity(),
+            Sender::Http1(sender) => usize::from(load == 0 && sender.is_ready()),
+            Sender::Http2(sender) => sender.capacity().saturating_sub(load),
         }
     }
 }
 
-/// Sends a request and waits for the head of its response. With a `question`, the body is sent at every interval.
+/// Sends the traffic's request, or in HTTP/1.1 this `message`, and waits for the head of the response. With a
+/// `question`, the body is sent at every interval.
 pub async fn send(
     attempt: &mut Attempt<'_>,
-    head: impl Fn() -> Request<()>,
+    message: Option<&http1::Message>,
     question: Option<&Question>,
 ) -> Result<Response, Failure> {
     let flow = attempt.flow;
@@ -74,7 +70,7 @@ pub async fn send(
         let lease = match pooled.take() {
             Some(lease) => lease,
             None => {
-                let vacancy = flow.pool.vacancy();
+                let vacancy = flow.pool.vacancy(flow.world.now());
                 // Boxed, so that a request on a pooled connection does not carry room for a dial.
                 vacancy.fill(Box::pin(Channel::open(attempt)).await?)
             }
@@ -84,10 +80,11 @@ pub async fn send(
         let (result, may_resend) = match &lease.sender {
             // A new connection that is shut before a word is written is a refusal, and no client tries again.
             Sender::Http1(sender) => {
-                (sender.send(flow, head(), &lease.link).await.map(|(head, body)| (head, Body::Http1(body))), is_reused)
+                let sent = sender.send(flow, message.unwrap_or_else(|| flow.template.message()), &lease.link).await;
+                (sent.map(|(head, body)| (head, Body::Http1(body))), is_reused)
             }
             Sender::Http2(sender) => {
-                let sent = sender.send(flow, head(), &lease.link, question).await;
+                let sent = sender.send(flow, &lease.link, question).await;
                 (sent.map(|(head, body)| (head, Body::Http2(body))), true)
             }
         };
@@ -126,6 +123,6 @@ impl Response {
 
     /// Whether only the closing of the connection marks the end of the body.
     pub fn is_unframed(&self) -> bool {
-        matches!(&self.body, Body::Http1(body) if body.is_unframed)
+        matches!(&self.body, Body::Http1(body) if body.is_unframed())
     }
 }

@@ -90,7 +90,7 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
 
 async fn open(attempt: &mut Attempt<'_>, question: Option<&Question>) -> Result<Response, Failure> {
     let flow = attempt.flow;
-    let response = channel::send(attempt, || flow.template.head(), question).await?;
+    let response = channel::send(attempt, None, question).await?;
     let head = &response.head;
     // A call that fails at once has its status in the head.
     if let Some(status) = status_in(&head.headers) {

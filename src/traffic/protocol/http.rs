@@ -6,8 +6,7 @@ use crate::traffic::failure::Failure;
 use crate::traffic::flow::Flow;
 
 pub async fn exchange(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
-    let flow = attempt.flow;
-    let mut response = channel::send(attempt, || flow.template.head(), None).await?;
+    let mut response = channel::send(attempt, None, None).await?;
     let status = check_status(attempt, &response);
     let body = async {
         while response.piece().await?.is_some() {}

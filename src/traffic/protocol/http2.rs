@@ -6,8 +6,8 @@ use std::rc::Rc;
 use bytes::Bytes;
 use h2::client::{Builder, SendRequest};
 use h2::{RecvStream, SendStream};
-use http::{HeaderMap, Request, response};
-use tokio::task::{JoinHandle, spawn_local};
+use http::{HeaderMap, response};
+use tokio::task::spawn_local;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::transfer::{Beat, Upload};
@@ -26,7 +26,11 @@ const MOST_HEADER_BYTES: u32 = 64 << 10;
 /// Assumed until the server's SETTINGS say otherwise.
 const FIRST_STREAM_LIMIT: usize = 100;
 
-pub struct Sender(SendRequest<Bytes>);
+pub struct Sender {
+    requests: SendRequest<Bytes>,
+    /// Reads and writes the socket, which closes with it.
+    _driver: AbortOnDropHandle<()>,
+}
 
 pub struct Body {
     incoming: RecvStream,
@@ -36,7 +40,7 @@ pub struct Body {
 }
 
 impl Sender {
-    pub async fn start(wire: Wire, traffic: &Traffic) -> Result<(Self, JoinHandle<()>), Failure> {
+    pub async fn start(wire: Wire, traffic: &Traffic) -> Result<Self, Failure> {
         let link = wire.link.clone();
         let handshake = Builder::new()
             .initial_window_size(if traffic.download_rate.is_some() { SLOW_STREAM_WINDOW } else { STREAM_WINDOW })
@@ -45,28 +49,28 @@ impl Sender {
             .max_header_list_size(MOST_HEADER_BYTES)
             .enable_push(false)
             .handshake(wire);
-        let (sender, connection) =
+        let (requests, connection) =
             Box::pin(handshake).await.map_err(|error| Failure::of_http2(&error, &link, false))?;
         // Its error reaches every stream that it concerns.
-        Ok((Self(sender), spawn_local(async move { drop(connection.await) })))
+        let driver = spawn_local(async move { drop(connection.await) });
+        Ok(Self { requests, _driver: AbortOnDropHandle::new(driver) })
     }
 
     pub fn capacity(&self) -> usize {
-        self.0.current_max_send_streams()
+        self.requests.current_max_send_streams()
     }
 
     pub async fn send(
         &self,
         flow: &Flow,
-        head: Request<()>,
         link: &Link,
         question: Option<&Question>,
     ) -> Result<(response::Parts, Body), Failure> {
         let failure = |error: h2::Error| Failure::of_http2(&error, link, false);
         let (response, outgoing) = self
-            .0
+            .requests
             .clone()
-            .send_request(head, flow.template.body.is_empty())
+            .send_request(flow.template.head(), flow.template.body.is_empty())
             .map_err(|error| failure(error).unprocessed())?;
         let id = response.stream_id().as_u32();
         let upload = start_upload(flow, outgoing, question);
@@ -107,7 +111,7 @@ fn start_upload(
 
 async fn trickle(mut outgoing: SendStream<Bytes>, mut upload: Upload) {
     while let Some(piece) = poll_fn(|cx| upload.poll_piece(cx)).await {
-        if outgoing.send_data(piece, hyper::body::Body::is_end_stream(&upload)).is_err() {
+        if outgoing.send_data(piece, upload.has_ended()).is_err() {
             return;
         }
     }

@@ -6,6 +6,7 @@ use http::header::CONTENT_TYPE;
 use super::channel::{self, Response};
 use super::events::{EventReader, Memory};
 use super::http::check_status;
+use super::http1::Message;
 use crate::model::Micros;
 use crate::traffic::attempt::Attempt;
 use crate::traffic::failure::{Failure, Hangup};
@@ -14,15 +15,13 @@ use crate::traffic::stream::{Ending, OpenStream, Question};
 
 pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memory) {
     let last_id = memory.last_id.as_deref().and_then(|id| HeaderValue::from_bytes(id).ok());
-    let head = || {
+    let resumed = last_id.map(|id| {
         let mut head = flow.template.head();
-        if let Some(id) = &last_id {
-            head.headers_mut().insert("last-event-id", id.clone());
-        }
-        head
-    };
+        head.headers_mut().insert("last-event-id", id);
+        Message::new(&head, &flow.template.body)
+    });
     let opening = async |attempt: &mut Attempt<'_>| {
-        let response = channel::send(attempt, head, None).await?;
+        let response = channel::send(attempt, resumed.as_ref(), None).await?;
         check_status(attempt, &response)?;
         let kind = response.head.headers.get(CONTENT_TYPE).map(|kind| kind.as_bytes().to_ascii_lowercase());
         // Any short page would otherwise pass as a stream that says goodbye ten times a second.

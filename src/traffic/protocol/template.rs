@@ -1,4 +1,6 @@
-//! A traffic's request, built once and copied for each sending.
+//! A traffic's request, built once for all its sendings.
+
+use std::cell::OnceCell;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, CACHE_CONTROL, CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, HOST, TE, UPGRADE, USER_AGENT};
@@ -6,6 +8,7 @@ use http::uri::{Authority, PathAndQuery};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri, Version};
 
 use super::grpc;
+use super::http1::Message;
 use crate::model::{Protocol, Reuse};
 use crate::scenario::{Route, Traffic};
 use crate::traffic::Destination;
@@ -15,6 +18,7 @@ const CONNECTION_HEADERS: [&str; 5] = ["connection", "keep-alive", "proxy-connec
 
 pub struct Template {
     head: Request<()>,
+    message: OnceCell<Message>,
     authority: Authority,
     /// As it goes on the wire: for gRPC, framed.
     pub body: Bytes,
@@ -67,11 +71,16 @@ impl Template {
         *head.uri_mut() = uri.build().map_err(|_| "the host and the path do not make a URL")?;
         *head.version_mut() = if protocol.is_over_http2() { Version::HTTP_2 } else { Version::HTTP_11 };
         *head.headers_mut() = headers;
-        Ok(Self { head, authority, body })
+        Ok(Self { head, message: OnceCell::new(), authority, body })
     }
 
     pub fn head(&self) -> Request<()> {
         self.head.clone()
+    }
+
+    /// In HTTP/1.1.
+    pub fn message(&self) -> &Message {
+        self.message.get_or_init(|| Message::new(&self.head, &self.body))
     }
 
     pub fn host(&self) -> &str {

@@ -1,12 +1,10 @@
 //! Bodies that are sent, and read, at a set pace.
 
-use std::convert::Infallible;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
-use hyper::body::{Body, Frame, SizeHint};
 use tokio::time::{Instant, Interval, MissedTickBehavior, Sleep, sleep_until};
 
 /// A slow upload is written in this many pieces a second.
@@ -40,6 +38,10 @@ impl Upload {
         Self { rest: body, pace: rate.map(|rate| (Throttle::new(rate), Box::pin(sleep_until(Instant::now())))) }
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.rest.is_empty()
+    }
+
     pub fn poll_piece(&mut self, cx: &mut Context<'_>) -> Poll<Option<Bytes>> {
         if self.rest.is_empty() {
             return Poll::Ready(None);
@@ -51,23 +53,6 @@ impl Upload {
             pause.as_mut().reset(throttle.after(length));
         }
         Poll::Ready(Some(self.rest.split_to(length)))
-    }
-}
-
-impl Body for Upload {
-    type Data = Bytes;
-    type Error = Infallible;
-
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        self.poll_piece(cx).map(|piece| piece.map(|piece| Ok(Frame::data(piece))))
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.rest.is_empty()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.rest.len() as u64)
     }
 }
 
