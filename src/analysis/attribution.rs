@@ -1,8 +1,10 @@
 //! Which pod was at the other end, where an address or a header proves it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::hash::Hash;
 use std::net::{IpAddr, SocketAddr};
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::PodId;
 use super::facts::Facts;

@@ -1,7 +1,8 @@
 //! Running counts of the traffic: enough to pace a run and to show its progress, and no part of its verdict.
 
-use std::collections::HashSet;
 use std::net::SocketAddr;
+
+use foldhash::HashSet;
 
 use crate::history::{Happening, Peer, Pod, Record};
 use crate::model::{Micros, Outcome, SECOND};

@@ -1,7 +1,6 @@
 //! Traffic records as bytes: a kind, and then postcard.
 
-use std::collections::HashMap;
-
+use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
 
 use super::deltas::{Deltas, Way};

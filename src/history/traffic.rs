@@ -87,7 +87,7 @@ pub struct Connection {
     pub goaways: Vec<GoAway>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum StreamEnd {
     /// The client ended it, with the run.

@@ -37,7 +37,8 @@ pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
         table.text(Some(&stop.pod)).text(Some(&stop.uid)).text(stop.node.as_deref()).text(Some(&stop.revision));
         table.number(step_number(stop.step)).word(stop.how.map(how));
         table.text(Some(&stop.hook.to_string())).time(Some(stop.grace)).flag(stop.killed);
-        table.word(stop.containers.iter().find(|container| container.serves).and_then(|served| served.exit_code));
+        let exit_code = stop.serving().and_then(|served| served.exit_code);
+        table.safe(&exit_code.map(|code| code.to_string()).unwrap_or_default());
         table.number(Some(stop.requests.scheduled)).number(Some(stop.requests.failed));
         table.number(Some(stop.streams.opened)).number(Some(stop.streams.cut));
         table.safe(&spaced(&stop.causes)).safe(&spaced(&stop.coverage));
