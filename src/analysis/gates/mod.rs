@@ -68,7 +68,7 @@ impl Gauge {
                 let threshold = filter.over.unwrap_or_else(|| stall_threshold(timeline, request.traffic));
                 request.outcome == Outcome::Ok && length > threshold
             }
-            Measure::Percentile(_) | Measure::Max if has_outcome => false,
+            Measure::Percentile(_) | Measure::Max if has_outcome => !reading::holds(gate, length, 1),
             _ => return,
         };
         self.enter(request.traffic, place, place.phase, is_hit, |reading| match measure {
@@ -103,6 +103,7 @@ impl Gauge {
         }
     }
 
+    /// A hit is a record that counts against the gate.
     fn enter(
         &mut self,
         traffic: TrafficId,
@@ -119,7 +120,7 @@ impl Gauge {
         let phases = &gate.filter.phase;
         let is_listed = phases.is_empty() || phases.contains(&phase);
         let is_proven = phases.is_empty() || place.attribution != Attribution::Inferred;
-        // A harm whose pod is not known can have been in any phase.
+        // A hit whose pod is not known can have been in any phase.
         let may_be_listed = is_hit && matches!(place.attribution, Attribution::Inferred | Attribution::Unknown);
         if is_listed && is_proven && place.trusted {
             note(&mut self.sure);

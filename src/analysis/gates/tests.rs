@@ -57,6 +57,23 @@ fn a_failure_of_no_proven_phase_leaves_a_gate_on_phases_undecidable() {
 }
 
 #[test]
+fn a_slow_request_of_no_proven_phase_leaves_a_gate_on_a_phases_latency_undecidable() {
+    let mut story = story();
+    story.conntrack = false;
+    story.request(FRESH, OLD, 11_000, 13_000, Outcome::ConnectTimeout);
+    check(
+        &mut story,
+        &[
+            ("max{phase=hook} < 1s", None),
+            ("p99{phase=hook} < 1s", None),
+            ("max{phase=hook} < 3s", YES),
+            ("max{phase=hook} < 100ms", NO),
+            ("max{phase=hook, outcome=ok} < 1s", YES),
+        ],
+    );
+}
+
+#[test]
 fn latency_is_gated_where_there_are_samples() {
     check(
         &mut story(),
