@@ -3,7 +3,7 @@
 use super::reading::holds;
 use crate::analysis::Termination;
 use crate::analysis::words::{counted, secs};
-use crate::model::{Gate, Measure};
+use crate::model::{Gate, Measure, Micros, Source};
 
 pub fn decide(gate: &Gate, stops: &[&Termination]) -> (Option<bool>, String) {
     match gate.measure {
@@ -32,6 +32,7 @@ fn timed(gate: &Gate, stops: &[&Termination]) -> (Option<bool>, String) {
         Measure::GraceLeft => (|stop| stop.grace_left, "no exit is known for"),
         _ => (|stop| stop.termination_time, "no exit is known for"),
     };
+    let value = |stop: &Termination| value(stop).filter(|_| !turns_on_a_guess(gate, stop));
     let mut known: Vec<_> = stops.iter().filter_map(|stop| Some((value(stop)?, &stop.pod))).collect();
     known.sort_unstable();
     if gate.measure != Measure::GraceLeft {
@@ -45,4 +46,19 @@ fn timed(gate: &Gate, stops: &[&Termination]) -> (Option<bool>, String) {
         }
         (None, unknown, _) => (None, format!("{lack} {}", unknown.map_or("a pod", |stop| &stop.pod))),
     }
+}
+
+/// An exit that left no status has only bounds, which can be a whole grace apart. Their middle decides nothing.
+fn turns_on_a_guess(gate: &Gate, stop: &Termination) -> bool {
+    let exits = stop.containers.iter().filter_map(|container| container.exited);
+    let bounds = exits.map(|exit| match exit.source {
+        Source::Probe | Source::Estimate => (exit.earliest, exit.latest),
+        _ => (exit.at, exit.at),
+    });
+    let holds_at = |exit: Micros| {
+        let time = (exit - stop.deleted).max(0);
+        holds(gate, if gate.measure == Measure::GraceLeft { (stop.grace - time).max(0) } else { time }, 1)
+    };
+    let last = bounds.reduce(|one, other| (one.0.max(other.0), one.1.max(other.1)));
+    gate.measure != Measure::RoutingLag && last.is_some_and(|(earliest, latest)| holds_at(earliest) != holds_at(latest))
 }

@@ -153,6 +153,26 @@ fn a_gate_on_terminations_must_hold_for_each() {
 }
 
 #[test]
+fn an_exit_that_left_no_status_decides_a_gate_only_if_both_of_its_bounds_do() {
+    let mut story = Story::new(sleep(3_000));
+    story.deletes(OLD, 10_000);
+    story.closes(OLD, 13_020);
+    story.pods[OLD].gone = true;
+    story.tell(OLD, 19_900);
+    check(
+        &mut story,
+        &[
+            ("terminationTime < 8s", None),
+            ("terminationTime < 4s", None),
+            ("graceLeft > 2s", None),
+            ("terminationTime < 10s", YES),
+            ("terminationTime < 2s", NO),
+            ("graceLeft > 8s", NO),
+        ],
+    );
+}
+
+#[test]
 fn what_a_stall_of_the_generator_may_have_caused_breaks_no_gate() {
     let mut story = story();
     story.event(21_000, Happening::Stall { since: 20_000 * MS });
