@@ -12,6 +12,7 @@ mod harm;
 mod inference;
 mod intervals;
 mod latency;
+pub mod margin;
 mod moments;
 mod outage;
 mod profile;

@@ -1,18 +1,16 @@
 //! What to change, with the YAML where a setting is the fix.
 
 use super::casebook::{Entry, File};
-use super::{Stop, kill, shutdown};
+use super::{SLACK, Stop, kill, shutdown};
 use crate::analysis::timeline::Timeline;
 use crate::analysis::words::secs;
-use crate::analysis::{ContainerStop, PodId};
+use crate::analysis::{ContainerStop, PodId, margin};
 use crate::history::{StageFacts, TrafficId};
 use crate::model::{Cause, Hook, Micros, Reuse, SECOND};
 
 /// In whole seconds, as Kubernetes takes them.
 type Seconds = i64;
 
-/// kube-proxy syncs at most once a second, so a shorter sleep is lucky at best.
-const LEAST_SLEEP: Seconds = 2;
 /// Left between the end of the work and SIGKILL.
 const GRACE_MARGIN: Seconds = 5;
 
@@ -26,11 +24,11 @@ spec:
 type Fix = (String, Option<String>);
 
 fn whole(length: Micros) -> Seconds {
-    (length.max(0) + SECOND - 1) / SECOND
+    margin::whole(length) / SECOND
 }
 
 fn sleep_for(lag: Micros) -> Seconds {
-    whole(lag + (lag / 2).max(SECOND / 2)).max(LEAST_SLEEP)
+    margin::sleep_for(lag.max(margin::CLUSTER_LAG)) / SECOND
 }
 
 pub fn of(timeline: &Timeline, cause: Cause, file: &File) -> Fix {
@@ -210,11 +208,9 @@ impl Advisor<'_> {
             let has_connects = self.file.outcomes.keys().any(|outcome| outcome.is_connect_failure());
             stop.routing_lag.max(entry.sent.filter(|_| has_connects).map(|(_, last)| last - stop.deleted))
         };
-        let set = match self.timeline.facts.run.stage {
-            StageFacts::Local { routing_lag, .. } => routing_lag,
-            _ => 0,
-        };
-        self.file.pods.iter().filter_map(lag).fold(set, Micros::max)
+        // The local stage's timer runs a little late, which must not cost a whole second of sleep.
+        let set = self.timeline.facts.local_routing_lag();
+        self.file.pods.iter().filter_map(lag).filter(|lag| *lag > set + SLACK).fold(set, Micros::max)
     }
 
     fn longest_work(&self) -> Micros {

@@ -3,7 +3,7 @@
 use super::{Case, Diagnosis, Puzzle, SLACK, found};
 use crate::analysis::harm::{self, Loss, Symptom};
 use crate::analysis::timeline::Timeline;
-use crate::history::{RouteKind, StageFacts};
+use crate::history::RouteKind;
 use crate::model::{Attribution, Cause, MILLISECOND, Micros, Outcome, SECOND};
 
 /// How long routing can go on as it was after the endpoints have changed.
@@ -14,10 +14,7 @@ const JUST_READY: Micros = 2500 * MILLISECOND;
 /// The stretch with no ready endpoint that explains a failure to connect between these times.
 pub fn gap_in(timeline: &Timeline, from: Micros, to: Micros) -> Option<(Micros, Micros)> {
     // The local stage tells of an endpoint's end only once its routing lag is over.
-    let lead = match timeline.facts.run.stage {
-        StageFacts::Local { routing_lag, .. } => routing_lag,
-        _ => 0,
-    };
+    let lead = timeline.facts.local_routing_lag();
     timeline.facts.readiness.gaps.meeting(from - LAG, to + lead + SLACK)
 }
 

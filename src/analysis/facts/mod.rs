@@ -84,6 +84,14 @@ impl Facts {
         matches!(self.run.stage, StageFacts::Local { .. })
     }
 
+    /// The lag that the local stage was given. Any other stage has none but what is measured.
+    pub fn local_routing_lag(&self) -> Micros {
+        match self.run.stage {
+            StageFacts::Local { routing_lag, .. } => routing_lag,
+            _ => 0,
+        }
+    }
+
     /// Nothing is judged unless the warm-up came clean.
     pub fn judges(&self, at: Micros) -> bool {
         self.unclean.is_empty() && self.span.warmed_up.is_some_and(|warmed_up| at >= warmed_up)

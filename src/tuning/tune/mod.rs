@@ -14,6 +14,7 @@ use self::search::{Purpose, Search};
 use super::settings::{self, Current};
 use super::trials::{RUNS, Trials};
 use super::{json, write};
+use crate::analysis::margin::CLUSTER_LAG;
 use crate::driver::Options;
 use crate::error::{Error, Result};
 use crate::model::{DEFAULT_GATES, Gate, Measure, Micros, SECOND, micros};
@@ -25,8 +26,6 @@ const JSON_FILE: &str = "tune.json";
 const MARKDOWN_FILE: &str = "tune.md";
 const PATCH_FILE: &str = "patch.yaml";
 
-/// kube-proxy syncs at most once a second, so any deletion can wait that long.
-const CLUSTER_LAG: Micros = SECOND;
 const CLUSTER_FIRST_SLEEP: Micros = 5 * SECOND;
 
 pub struct Tuner {
