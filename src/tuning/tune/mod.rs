@@ -17,7 +17,7 @@ use super::{json, write};
 use crate::analysis::margin::CLUSTER_LAG;
 use crate::driver::Options;
 use crate::error::{Error, Result};
-use crate::model::{DEFAULT_GATES, Gate, Measure, Micros, SECOND, micros};
+use crate::model::{DEFAULT_GATES, Gate, Limit, Measure, Micros, SECOND, micros};
 use crate::scenario::{Scenario, Target};
 use crate::stage::kubernetes::Access;
 
@@ -42,7 +42,8 @@ impl Tuner {
             Target::Local(local) => (micros(local.routing_lag), setting::sleep_for(micros(local.routing_lag))),
             _ => (CLUSTER_LAG, CLUSTER_FIRST_SLEEP),
         };
-        let search = Search::new(&current.hook, current.grace, known_lag, first_sleep, verifying_runs);
+        let mut search = Search::new(&current.hook, current.grace, known_lag, first_sleep, verifying_runs);
+        search.wanted_left = scenario.gates.iter().filter_map(|gate| wanted_left(&gate.parse().ok()?)).max();
         Ok(Self { scenario, current, search })
     }
 
@@ -91,5 +92,13 @@ impl Tuner {
         write(&folder.join(MARKDOWN_FILE), document.markdown())?;
         write(&folder.join(PAGE_FILE), document.html())?;
         Ok((folder, outcome))
+    }
+}
+
+/// Only for a gate that more grace makes hold.
+fn wanted_left(gate: &Gate) -> Option<Micros> {
+    match (gate.measure, gate.limit) {
+        (Measure::GraceLeft, Limit::Time(left)) if gate.comparison.holds(f64::INFINITY, left as f64) => Some(left),
+        _ => None,
     }
 }

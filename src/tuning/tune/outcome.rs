@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::search::{End, Purpose};
+use super::search::{End, Purpose, Search};
 use super::setting::{Setting, sleep_for};
 use super::{Tuner, patch};
 use crate::analysis::{CleanBound, Harms};
@@ -47,7 +47,7 @@ struct Recommendation {
     pre_stop: String,
     sleep_s: i64,
     grace_s: i64,
-    /// What this traffic needs. The workload's own grace is never shortened.
+    /// What this traffic and the gates need. The workload's own grace is never shortened.
     least_grace_s: i64,
     bound: Option<CleanBound>,
     patch: String,
@@ -118,7 +118,7 @@ impl Outcome {
 
     fn recommend(&mut self, tuner: &Tuner, trials: &[Trial], patch_path: &Path) {
         let (search, last) = (&tuner.search, &trials[trials.len() - 1].run);
-        let (setting, worst) = (&search.setting, search.worst);
+        let setting = &search.setting;
         let verifying = trials.iter().filter(|it| it.purpose == Purpose::Verify && it.setting == *setting);
         let passed = verifying.map(|trial| &trial.run).filter(|run| run.verdict == Verdict::Pass);
         let terminations = passed.clone().map(|run| run.terminations.len()).sum();
@@ -142,14 +142,14 @@ impl Outcome {
             }
             _ => (patch::local(&hook, setting.grace), String::new()),
         };
-        let (grace_s, least_grace_s) = (setting.grace / SECOND, worst.least_grace(setting.sleep) / SECOND);
+        let (grace_s, least_grace_s) = (setting.grace / SECOND, search.least_grace(setting.sleep) / SECOND);
         self.verdict = Verdict::Pass;
         self.headline = format!(
             "Use preStop {hook} and a grace of {grace_s}s. That passed {} with {}.",
             words::counted(passed.clone().count() as u64, "run"),
             words::counted(terminations as u64, "termination")
         );
-        self.reasons.push(why_sleep(tuner));
+        self.reasons.push(why_sleep(search));
         let is_masked = |finding: &&Finding| matches!(finding.cause, Cause::HardStop | Cause::DrainDeadlineShort);
         if let Some(masked) = trials.iter().flat_map(|trial| &trial.run.findings).find(is_masked) {
             self.reasons.push(format!(
@@ -158,13 +158,7 @@ impl Outcome {
                 masked.cause
             ));
         }
-        let is_ample =
-            if grace_s > least_grace_s { format!(" The {grace_s} s that it has is kept.") } else { String::new() };
-        self.reasons.push(format!(
-            "The longest drain or request took {}. With the sleep and a margin of half of that, at least 2 s, this \
-             traffic needs a grace of {least_grace_s} s.{is_ample}",
-            words::length(worst.work())
-        ));
+        self.reasons.push(why_grace(search));
         self.reasons.extend(bound.map(|bound| format!("{bound}. A larger --repeat tightens that.")));
         if matches!(tuner.scenario.target, Target::Local(_)) {
             self.reasons.push("The routing lag was set by the scenario, not measured on a cluster.".into());
@@ -203,8 +197,8 @@ impl Outcome {
     }
 }
 
-fn why_sleep(tuner: &Tuner) -> String {
-    let (search, sleep) = (&tuner.search, tuner.search.setting.sleep);
+fn why_sleep(search: &Search) -> String {
+    let sleep = search.setting.sleep;
     let Some(seen) = search.worst.lag else {
         return "No new connection was seen to reach a stopping pod, so routing lag was not measured. Add traffic \
                 with `connection: fresh` to size the sleep."
@@ -223,6 +217,26 @@ fn why_sleep(tuner: &Tuner) -> String {
         }
         _ => format!("{measured} The sleep leaves a margin of {margin}."),
     }
+}
+
+pub(super) fn why_grace(search: &Search) -> String {
+    let Setting { sleep, grace, .. } = search.setting;
+    let (for_traffic, least) = (search.worst.least_grace(sleep), search.least_grace(sleep));
+    let mut text = format!(
+        "The longest drain or request took {}. With the sleep and a margin of half of that, at least 2 s, this \
+         traffic needs a grace of {} s.",
+        words::length(search.worst.work()),
+        for_traffic / SECOND
+    );
+    if least > for_traffic {
+        text += &format!(" The gate on `graceLeft` needs {} s.", least / SECOND);
+    }
+    if grace > least {
+        text += &format!(" The {} s that it has is kept.", grace / SECOND);
+    } else if grace < least {
+        text += &format!(" The {} s that passed was chosen before that was seen, and has less margin.", grace / SECOND);
+    }
+    text
 }
 
 impl Row {

@@ -7,6 +7,8 @@ use crate::report::summary::{Finding, Summary};
 const MEASURING_RUNS: usize = 2;
 /// The time that a drain is given while it is measured, unless the workload has more.
 const MEASURING_ROOM: Micros = 30 * SECOND;
+/// An exit is known to a second, so the grace that it leaves varies by as much.
+const GATE_MARGIN: Micros = SECOND;
 /// How often a setting that failed is raised.
 const RAISES: usize = 4;
 /// How many trials are taken again because the generator itself was held up.
@@ -38,6 +40,8 @@ pub struct Search {
     pub worst: Worst,
     /// What routing is known to take at times, whatever the trials happen to show.
     pub known_lag: Micros,
+    /// How much of the grace the scenario's gates want left.
+    pub wanted_left: Option<Micros>,
     /// A grace only limits how long a pod may take, and real requests may be longer than a scenario's.
     own_grace: Micros,
     own_sleep: Micros,
@@ -63,6 +67,7 @@ impl Search {
             purpose: Purpose::Measure,
             worst: Worst::default(),
             known_lag,
+            wanted_left: None,
             own_grace: whole(grace),
             own_sleep: whole(hook.plain_sleep().unwrap_or(0)),
             generous: None,
@@ -107,6 +112,12 @@ impl Search {
         None
     }
 
+    /// What the traffic needs with this sleep, or the gates if that is more.
+    pub fn least_grace(&self, sleep: Micros) -> Micros {
+        let for_gates = |left: Micros| whole(left.saturating_add(sleep + self.worst.work() + GATE_MARGIN));
+        self.worst.least_grace(sleep).max(self.wanted_left.map_or(0, for_gates))
+    }
+
     fn lag(&self) -> Micros {
         self.worst.lag.unwrap_or(0).max(self.known_lag)
     }
@@ -130,7 +141,7 @@ impl Search {
 
     fn verify(&mut self, sleep: Micros) {
         (self.purpose, self.passes) = (Purpose::Verify, 0);
-        (self.setting.sleep, self.setting.grace) = (sleep, self.own_grace.max(self.worst.least_grace(sleep)));
+        (self.setting.sleep, self.setting.grace) = (sleep, self.own_grace.max(self.least_grace(sleep)));
     }
 
     fn raise(&mut self, findings: &[Finding]) -> Option<End> {

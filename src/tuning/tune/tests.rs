@@ -1,8 +1,12 @@
-use super::search::{End, Search};
+use super::Tuner;
+use super::outcome::why_grace;
+use super::search::{End, Purpose, Search};
 use super::setting::Setting;
 use crate::analysis::story::{FRESH, OLD, Story};
 use crate::model::{self, Cause, Hook, Micros, SECOND, Verdict};
 use crate::report::Summary;
+use crate::scenario::Scenario;
+use crate::stage::kubernetes::Access;
 use crate::tuning::testing::summary;
 
 /// A workload whose routing, drain and longest request take these seconds.
@@ -139,4 +143,28 @@ fn a_finding_advises_the_sleep_that_tune_chooses_for_the_same_lag() {
         let (fix, chosen) = (story.analyse().findings.remove(0).fix, hook.plain_sleep().unwrap() / SECOND);
         assert!(fix.contains(&format!("sleep of {chosen} s")), "for {lag} ms tune chose {hook}, but: {fix}");
     }
+}
+
+#[tokio::test]
+async fn the_grace_leaves_what_a_gate_wants_left() {
+    let text = "target: {command: [web], routingLag: 1s, grace: 10s}\ngates: [graceLeft > 20s, graceLeft < 99s]";
+    let scenario = Scenario::parse("web", text, "".as_ref()).unwrap();
+    let mut search = Tuner::new(scenario, 2, &Access::default()).await.unwrap().search;
+    let end = (0..30).find_map(|_| {
+        let mut run = run(&search.setting, None, [0.5, 0.4, 0.01]);
+        if search.purpose == Purpose::Verify && search.setting.grace - search.setting.sleep <= 20_400_000 {
+            run.verdict = Verdict::Fail;
+        }
+        search.take(&run)
+    });
+    assert_eq!((end, search.setting.sleep / SECOND, search.setting.grace / SECOND), (Some(End::Verified), 2, 24));
+    assert!(why_grace(&search).ends_with("a grace of 5 s. The gate on `graceLeft` needs 24 s."));
+}
+
+#[test]
+fn a_grace_whose_margin_shrank_while_it_was_verified_says_so() {
+    let mut search = Search::new(&Hook::None, SECOND, SECOND, 5 * SECOND, 1);
+    let ends = [5.9, 5.9, 6.5].map(|drain| search.take(&run(&search.setting, None, [0.5, drain, 0.01])));
+    assert_eq!(ends, [None, None, Some(End::Verified)]);
+    assert!(why_grace(&search).contains("a grace of 12 s. The 11 s that passed was chosen before that was seen"));
 }
