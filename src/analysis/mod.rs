@@ -50,15 +50,6 @@ pub fn analyse(history: &impl Replay) -> Analysis {
         .map(|stop| Termination { causes: tally.casebook.causes_at(stop.id), ..tally.pods[stop.id].complete(stop) })
         .collect();
     terminations.sort_by_key(|stop| stop.deleted);
-    let mut pods: Vec<_> = tally
-        .pods
-        .iter()
-        .enumerate()
-        .map(|(id, pod)| PodLife { requests: pod.requests, ..timeline.life(id) })
-        .collect();
-    for (position, stop) in terminations.iter().enumerate() {
-        pods[stop.id].termination = Some(position);
-    }
     let bears = |warning: &&Warning| {
         findings.iter().any(|it| warning.causes.iter().any(|cause| *cause == it.cause || it.candidates.contains(cause)))
     };
@@ -87,7 +78,7 @@ pub fn analyse(history: &impl Replay) -> Analysis {
             stalls: facts.stalls.iter().collect(),
             clock_uncertainty: facts.clock_uncertainty,
         },
-        pods,
+        pods: (0..facts.pods.len()).map(|id| timeline.life(id)).collect(),
         terminations,
         histograms: std::mem::take(&mut tally.histograms),
         profiles: tally.profilers.drain(..).map(profile::Profiler::finish).collect(),

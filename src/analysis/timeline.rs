@@ -160,7 +160,6 @@ impl Timeline {
         Some(Reconnect { gap: (opened - stream.ended).max(0), pod, on_dying_pod })
     }
 
-    /// All of a pod's lane but its counts and the place of its termination.
     pub fn life(&self, id: PodId) -> PodLife {
         let (facts, pod, marks) = (&self.facts, &self.facts.pods[id], &self.marks[id]);
         let mut moments = self.stops[id].as_ref().map(|stop| stop.moments.clone()).unwrap_or_default();
@@ -180,11 +179,8 @@ impl Timeline {
             uid: pod.state.uid.clone(),
             name: pod.state.name.clone(),
             node: pod.state.node.clone(),
-            revision: pod.state.revision.clone(),
-            is_new: pod.is_new,
             moments,
             bands: edges.windows(2).map(|it| Band { phase: marks.phase(it[0]), from: it[0], to: it[1] }).collect(),
-            ..PodLife::default()
         }
     }
 }

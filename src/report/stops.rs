@@ -73,7 +73,7 @@ fn row(termination: &Termination, has_streams: bool) -> Row<'_> {
         None => Cell::plain("-".into()),
     };
     let mut cells: Vec<_> = MOMENTS.iter().map(|(kind, _)| cell(kind)).collect();
-    let code = termination.containers.iter().find(|container| container.serves).and_then(|served| served.exit_code);
+    let code = termination.serving().and_then(|served| served.exit_code);
     cells.push(match (termination.killed, code) {
         (Some(true), _) => Cell { is_harm: true, ..Cell::plain("killed".into()) },
         (_, Some(code)) => Cell::plain(code.to_string()),

@@ -21,6 +21,7 @@ pub enum Puzzle {
 
 const NAME_THE_POD: &str =
     "Have each request name its pod, with `podHeader`, `route: endpoints` or `agent.network: host`.";
+const LENGTHEN_THE_GRACE: &str = "Run with a much longer grace: a process that ignores the signal uses all of any.";
 
 impl Puzzle {
     pub fn candidates(self) -> &'static [Cause] {
@@ -82,11 +83,11 @@ impl Puzzle {
             ),
             Self::KilledListening => (
                 "had its port open until SIGKILL, and nothing shows whether it still answered there",
-                "Run with a much longer grace: a process that ignores the signal uses all of any.",
+                LENGTHEN_THE_GRACE,
             ),
             Self::KilledSidecar => (
                 "had a container killed that is not the one behind the Service, so no traffic shows what it was doing",
-                "Run with a much longer grace: a process that ignores the signal uses all of any.",
+                LENGTHEN_THE_GRACE,
             ),
             Self::KilledIdle => (
                 "stopped answering, and was still running at SIGKILL with none of this run's work in flight",

@@ -31,7 +31,7 @@ impl<'a> Stop<'a> {
     /// A termination that the history leaves before its signal is taken to have that after the end.
     pub fn of(timeline: &'a Timeline, id: PodId) -> Option<Self> {
         let termination = timeline.stops[id].as_ref()?;
-        let serving = termination.containers.iter().find(|container| container.serves)?;
+        let serving = termination.serving()?;
         let (stopping, end) = (serving.stopping?, timeline.facts.span.end + SECOND);
         Some(Self {
             timeline,

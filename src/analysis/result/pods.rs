@@ -13,21 +13,15 @@ pub type PodId = usize;
 pub type Moments = BTreeMap<MomentKind, Moment>;
 
 /// One lane of the run's timeline.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PodLife {
     pub uid: String,
     pub name: String,
     pub node: Option<String>,
-    pub revision: String,
-    /// Whether it was created during the run. Only then has it `created`, `ready` and `firstRouted`.
-    pub is_new: bool,
-    /// Those of its termination too.
+    /// Those of its termination, and if it was created during the run, `created`, `ready` and `firstRouted`.
     pub moments: Moments,
     /// In order and with no gap, from its first appearance until its object went or the run ended.
     pub bands: Vec<Band>,
-    /// A position in the analysis's list of terminations.
-    pub termination: Option<usize>,
-    pub requests: Counts,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,6 +82,11 @@ pub struct Termination {
 impl Termination {
     pub fn at(&self, kind: MomentKind) -> Option<Micros> {
         self.moments.get(&kind).map(|moment| moment.at)
+    }
+
+    /// The container behind the Service's port.
+    pub fn serving(&self) -> Option<&ContainerStop> {
+        self.containers.iter().find(|container| container.serves)
     }
 
     pub fn did_harm(&self) -> bool {
