@@ -7,6 +7,7 @@ use super::stops::{self, Stops};
 use super::words;
 use crate::analysis::{Analysis, Finding};
 use crate::model::Verdict;
+use crate::output;
 
 /// The summary sheds detail until it has no more lines than this.
 const SCREEN: usize = 48;
@@ -28,8 +29,7 @@ const DETAILS: [Detail; 5] = [
 ];
 
 pub fn terminal(analysis: &Analysis) -> String {
-    let width = console::Term::stdout().size_checked().map_or(100, |(_, columns)| usize::from(columns).clamp(80, 100));
-    fitted(analysis, width)
+    fitted(analysis, output::width())
 }
 
 pub(super) fn fitted(analysis: &Analysis, width: usize) -> String {

@@ -19,6 +19,11 @@ pub fn length(time: Micros) -> String {
     }
 }
 
+/// As `length`, for a time in a summary.
+pub fn length_of_ms(time: f64) -> String {
+    length((time * MILLISECOND as f64) as Micros)
+}
+
 pub fn target(run: &Run) -> String {
     match &run.stage {
         StageFacts::None => "traffic only".to_string(),

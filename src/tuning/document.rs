@@ -4,8 +4,9 @@ use askama::Template;
 use console::{Alignment, Style, measure_text_width, pad_str};
 
 use crate::model::Verdict;
+use crate::output;
 use crate::report::escape::{fenced, html_prose, line, markdown, markdown_prose, page};
-use crate::report::{STYLE, wrap};
+use crate::report::{STYLE, words, wrap};
 
 #[derive(Template)]
 #[template(path = "tuning.html")]
@@ -71,6 +72,11 @@ impl Entry {
         Self { tone, ..Self::plain(text) }
     }
 
+    /// A count of harms, which stands out unless it is zero.
+    pub fn harm(number: u64) -> Self {
+        Self::toned(words::count(number), (number > 0).then_some(Verdict::Fail))
+    }
+
     fn class(&self) -> String {
         self.tone.map(|tone| format!("toned {tone}")).unwrap_or_default()
     }
@@ -128,7 +134,7 @@ impl Document {
     }
 
     pub fn terminal(&self) -> String {
-        let width = console::Term::stdout().size_checked().map_or(100, |size| usize::from(size.1).clamp(80, 100));
+        let width = output::width();
         let bold = |text: &str| Style::new().bold().apply_to(text).to_string();
         let word = style(Some(self.verdict)).bold().apply_to(self.word.to_uppercase());
         let mut lines = vec![format!("{word}  {}", line(&self.title))];

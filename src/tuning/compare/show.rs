@@ -2,8 +2,8 @@
 
 use super::change::{Change, Judgement, Unit};
 use super::{Comparison, Sample};
-use crate::model::{Micros, Verdict};
-use crate::report::words::{counted, length};
+use crate::model::Verdict;
+use crate::report::words::{counted, length_of_ms};
 use crate::tuning::document::{Block, Document, Entry, Table};
 
 const LEGEND: &str = "Figures are means for one termination. A change is worse only if it is beyond chance and \
@@ -73,7 +73,7 @@ impl std::fmt::Display for Sample {
 impl Change {
     fn figure(&self, value: f64) -> String {
         match self.unit {
-            Unit::Ms => length((value * 1e3) as Micros),
+            Unit::Ms => length_of_ms(value),
             Unit::Count if value.fract() == 0.0 || value.abs() >= 100.0 => format!("{:.0}", value + 0.0),
             Unit::Count => format!("{value:.*}", if value.abs() < 1.0 { 2 } else { 1 }),
         }

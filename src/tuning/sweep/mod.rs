@@ -63,8 +63,8 @@ impl Sweep {
         for cell in &self.cells {
             text += &format!("  {}{}\n", cell.label(), if cell.is_skipped() { " (skipped)" } else { "" });
         }
-        for cell in self.remaining().first().map(|(_, cell)| &self.cells[*cell]).iter() {
-            text += &format!("The first of them:\n{}", driver::rehearse(&cell.scenario, options).await?);
+        if let Some(&(_, first)) = self.remaining().first() {
+            text += &format!("The first of them:\n{}", driver::rehearse(&self.cells[first].scenario, options).await?);
         }
         Ok(output::printable(&text))
     }

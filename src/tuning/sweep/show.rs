@@ -1,9 +1,9 @@
 //! A sweep as a table, and as a grid of losses against the time that a termination takes.
 
 use super::outcome::{Outcome, Row, State};
-use crate::model::{Micros, Verdict};
+use crate::model::Verdict;
 use crate::report::PAGE_FILE;
-use crate::report::words::{count, counted, length};
+use crate::report::words::{count, counted, length_of_ms};
 use crate::tuning::document::{Bar, Block, Document, Entry, Grid, Table, Tile};
 
 impl Row {
@@ -22,7 +22,7 @@ impl Row {
     }
 
     fn time(&self) -> String {
-        self.mean_termination_ms.map_or_else(|| "unknown".into(), |time| length((time * 1e3) as Micros))
+        self.mean_termination_ms.map_or_else(|| "unknown".into(), length_of_ms)
     }
 
     fn remark(&self) -> String {
@@ -31,12 +31,11 @@ impl Row {
     }
 
     fn entries(&self) -> Vec<Entry> {
-        let harm = |number: u64| Entry::toned(count(number), (number > 0).then_some(Verdict::Fail));
         let mut figures = [
             Entry::plain(self.terminations),
-            harm(self.failed),
-            harm(self.cut),
-            harm(self.killed),
+            Entry::harm(self.failed),
+            Entry::harm(self.cut),
+            Entry::harm(self.killed),
             Entry::plain(self.time()),
         ];
         if self.trials.is_empty() {

@@ -8,7 +8,7 @@ use super::search::{End, Purpose, Search};
 use super::setting::{Setting, sleep_for};
 use super::{Tuner, patch};
 use crate::analysis::{CleanBound, Harms};
-use crate::model::{Cause, Hook, Micros, SECOND, Verdict, milliseconds, seconds};
+use crate::model::{Cause, Hook, SECOND, Verdict, milliseconds, seconds};
 use crate::report::summary::{self, Finding, Summary};
 use crate::report::{PAGE_FILE, words};
 use crate::scenario::Target;
@@ -254,19 +254,16 @@ impl Row {
     }
 
     fn entries(&self) -> Vec<Entry> {
-        let harm = |number: u64| Entry::toned(words::count(number), (number > 0).then_some(Verdict::Fail));
         vec![
             Entry { link: Some(format!("{}/{PAGE_FILE}", self.folder)), ..Entry::plain(self.purpose) },
             Entry::plain(&self.pre_stop),
             Entry::plain(format!("{}s", self.grace_s)),
             Entry::toned(self.verdict, Some(self.verdict)),
             Entry::plain(self.terminations),
-            harm(self.harms.failed),
-            harm(self.harms.cut),
-            harm(self.harms.killed),
-            Entry::plain(
-                self.routing_lag_ms.map_or_else(|| "not seen".into(), |lag| words::length((lag * 1e3) as Micros)),
-            ),
+            Entry::harm(self.harms.failed),
+            Entry::harm(self.harms.cut),
+            Entry::harm(self.harms.killed),
+            Entry::plain(self.routing_lag_ms.map_or_else(|| "not seen".into(), words::length_of_ms)),
         ]
     }
 }
