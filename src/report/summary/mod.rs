@@ -1,0 +1,176 @@
+//! summary.json. Fields may be added, each with a default, and none may change: summaries are kept as baselines.
+//!
+//! Every time is in milliseconds, and a moment is on the run's clock, which began at `started`.
+
+mod convert;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::analysis::{CleanBound, Counts, Doubt, GateResult, Harms, StreamCounts, Untested};
+use crate::history::{Disruption, RouteKind, Warning};
+use crate::model::{Attribution, Cause, Coverage, MomentKind, Outcome, Phase, Protocol, Reuse, Source, Verdict};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub format: u32,
+    pub verdict: Verdict,
+    pub headline: String,
+    pub name: String,
+    /// Of the draingauge that made the run.
+    pub version: String,
+    pub started: jiff::Timestamp,
+    pub duration_ms: f64,
+    pub target: Target,
+    /// With the warm-up's, so that `scheduled` is the number of rows in requests.csv.
+    pub requests: Counts,
+    pub warmup: Counts,
+    pub judged: Counts,
+    pub streams: StreamCounts,
+    pub findings: Vec<Finding>,
+    pub gates: Vec<GateResult>,
+    pub doubts: Vec<Doubt>,
+    pub untested: Vec<Untested>,
+    pub bound: Option<CleanBound>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<Warning>,
+    pub steps: Vec<Step>,
+    pub traffic: Vec<Traffic>,
+    pub terminations: Vec<Termination>,
+    pub generator: Generator,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "stage", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Target {
+    None,
+    Local { command: String, routing_lag_ms: f64 },
+    Kubernetes { context: String, version: String, namespace: String, workload: String, service: Option<String> },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub cause: Cause,
+    pub evidence: String,
+    pub fix: String,
+    pub yaml: Option<String>,
+    pub harms: Harms,
+    pub pods: Vec<String>,
+    pub candidates: Vec<Cause>,
+}
+
+/// One for each step of the scenario. One that never started has no times.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub label: String,
+    pub started_ms: Option<f64>,
+    pub ended_ms: Option<f64>,
+    pub problem: Option<String>,
+    pub evictions_refused: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Traffic {
+    pub name: String,
+    pub protocol: Protocol,
+    pub method: String,
+    pub path: String,
+    pub route: RouteKind,
+    pub dns: Option<String>,
+    pub connection: Reuse,
+    pub rate: Option<f64>,
+    /// The scenario's `streams`.
+    pub concurrency: Option<u32>,
+    pub requests: Counts,
+    pub outcomes: BTreeMap<Outcome, u64>,
+    pub attribution: BTreeMap<Attribution, u64>,
+    pub resent: u64,
+    pub stalls: u64,
+    pub longest_outage_ms: f64,
+    pub latency: Option<Percentiles>,
+    pub latency_by_phase: BTreeMap<Phase, Percentiles>,
+    pub streams: StreamCounts,
+    pub stream_ends: BTreeMap<String, u64>,
+    pub reconnect_gap: Option<Percentiles>,
+    pub echo_latency: Option<Percentiles>,
+    pub goaways: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Termination {
+    pub pod: String,
+    pub uid: String,
+    pub node: Option<String>,
+    pub revision: String,
+    /// Counted from 1.
+    pub step: Option<usize>,
+    pub how: Option<Disruption>,
+    pub hook: String,
+    pub grace_ms: f64,
+    pub killed: Option<bool>,
+    pub coverage: Vec<Coverage>,
+    pub causes: Vec<Cause>,
+    pub requests: Counts,
+    pub streams: StreamCounts,
+    pub routing_lag_ms: Option<f64>,
+    pub routing_lag_by_node_ms: BTreeMap<String, f64>,
+    pub hook_time_ms: Option<f64>,
+    pub drain_time_ms: Option<f64>,
+    pub termination_time_ms: Option<f64>,
+    pub grace_left_ms: Option<f64>,
+    pub longest_request_ms: Option<f64>,
+    pub latency_by_phase: BTreeMap<Phase, Percentiles>,
+    pub moments: BTreeMap<MomentKind, Moment>,
+    pub containers: Vec<Container>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Container {
+    pub name: String,
+    pub serves: bool,
+    pub native_sidecar: bool,
+    pub hook: String,
+    pub hook_failure: Option<String>,
+    pub signal: Option<Moment>,
+    pub exited: Option<Moment>,
+    pub exit_code: Option<i32>,
+    pub exit_reason: Option<String>,
+    pub killed: Option<bool>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Moment {
+    pub at_ms: f64,
+    pub earliest_ms: f64,
+    pub latest_ms: f64,
+    pub source: Source,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Percentiles {
+    pub count: u64,
+    pub p50_ms: f64,
+    pub p90_ms: f64,
+    pub p99_ms: f64,
+    pub p999_ms: f64,
+    pub max_ms: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Generator {
+    pub agents: usize,
+    pub lateness: Option<Percentiles>,
+    pub stalls: usize,
+    pub clock_uncertainty_ms: f64,
+}
