@@ -1,33 +1,19 @@
 //! `check` and `init` with no cluster.
 
-use std::error::Error;
+mod support;
+
 use std::fs;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
 
 use assert_cmd::Command;
 use serde_json::Value;
-
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
-
-const BINARY: &str = env!("CARGO_BIN_EXE_draingauge");
-const WEB: &str = include_str!("../corpus/routing-lag/manifests/broken.yaml");
+use support::{BINARY, Outcome, WEB, exits_with};
 
 fn command(program: impl AsRef<Path>, folder: &Path, words: &str) -> Command {
     let mut command = Command::new(program.as_ref());
     command.current_dir(folder).args(words.split(' ')).env("KUBECONFIG", folder.join("no-kubeconfig"));
     command.env_remove("KUBERNETES_SERVICE_HOST");
     command
-}
-
-/// What it printed on standard output, and on standard error.
-fn exits_with(code: i32, command: &mut Command) -> (String, String) {
-    // Runs that starve each other of CPU are rightly inconclusive.
-    static TURN: Mutex<()> = Mutex::new(());
-    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    let assert = command.assert().code(code);
-    let output = assert.get_output();
-    (String::from_utf8_lossy(&output.stdout).into(), String::from_utf8_lossy(&output.stderr).into())
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! `draingauge lint`, as a user runs it.
 
-use std::error::Error;
+mod support;
+
 use std::fs;
 use std::path::Path;
 
 use assert_cmd::cargo::cargo_bin_cmd;
-
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+use support::{Outcome, ROOT};
 
 const WEB: &str = "\
 apiVersion: v1
@@ -107,7 +107,7 @@ fn the_corpus_is_warned_of_the_faults_that_manifests_show_and_not_once_fixed() -
     for (case, rule) in cases {
         // Most cases have no budget, which has no bearing on their fault.
         let of = |variant: &str| {
-            let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("corpus/{case}/manifests/{variant}.yaml"));
+            let file = Path::new(ROOT).join(format!("corpus/{case}/manifests/{variant}.yaml"));
             lint(&["--ignore", "no-budget", &file.to_string_lossy()], "")
         };
         let ((broken, warned), (fixed, text)) = (of("broken")?, of("fixed")?);

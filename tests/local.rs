@@ -1,24 +1,21 @@
 //! The local stage from end to end, with the sample server.
 
-use std::error::Error;
+mod support;
+
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process};
 use serde_json::{Value, json};
+use support::{BINARY, Outcome, turn};
 use tempfile::TempDir;
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
-
-const BINARY: &str = env!("CARGO_BIN_EXE_draingauge");
 /// How long a signalled process may wait for a CPU before the generator, too, would call it a stall.
 const SCHEDULING_MS: f64 = 250.0;
-/// Runs that starve each other of CPU are rightly inconclusive.
-static TURN: Mutex<()> = Mutex::new(());
 
 struct Run {
     folder: TempDir,
@@ -28,7 +25,7 @@ struct Run {
 
 impl Run {
     fn of(arguments: &[&str], scenario: &Value) -> Outcome<Self> {
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let _turn = turn();
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("scenario.yaml"), scenario.to_string())?;
         let printed = fs::File::create(folder.path().join("printed"))?;

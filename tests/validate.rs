@@ -1,28 +1,19 @@
 //! `validate` and `schema` as a user runs them, and every scenario that the project shows.
 
-use std::error::Error;
+mod support;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
+use support::{BINARY, Outcome, ROOT, WEB, exits_with};
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
-
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-const WEB: &str = include_str!("../corpus/routing-lag/manifests/broken.yaml");
 const SCENARIO: &str = "name: café\ntarget:\n  manifests: [mes pièces/web.yaml]\ntraffic:\n  - {rate: 200/s}\n";
 
 fn draingauge(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_draingauge"));
+    let mut command = Command::new(BINARY);
     command.current_dir(folder);
     command
-}
-
-/// What it printed on standard output, and on standard error.
-fn exits_with(code: i32, command: &mut Command) -> (String, String) {
-    let assert = command.assert().code(code);
-    let output = assert.get_output();
-    (String::from_utf8_lossy(&output.stdout).into(), String::from_utf8_lossy(&output.stderr).into())
 }
 
 fn files_under(folder: &Path, extension: &str) -> Outcome<Vec<PathBuf>> {
@@ -135,7 +126,7 @@ fn an_endless_file_and_an_alias_bomb_are_refused_in_256_mib() -> Outcome {
     for file in ["/dev/zero", "bomb.yaml", "applies-bomb.yaml", "applies-zero.yaml"] {
         let mut capped = Command::new("sh");
         capped.current_dir(&folder).args(["-c", "ulimit -v 262144 && exec \"$0\" validate \"$1\""]);
-        let (_, error) = exits_with(2, capped.args([env!("CARGO_BIN_EXE_draingauge"), file]));
+        let (_, error) = exits_with(2, capped.args([BINARY, file]));
         assert!(error.contains("the limit of"), "{error}");
     }
     Ok(())
