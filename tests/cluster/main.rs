@@ -8,6 +8,7 @@ mod agents;
 mod check;
 mod errors;
 mod examples;
+mod manual;
 mod moments;
 mod outcome;
 mod safety;

@@ -1,0 +1,112 @@
+//! The manual's commands are run as they are written, in a project that stands in for the reader's.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::{BINARY, Cluster, repository, scratch};
+
+/// The exit code of each line that is run, page by page.
+const QUICK: &[(&str, &[i32])] = &[
+    ("docs/install.md", &[0, 1]),
+    ("docs/lint.md", &[1, 1]),
+    ("docs/local.md", &[0, 1, 0]),
+    ("docs/safety.md", &[0, 0]),
+    ("results/README.md", &[0, 0]),
+];
+const SLOW: &[(&str, &[i32])] = &[
+    ("README.md", &[1, 1, 1, 1]),
+    ("docs/check.md", &[1, 1, 1, 0]),
+    ("docs/ci.md", &[0, 1, 1, 0, 0, 0]),
+    ("docs/corpus.md", &[1]),
+    ("docs/kind.md", &[1]),
+    ("docs/tuning.md", &[0, 0, 0, 0]),
+];
+/// These build, install, set up a cluster or need a registry. `scripts/test` itself runs kind/ and scripts/.
+const NOT_RUN: [&str; 9] = ["cargo ", "kind", "scripts/", "docker ", "skopeo ", "ln ", "export ", "eval ", "exit "];
+
+/// A chart whose release 1.4 has a hook, and whose others have none.
+const HELM: &str = "#!/bin/sh
+case $* in *tag=1.4) cat corpus/routing-lag/manifests/fixed.yaml ;; *) cat manifests/web.yaml ;; esac";
+const APP: &str = "def app(environ, start):\n    start('200 OK', [('content-length', '2')])\n    return [b'ok']\n";
+
+fn lines(page: &Path) -> Vec<String> {
+    let text = fs::read_to_string(page).unwrap().replace("\\\n", " ");
+    let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let is_run = |line: &&str| !NOT_RUN.iter().any(|start| line.starts_with(start));
+    blocks.flat_map(str::lines).filter(is_run).map(String::from).collect()
+}
+
+fn project(page: &str) -> PathBuf {
+    let (folder, read) = (scratch("manual"), |path| fs::read_to_string(repository(path)).unwrap());
+    for made in ["bin", "deploy", "manifests", "results"] {
+        fs::create_dir_all(folder.join(made)).unwrap();
+    }
+    for linked in ["corpus", "scenarios", "results/published"] {
+        symlink(repository(linked), folder.join(linked)).unwrap();
+    }
+    symlink(repository("scenarios/rollout-fixed.yaml"), folder.join("deploy/shutdown.yaml")).unwrap();
+    symlink(repository("scenarios/manifests"), folder.join("deploy/manifests")).unwrap();
+    symlink(BINARY, folder.join("bin/draingauge")).unwrap();
+    let manifests = if page == "docs/ci.md" { "-" } else { "manifests/web.yaml" };
+    for (name, text) in [
+        ("bin/helm", HELM.to_owned()),
+        ("app.py", APP.to_owned()),
+        ("manifests/web.yaml", read("corpus/routing-lag/manifests/broken.yaml")),
+        ("deploy/baseline.json", read("results/published/baseline.json")),
+        ("web.yaml", format!("target: {{manifests: ['{manifests}']}}")),
+        ("image-patch.yaml", "spec: {template: {metadata: {annotations: {release: next}}}}".to_owned()),
+    ] {
+        fs::write(folder.join(name), text).unwrap();
+    }
+    fs::set_permissions(folder.join("bin/helm"), fs::Permissions::from_mode(0o755)).unwrap();
+    folder
+}
+
+fn run(pages: &[(&str, &[i32])]) {
+    let (cluster, mut surprises) = (Cluster::take(), Vec::new());
+    let shop = cluster.namespace();
+    shop.apply(&fs::read_to_string(repository("corpus/routing-lag/manifests/broken.yaml")).unwrap());
+    shop.wait_for_web();
+    for (page, codes) in pages {
+        let folder = project(page);
+        for (line, code) in lines(&repository(page)).iter().zip(*codes) {
+            let line = line
+                .replace("-n shop", &format!("-n {}", shop.name))
+                .replace("kubectl patch", &format!("kubectl -n {} patch", shop.name))
+                .replace(concat!("registry.example.com/draingauge:", env!("CARGO_PKG_VERSION")), cluster.image());
+            let script = format!("PATH=$PWD/bin:$PATH status=0\n{line}\nexit $(($? | status))");
+            let output = Command::new("bash").args(["-c", &script]).current_dir(&folder).output().unwrap();
+            if output.status.code() != Some(*code) {
+                let said = [output.stdout, output.stderr].concat();
+                surprises.push(format!("{page}: {line}\n{}, not {code}\n{}", output.status, said.escape_ascii()));
+            }
+        }
+    }
+    assert!(surprises.is_empty(), "{}", surprises.join("\n\n").replace("\\n", "\n"));
+}
+
+#[test]
+fn every_command_of_the_manual_has_its_exit_code_here() {
+    let docs = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = docs.chain(["README.md", "results/README.md"].map(repository));
+    for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
+        let codes = QUICK.iter().chain(SLOW).find(|(name, _)| repository(name) == page);
+        assert_eq!(lines(&page).len(), codes.map_or(0, |(_, codes)| codes.len()), "{page:?}: {:#?}", lines(&page));
+    }
+}
+
+#[test]
+#[ignore = "needs a kind cluster: run scripts/test"]
+fn the_manuals_quick_commands_end_as_it_says() {
+    run(QUICK);
+}
+
+mod slow {
+    #[test]
+    #[ignore = "needs a kind cluster and gunicorn: run scripts/test --full"]
+    fn the_manuals_long_commands_end_as_it_says() {
+        super::run(super::SLOW);
+    }
+}
