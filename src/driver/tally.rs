@@ -110,20 +110,7 @@ mod tests {
         let mut tally = Tally::new(1);
         tally.count(&Record::event(0, Happening::TrafficStarted));
         for &(at, outcome) in requests {
-            tally.count(&Record::Request(Request {
-                traffic: 0,
-                scheduled: at * MILLISECOND,
-                sent: None,
-                first_byte: None,
-                finished: at * MILLISECOND,
-                outcome,
-                status: None,
-                maybe_processed: false,
-                resent: false,
-                connection: None,
-                peer: Peer::default(),
-                detail: None,
-            }));
+            tally.count(&Record::Request(Request { outcome, ..Request::unsent(0, at * MILLISECOND) }));
         }
         tally
     }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
 
 use super::deltas::{Deltas, Way};
-use super::{Connection, Echo, Peer, Record, Request, Stream};
+use super::{Connection, Echo, Peer, Record, Request, Stream, plain};
 
 /// When the peers defined so far take more bytes than this, both sides forget them all.
 const PEER_BYTES: usize = 256 * 1024;
@@ -96,8 +96,20 @@ impl Unpacker {
     }
 
     /// Stops, with `None`, at the first entry that makes no sense.
-    pub fn unpack(&mut self, mut bytes: &[u8], each: &mut impl FnMut(Record)) -> Option<()> {
+    pub fn unpack(&mut self, mut bytes: &[u8], each: &mut impl FnMut(&Record)) -> Option<()> {
+        let mut reused = Record::Request(Request::unsent(0, 0));
         while !bytes.is_empty() {
+            if let Record::Request(request) = &mut reused
+                && let Some((peer, rest)) = plain::read(bytes, request)
+            {
+                self.deltas.request(request);
+                let Peer { dialed, backend, answered_by } = self.peers.get(peer)?;
+                (request.peer.dialed, request.peer.backend) = (*dialed, *backend);
+                request.peer.answered_by.clone_from(answered_by);
+                each(&reused);
+                bytes = rest;
+                continue;
+            }
             let entry;
             (entry, bytes) = postcard::take_from_bytes(bytes).ok()?;
             match entry {
@@ -105,22 +117,22 @@ impl Unpacker {
                 Entry::Request(peer, mut request) => {
                     self.deltas.request(&mut request);
                     request.peer = self.peers.get(peer)?.clone();
-                    each(Record::Request(request));
+                    each(&Record::Request(request));
                 }
                 Entry::Connection(peer, mut connection) => {
                     self.deltas.connection(&mut connection);
                     connection.peer = self.peers.get(peer)?.clone();
-                    each(Record::Connection(connection));
+                    each(&Record::Connection(connection));
                 }
                 Entry::Stream(peer, mut stream) => {
                     self.deltas.stream(&mut stream);
                     stream.peer = self.peers.get(peer)?.clone();
-                    each(Record::Stream(stream));
+                    each(&Record::Stream(stream));
                 }
                 Entry::Echo(peer, mut echo) => {
                     self.deltas.echo(&mut echo);
                     echo.peer = self.peers.get(peer)?.clone();
-                    each(Record::Echo(echo));
+                    each(&Record::Echo(echo));
                 }
             }
         }

@@ -106,11 +106,11 @@ impl Stored {
         let start = first_line().len() as u64;
         let mut frames = Span { file: &self.file, at: start, end: self.length };
         let mut last_event = 0;
-        let mut pass_on = |record: Record| {
-            if let Record::Event(event) = &record {
+        let mut pass_on = |record: &Record| {
+            if let Record::Event(event) = record {
                 last_event = last_event.max(event.at);
             }
-            each(&record);
+            each(record);
         };
         let read = if self.length < start { Err(Damage::Cut) } else { decode(&mut frames, wanted, &mut pass_on) };
         if let Err(damage) = read {

@@ -92,7 +92,7 @@ impl Encoder {
 }
 
 /// Hands over no record of a frame until its checksum has held.
-pub fn decode(mut source: impl Read, wanted: Wanted, each: &mut impl FnMut(Record)) -> Result<(), Damage> {
+pub fn decode(mut source: impl Read, wanted: Wanted, each: &mut impl FnMut(&Record)) -> Result<(), Damage> {
     let mut decompressor = Decompressor::new()?;
     let mut unpacker = Unpacker::new();
     let (mut frame, mut parts) = (Vec::new(), Vec::new());
@@ -117,7 +117,7 @@ pub fn decode(mut source: impl Read, wanted: Wanted, each: &mut impl FnMut(Recor
             let part;
             (part, rest) = postcard::take_from_bytes(rest).map_err(|_| Damage::Unknown)?;
             match part {
-                Part::Event(json) => each(Record::Event(serde_json::from_slice(json).map_err(|_| Damage::Unknown)?)),
+                Part::Event(json) => each(&Record::Event(serde_json::from_slice(json).map_err(|_| Damage::Unknown)?)),
                 Part::Traffic(_) if wanted == Wanted::Events => {}
                 Part::Traffic(entries) => unpacker.unpack(entries, each).ok_or(Damage::Unknown)?,
             }
@@ -140,7 +140,7 @@ pub fn encode_batch(records: &[Record]) -> Vec<u8> {
 
 pub fn decode_batch(bytes: &[u8]) -> Result<Vec<Record>, String> {
     let mut records = Vec::new();
-    decode(bytes, Wanted::Everything, &mut |record| records.push(record))
+    decode(bytes, Wanted::Everything, &mut |record| records.push(record.clone()))
         .map_err(|damage| format!("a batch of records {damage}"))?;
     Ok(records)
 }

@@ -5,6 +5,7 @@ mod entries;
 mod event;
 mod file;
 mod frames;
+mod plain;
 mod pod;
 mod run;
 #[cfg(test)]

@@ -54,6 +54,25 @@ pub struct Request {
     pub detail: Option<String>,
 }
 
+impl Request {
+    pub fn unsent(traffic: TrafficId, scheduled: Micros) -> Self {
+        Self {
+            traffic,
+            scheduled,
+            sent: None,
+            first_byte: None,
+            finished: scheduled,
+            outcome: Outcome::Unsent,
+            status: None,
+            maybe_processed: false,
+            resent: false,
+            connection: None,
+            peer: Peer::default(),
+            detail: None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum ConnectionEnd {

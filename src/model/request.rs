@@ -49,6 +49,7 @@ pub enum Reuse {
     Serialize,
     Deserialize,
     Display,
+    strum::FromRepr,
     strum::IntoStaticStr,
     EnumIter,
     EnumString,

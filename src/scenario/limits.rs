@@ -19,13 +19,13 @@ pub const STEPS: usize = 1_000;
 pub const GATES: usize = 1_000;
 pub const LEAST_RATE: f64 = 0.01;
 /// Requests a second, over all traffic.
-pub const RATE: f64 = 50_000.0;
+pub const RATE: f64 = 200_000.0;
 /// Over all traffic.
 pub const STREAMS: u32 = 20_000;
 pub const DURATION: Duration = Duration::from_secs(24 * 3600);
 pub const PODS: u32 = 5_000;
 pub const LOCAL_REPLICAS: u32 = 64;
-pub const AGENTS: u32 = 32;
+pub const AGENTS: u32 = 128;
 
 pub fn in_mib(bytes: usize) -> String {
     format!("{} MiB", bytes / MIB)

@@ -47,7 +47,7 @@ pub fn admit(flow: &Flow, scheduled: Micros) -> bool {
 impl<'f> Attempt<'f> {
     pub fn new(flow: &'f Flow, scheduled: Micros) -> Self {
         flow.scheduled.set(flow.scheduled.get() + 1);
-        Self { flow, record: blank(flow, scheduled), link: None }
+        Self { flow, record: Request::unsent(flow.id, scheduled), link: None }
     }
 
     /// Does the work within the traffic's timeout, and records how it went.
@@ -117,7 +117,7 @@ impl<'f> Attempt<'f> {
     /// Forgets the first try, of which only the time it was scheduled for still counts.
     pub fn resend(&mut self) {
         let sent = Some(self.flow.world.now());
-        self.record = Request { resent: true, sent, ..blank(self.flow, self.record.scheduled) };
+        self.record = Request { resent: true, sent, ..Request::unsent(self.flow.id, self.record.scheduled) };
         self.link = None;
     }
 
@@ -129,7 +129,7 @@ impl<'f> Attempt<'f> {
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let mut record = std::mem::replace(&mut self.record, blank(self.flow, 0));
+        let mut record = std::mem::replace(&mut self.record, Request::unsent(self.flow.id, 0));
         record.finished = self.flow.world.now();
         if !self.flow.traffic.protocol.is_over_http2() {
             record.first_byte = self.link.as_ref().and_then(|link| link.first_byte());
@@ -138,22 +138,5 @@ impl Drop for Attempt<'_> {
             record.detail.get_or_insert_with(|| "abandoned when the run was cut short".to_owned());
         }
         self.flow.world.record(Record::Request(record));
-    }
-}
-
-fn blank(flow: &Flow, scheduled: Micros) -> Request {
-    Request {
-        traffic: flow.id,
-        scheduled,
-        sent: None,
-        first_byte: None,
-        finished: scheduled,
-        outcome: Outcome::Unsent,
-        status: None,
-        maybe_processed: false,
-        resent: false,
-        connection: None,
-        peer: Peer::default(),
-        detail: None,
     }
 }

@@ -4,8 +4,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::runtime::{Builder, LocalOptions, LocalRuntime};
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::{LocalSet, spawn_local};
+use tokio::task::spawn_local;
 use tokio::time::MissedTickBehavior;
 
 use super::flow::Flow;
@@ -32,7 +33,7 @@ pub fn spawn(plan: Plan, clock: Clock) -> Result<Handle> {
     let thread = move || match Generator::new(plan, clock, record_queue) {
         Ok((generator, runtime)) => {
             let _ = prepared.send(Ok(()));
-            generator.run(&runtime, command_queue);
+            generator.run(runtime, command_queue);
         }
         Err(error) => drop(prepared.send(Err(error))),
     };
@@ -52,15 +53,12 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(
-        plan: Plan,
-        clock: Clock,
-        records: mpsc::UnboundedSender<Vec<Record>>,
-    ) -> Result<(Self, tokio::runtime::Runtime)> {
+    fn new(plan: Plan, clock: Clock, records: mpsc::UnboundedSender<Vec<Record>>) -> Result<(Self, LocalRuntime)> {
         if plan.share.index >= plan.share.of {
             return Err(cannot_start(format_args!("there is no share {} of {}", plan.share.index, plan.share.of)));
         }
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
+        let runtime =
+            Builder::new_current_thread().enable_all().build_local(LocalOptions::default()).map_err(cannot_start)?;
         let _inside = runtime.enter();
         let world = Rc::new(World::new(clock, plan.share, Sockets::new(plan.conntrack)?));
         world.change_endpoints(EndpointChange::between(&[], &plan.endpoints));
@@ -72,11 +70,9 @@ impl Generator {
         Ok((Self { world, flows, records }, runtime))
     }
 
-    fn run(self, runtime: &tokio::runtime::Runtime, commands: mpsc::UnboundedReceiver<Command>) {
-        let _inside = runtime.enter();
-        let tasks = LocalSet::new();
-        tasks.block_on(runtime, self.serve(commands));
-        drop(tasks);
+    fn run(self, runtime: LocalRuntime, commands: mpsc::UnboundedReceiver<Command>) {
+        runtime.block_on(self.serve(commands));
+        drop(runtime);
         for flow in self.flows.iter() {
             flow.pool.clear();
             self.world.event(Happening::Scheduled { traffic: flow.id, count: flow.scheduled.get() });

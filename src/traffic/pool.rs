@@ -62,7 +62,7 @@ impl Pool {
         self.size
     }
 
-    /// The least busy connection, or none if a new one should be opened: a request never waits for another.
+    /// The least busy connection, or none if a new one should be opened: no request waits for a slow answer.
     pub fn take(&self, now: Micros) -> Option<Lease> {
         let mut channels = self.channels.borrow_mut();
         while channels.front().is_some_and(|channel| self.is_spent(channel, now)) {
@@ -86,20 +86,20 @@ impl Pool {
         Some(Lease(channel))
     }
 
-    /// How many of `wanted` requests may start now.
+    /// How many of `wanted` requests may start now. Those that need a new connection wait until no other can start:
+    /// by then the answers that have come are read, and a generator that was only busy needs none.
     pub fn room(&self, wanted: usize, now: Micros) -> usize {
-        let channels = self.channels.borrow();
-        let mut room = ((now - self.allowance_from(now)) / BETWEEN_DIALS).max(0) as usize;
+        let (channels, mut room) = (self.channels.borrow(), 0);
         if self.size == 0 || channels.len() + self.dialing.get() < self.size {
             return wanted;
         }
         for channel in channels.iter() {
+            room += if channel.link.is_reusable() { channel.room(leases(channel)) } else { 0 };
             if room >= wanted {
-                break;
+                return wanted;
             }
-            room += if channel.link.is_reusable() { channel.room(leases(channel)) } else { 1 };
         }
-        room.min(wanted)
+        if room > 0 { room } else { wanted.min(((now - self.allowance_from(now)) / BETWEEN_DIALS) as usize) }
     }
 
     fn allowance_from(&self, now: Micros) -> Micros {

@@ -71,7 +71,7 @@ proptest! {
     #[test]
     fn no_text_is_read_as_a_value_outside_the_limits(text in "(sleep )?[0-9.e_ /msµh-]{0,12}") {
         prop_assert!(parse_duration(&text).ok().is_none_or(|length| length.as_secs() <= 86_400));
-        prop_assert!(parse_rate(&text).ok().is_none_or(|rate| (0.01..=50_000.0).contains(&rate)));
+        prop_assert!(parse_rate(&text).ok().is_none_or(|rate| (0.01..=200_000.0).contains(&rate)));
         prop_assert!(parse_hook(&text).ok().is_none_or(|hook| hook.plain_sleep() >= Some(0)));
     }
 

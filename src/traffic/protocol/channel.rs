@@ -84,7 +84,7 @@ pub async fn send(
                 (sent.map(|(head, body)| (head, Body::Http1(body))), is_reused)
             }
             Sender::Http2(sender) => {
-                let sent = sender.send(flow, &lease.link, question).await;
+                let sent = Box::pin(sender.send(flow, &lease.link, question)).await;
                 (sent.map(|(head, body)| (head, Body::Http2(body))), true)
             }
         };

@@ -23,7 +23,8 @@ use crate::model::{Micros, Protocol};
 /// Sends one request and records it.
 pub async fn request(flow: &Flow, scheduled: Micros) {
     let exchange = async |attempt: &mut Attempt<'_>| match flow.traffic.protocol {
-        Protocol::Grpc => grpc::call(attempt).await,
+        // Boxed, so that a plain request is small to start.
+        Protocol::Grpc => Box::pin(grpc::call(attempt)).await,
         _ => http::exchange(attempt).await,
     };
     Attempt::new(flow, scheduled).run(exchange).await;
