@@ -22,7 +22,7 @@ pub struct Pod {
     pub ready: bool,
     /// The grace in the pod's spec.
     pub grace: Micros,
-    /// As first seen: the final delete rewrites it.
+    /// As first seen, since the final delete rewrites it. Only a later delete with a shorter grace changes its `grace`.
     pub deletion: Option<Deletion>,
     pub containers: Vec<Container>,
     /// The pod's object no longer exists.

@@ -3,6 +3,7 @@ use std::io::{self, Write};
 use std::net::SocketAddr;
 
 use fastrand::Rng;
+use strum::IntoEnumIterator;
 
 use super::*;
 use crate::model::{Outcome, SECOND};
@@ -37,7 +38,7 @@ fn wild_record(rng: &mut Rng) -> Record {
             sent: rng.bool().then(&mut time),
             first_byte: rng.bool().then(&mut time),
             finished: time(),
-            outcome: if rng.bool() { Outcome::Ok } else { Outcome::Protocol },
+            outcome: rng.choice(Outcome::iter()).unwrap(),
             status: rng.bool().then(|| rng.u16(..)),
             maybe_processed: rng.bool(),
             resent: rng.bool(),

@@ -12,10 +12,10 @@ use crate::scenario::Load;
 /// Above this many a second, requests leave in small groups, which costs far less than waking for each.
 const GROUPED_RATE: f64 = 2_000.0;
 const LARGEST_GROUP: f64 = 32.0;
-const LONGEST_GATHERING: Micros = 800;
+const LONGEST_GATHERING: Micros = 750;
 const SHORTEST_SLEEP: Micros = 100;
 /// How many requests of one traffic start before everything else gets a turn.
-const BURST: usize = 256;
+const BURST: usize = 16;
 /// A slot whose exchanges end at once must not spin.
 const SHORTEST_CYCLE: Micros = 100 * MILLISECOND;
 

@@ -133,3 +133,17 @@ async fn long_requests_follow_each_other_in_their_slot() {
         assert!(pair[1].scheduled >= pair[0].finished.max(pair[0].scheduled + 100 * MILLISECOND), "{pair:?}");
     }
 }
+
+#[tokio::test]
+async fn a_server_that_answers_as_it_reads_gets_all_of_a_large_body() {
+    const LENGTH: usize = 16 << 20;
+    let pod = serve(async |mut socket, _| {
+        read_head(&mut socket).await.unwrap();
+        let (mut from, mut to) = socket.split();
+        to.write_all(format!("HTTP/1.1 200 OK\r\ncontent-length: {LENGTH}\r\n\r\n").as_bytes()).await?;
+        tokio::io::copy(&mut from, &mut to).await
+    })
+    .await;
+    let traffic = Traffic { body: Some(Secret::new(vec![0; LENGTH])), ..single(Protocol::Http1) };
+    assert_eq!(first_request(traffic, pod).await.outcome, Outcome::Ok);
+}

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use super::*;
 use crate::history::ConnectionEnd;
 use crate::model::Outcome;
-use crate::scenario::Pool;
+use crate::scenario::{Pool, Secret};
 
 fn pooled(size: u32) -> Traffic {
     let pool = Pool { size: Some(size), idle: Some(PATIENCE), max_age: None };
@@ -88,4 +88,36 @@ async fn warm_up_redials_until_the_pod_header_has_named_every_pod() {
     let mut run = Run::of(plan);
     run.until(|seen| seen.requests.iter().any(|r| is_reused(r) && r.peer.answered_by.as_deref() == Some("b"))).await;
     assert!(run.stop().await.requests.iter().all(|request| request.outcome == Outcome::Ok));
+}
+
+#[tokio::test]
+async fn a_backlog_opens_connections_beyond_the_pool_only_at_a_set_pace() {
+    let traffic = Traffic { load: Load::Rate(20_000.0), ..pooled(4) };
+    let pod = serve(async |socket, _| End::Silence.apply(socket).await).await;
+    let mut run = Run::of(Plan { share: Share { index: 0, of: 2 }, ..plan(traffic, &[pod]) });
+    run.until(|seen| seen.events == [Happening::AwaitingStart]).await;
+    let began = run.clock.now();
+    run.tell(Command::Start { at: began - 900_000 });
+    run.until(|seen| seen.events.len() > 1).await;
+    let seen = run.end(Command::Abort).await;
+    let mut opened: Vec<_> = seen.requests.iter().filter_map(|request| Some(request.connection?.opened)).collect();
+    opened.sort_unstable();
+    assert!(opened.len() > 4, "{opened:?}");
+    for (earlier, at) in (0..).zip(opened) {
+        assert!(earlier <= 64 + (at - began) / 200, "connection {earlier} was opened after {} µs", at - began);
+    }
+}
+
+#[tokio::test]
+async fn a_connection_that_the_server_speaks_on_out_of_turn_is_not_used_again() {
+    let parting = [OK, b"HTTP/1.1 408 Timeout\r\ncontent-length: 0\r\n\r\n"].concat();
+    let seen = requests(pooled(1), scripted(parting, End::Silence).await, 5).await;
+    assert!(seen.requests.iter().all(|request| request.status == Some(200) && !is_reused(request)), "{seen:#?}");
+}
+
+#[tokio::test]
+async fn a_connection_whose_upload_is_unfinished_is_not_used_again() {
+    let traffic = Traffic { body: Some(Secret::new([0; 400])), upload_rate: Some(10), ..pooled(1) };
+    let seen = requests(traffic, scripted(OK, End::Silence).await, 5).await;
+    assert!(seen.requests.iter().all(|request| request.outcome == Outcome::Ok && !is_reused(request)), "{seen:#?}");
 }
