@@ -58,8 +58,13 @@ impl Hook {
     /// As it may be recorded: the headers and the query of a call can hold a token.
     pub fn public(&self) -> Self {
         let Self::HttpGet(fields) = self else { return self.clone() };
-        let path = fields["path"].as_str().and_then(|path| path.split('?').next());
-        Self::HttpGet(json!({"path": path, "port": fields["port"]}))
+        Self::HttpGet(json!({"path": public_path(fields), "port": fields["port"]}))
+    }
+
+    /// Whether `public` leaves out something that can hold a token.
+    pub fn is_private(&self) -> bool {
+        let Self::HttpGet(fields) = self else { return false };
+        fields["path"].as_str().is_some_and(|path| path.contains('?')) || !fields["httpHeaders"][0].is_null()
     }
 
     /// How long the hook lasts, if it does nothing but sleep.
@@ -85,6 +90,10 @@ impl Hook {
             sleep_command(&first.split_whitespace().collect::<Vec<_>>())
         })
     }
+}
+
+fn public_path(fields: &Value) -> Option<&str> {
+    fields["path"].as_str()?.split('?').next()
 }
 
 fn program(path: &str) -> &str {
@@ -115,13 +124,14 @@ fn sleep_command(words: &[&str]) -> Option<Micros> {
     }
 }
 
+/// It shows only what is public.
 impl fmt::Display for Hook {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::None => f.write_str("none"),
             Self::Sleep(length) => write!(f, "sleep {}s", seconds(*length)),
             Self::Exec(command) => write!(f, "exec {}", command.join(" ")),
-            Self::HttpGet(handler) => write!(f, "httpGet {}", handler["path"].as_str().unwrap_or("/")),
+            Self::HttpGet(handler) => write!(f, "httpGet {}", public_path(handler).unwrap_or("/")),
         }
     }
 }
@@ -170,5 +180,10 @@ mod tests {
     fn a_sleep_in_the_background_or_of_no_number_says_nothing() {
         assert_eq!(exec(&["sh", "-c", "sleep 3 & drain"]).leading_sleep(), None);
         assert_eq!(exec(&["sleep", "infinity"]).leading_sleep(), None);
+    }
+
+    #[test]
+    fn a_call_is_shown_without_its_query() {
+        assert_eq!(Hook::HttpGet(json!({"path": "/drain?token=1"})).to_string(), "httpGet /drain");
     }
 }

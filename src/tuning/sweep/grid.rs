@@ -50,6 +50,8 @@ pub struct Cell {
     /// Empty in a sweep with no variants.
     pub variant: String,
     pub hook: Hook,
+    /// The hook as it is shown.
+    pub hook_name: String,
     pub grace: Micros,
     pub scenario: Scenario,
     /// The finished trials, each with its round.
@@ -64,7 +66,7 @@ impl Cell {
 
     pub fn label(&self) -> String {
         let variant = if self.variant.is_empty() { String::new() } else { format!("{}, ", self.variant) };
-        format!("{variant}preStop {}, grace {}s", self.hook, seconds(self.grace))
+        format!("{variant}preStop {}, grace {}s", self.hook_name, seconds(self.grace))
     }
 
     /// Where its trials go. It follows from the settings alone, so a resumed sweep can have another grid.
@@ -108,10 +110,13 @@ impl Axes {
                 None => scenario.clone(),
             };
             let current = Current::of(&varied, access).await?;
+            // A folder is named for a hash of its hook, which can be guessed at.
+            let own = if current.hook.is_private() { current.hook.public() } else { current.hook };
             for hook in or_unset(&self.hooks) {
                 cells.extend(or_unset(&self.graces).into_iter().map(|grace| Cell {
                     variant: variant.map(|variant| variant.name.clone()).unwrap_or_default(),
-                    hook: hook.unwrap_or(&current.hook).clone(),
+                    hook: hook.unwrap_or(&own).clone(),
+                    hook_name: self.name_of(hook.unwrap_or(&own)),
                     grace: *grace.unwrap_or(&current.grace),
                     scenario: settings::with(&varied, hook, grace.copied()),
                     runs: Vec::new(),
@@ -127,6 +132,17 @@ impl Axes {
             return Err(Error::Input("every sleep is longer than its grace. Add a longer grace with --grace".into()));
         }
         Ok(cells)
+    }
+
+    /// Calls that differ only in what is not shown are numbered.
+    fn name_of(&self, hook: &Hook) -> String {
+        let name = hook.to_string();
+        let alike: Vec<_> = self.hooks.iter().filter(|other| other.to_string() == name).collect();
+        let is_needed = alike.len() > 1 && alike.iter().any(|other| other.is_private());
+        match alike.iter().position(|other| *other == hook).filter(|_| is_needed) {
+            Some(position) => format!("{name} ({})", position + 1),
+            None => name,
+        }
     }
 
     fn check(&self, scenario: &Scenario) -> Result<()> {
@@ -173,6 +189,7 @@ pub fn interleaved(cells: &[usize], rounds: u16) -> Vec<(u16, usize)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scenario::parse_hook;
 
     #[test]
     fn each_round_tries_every_cell_and_starts_with_another() {
@@ -185,5 +202,32 @@ mod tests {
             assert!(typed.parse::<Variant>().is_err(), "{typed}");
         }
         assert_eq!("v1.2=a=b.yaml".parse::<Variant>().unwrap().file, Some("a=b.yaml".into()));
+    }
+
+    async fn cells(own: &str, tried: &[&str]) -> Vec<Cell> {
+        let text = format!("target: {{command: [web], preStop: {own}}}");
+        let axes = Axes { hooks: tried.iter().map(|it| parse_hook(it).unwrap()).collect(), ..Axes::default() };
+        axes.cells(&Scenario::parse("web", &text, "".as_ref()).unwrap(), &Access::default()).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn the_query_and_headers_of_a_targets_own_hook_are_sent_and_leave_no_trace() {
+        for own in [
+            "{httpGet: {path: '/drain?key=TOKEN'}}",
+            "{httpGet: {path: /drain, httpHeaders: [{name: a, value: TOKEN}]}}",
+        ] {
+            let one = cells(&own.replace("TOKEN", "hunter2"), &[]).await.remove(0);
+            let other = cells(&own.replace("TOKEN", "other"), &[]).await.remove(0);
+            assert_eq!((one.label(), one.folder()), (other.label(), other.folder()));
+            let Target::Local(local) = one.scenario.target else { panic!("not the scenario's target") };
+            assert!(local.pre_stop.is_private());
+        }
+    }
+
+    #[tokio::test]
+    async fn calls_that_differ_only_in_their_queries_are_told_apart() {
+        let cells = cells("none", &["httpGet /drain?wait=1", "httpGet /quit?now", "httpGet /drain?wait=5"]).await;
+        let names: Vec<_> = cells.iter().map(|cell| &cell.hook_name).collect();
+        assert_eq!(names, ["httpGet /drain (1)", "httpGet /quit", "httpGet /drain (2)"]);
     }
 }

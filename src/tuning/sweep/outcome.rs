@@ -84,7 +84,7 @@ impl Row {
         let is_clean = verdict == State::Pass && runs().all(|run| run.bound.is_some());
         Self {
             variant: cell.variant.clone(),
-            pre_stop: cell.hook.to_string(),
+            pre_stop: cell.hook_name.clone(),
             pre_stop_s: cell.hook.plain_sleep().map(seconds),
             grace_s: seconds(cell.grace),
             verdict,
@@ -194,6 +194,7 @@ mod tests {
         Cell {
             variant: String::new(),
             hook: Hook::Sleep(sleep * SECOND),
+            hook_name: format!("sleep {sleep}s"),
             grace: 5 * SECOND,
             scenario: Scenario::parse("web", "target: deployment/web", "".as_ref()).unwrap(),
             runs: (1..).zip(verdicts.iter().map(run)).collect(),

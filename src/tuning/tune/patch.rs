@@ -31,8 +31,15 @@ pub fn cluster(workload: &Workload, container: &Container, hook: &Hook, grace: M
         lines.push(format!("          lifecycle:\n            preStop:{}", if new.is_none() { " null" } else { "" }));
         if let Some((kind, fields)) = new {
             lines.push(format!("              {kind}:"));
-            let fields = fields.as_object().into_iter().flatten().filter(|(name, _)| *name != "httpHeaders");
-            lines.extend(fields.map(|(name, value)| format!("                {name}: {value}")));
+            if hook.is_private() {
+                lines.push(
+                    "                # Add the query and headers of the scenario's hook: they may be secret.".into(),
+                );
+            }
+            for (name, value) in fields.as_object().into_iter().flatten().filter(|(name, _)| *name != "httpHeaders") {
+                let path = value.as_str().filter(|_| name == "path").and_then(|path| path.split('?').next());
+                lines.push(format!("                {name}: {}", path.map_or_else(|| value.clone(), Into::into)));
+            }
             // A merge would keep the old handler beside the new one, and the API server refuses two.
             lines.extend(old.filter(|(old, _)| *old != kind).map(|(old, _)| format!("              {old}: null")));
         }
@@ -47,8 +54,12 @@ mod tests {
     use super::*;
     use crate::scenario::read_manifests;
 
+    fn container(hook: Hook) -> Container {
+        Container { name: "on".into(), list: "containers", hook }
+    }
+
     fn pod_of_patch(old: Hook, new: Hook) -> Value {
-        let container = Container { name: "on".into(), list: "containers", hook: old };
+        let container = container(old);
         let text = cluster(&"deployment/123".parse().unwrap(), &container, &new, 10 * SECOND);
         let patch = read_manifests("patch.yaml", text.as_bytes()).unwrap().remove(0);
         assert_eq!((patch.kind(), patch.name()), ("Deployment", "123"));
@@ -73,5 +84,16 @@ mod tests {
     fn a_hook_that_stays_is_not_written() {
         let hook = Hook::HttpGet(json!({"path": "/drain?token=1", "port": 80}));
         assert_eq!(pod_of_patch(hook.clone(), hook), json!({"terminationGracePeriodSeconds": 10}));
+    }
+
+    #[test]
+    fn a_new_call_is_written_without_its_query_and_headers_and_says_so() {
+        let call =
+            json!({"path": "/drain?key=hunter2", "port": 80, "httpHeaders": [{"name": "a", "value": "hunter2"}]});
+        let (container, hook) = (container(Hook::None), Hook::HttpGet(call));
+        let text = cluster(&"deployment/web".parse().unwrap(), &container, &hook, SECOND);
+        assert!(!text.contains("hunter2") && text.contains("# Add the query"), "{text}");
+        let handler = &pod_of_patch(Hook::None, hook)["containers"][0]["lifecycle"]["preStop"];
+        assert_eq!(*handler, json!({"httpGet": {"path": "/drain", "port": 80}}));
     }
 }
