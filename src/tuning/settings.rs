@@ -27,6 +27,8 @@ pub struct Container {
     pub list: &'static str,
     /// The hook that the workload itself has, whatever the scenario overrides.
     pub hook: Hook,
+    /// Whether its handler is a `tcpSocket`, which the kubelet does not run and the API server still counts.
+    pub has_tcp_socket: bool,
 }
 
 impl Current {
@@ -49,14 +51,15 @@ impl Current {
             pods.iter().flat_map(|pod| items(&pod[list])).filter(|container| container["name"] == name).collect()
         };
         let list = if within("initContainers").is_empty() { "containers" } else { "initContainers" };
-        let handler = within(list).into_iter().find_map(|container| container.pointer("/lifecycle/preStop"));
-        let hook = handler.map_or(Hook::None, Hook::of_handler);
+        let handlers = || within(list).into_iter().filter_map(|container| container.pointer("/lifecycle/preStop"));
+        let hook = handlers().next().map_or(Hook::None, Hook::of_handler);
+        let has_tcp_socket = handlers().any(|handler| handler["tcpSocket"].is_object());
         let in_effect = if hook == Hook::Sleep(0) { Hook::None } else { hook.clone() };
         let grace = pods.iter().copied().find_map(named_grace).unwrap_or(DEFAULT_GRACE);
         Ok(Self {
             hook: cluster.pre_stop.clone().unwrap_or(in_effect),
             grace: cluster.grace.map_or(grace, micros),
-            container: Some(Container { name, list, hook }),
+            container: Some(Container { name, list, hook, has_tcp_socket }),
         })
     }
 }

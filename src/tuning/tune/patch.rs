@@ -26,7 +26,8 @@ pub fn cluster(workload: &Workload, container: &Container, hook: &Hook, grace: M
         format!("      terminationGracePeriodSeconds: {}", grace / SECOND),
     ];
     if *hook != container.hook {
-        let (old, new) = (container.hook.handler(), hook.handler());
+        let old = container.hook.handler().map(|(kind, _)| kind).or(container.has_tcp_socket.then_some("tcpSocket"));
+        let new = hook.handler();
         lines.push(format!("      {}:\n        - name: {}", container.list, json!(container.name)));
         lines.push(format!("          lifecycle:\n            preStop:{}", if new.is_none() { " null" } else { "" }));
         if let Some((kind, fields)) = new {
@@ -41,7 +42,7 @@ pub fn cluster(workload: &Workload, container: &Container, hook: &Hook, grace: M
                 lines.push(format!("                {name}: {}", path.map_or_else(|| value.clone(), Into::into)));
             }
             // A merge would keep the old handler beside the new one, and the API server refuses two.
-            lines.extend(old.filter(|(old, _)| *old != kind).map(|(old, _)| format!("              {old}: null")));
+            lines.extend(old.filter(|old| *old != kind).map(|old| format!("              {old}: null")));
         }
     }
     lines.join("\n") + "\n"
@@ -55,12 +56,15 @@ mod tests {
     use crate::scenario::read_manifests;
 
     fn container(hook: Hook) -> Container {
-        Container { name: "on".into(), list: "containers", hook }
+        Container { name: "on".into(), list: "containers", hook, has_tcp_socket: false }
     }
 
     fn pod_of_patch(old: Hook, new: Hook) -> Value {
-        let container = container(old);
-        let text = cluster(&"deployment/123".parse().unwrap(), &container, &new, 10 * SECOND);
+        patched(&container(old), &new)
+    }
+
+    fn patched(container: &Container, new: &Hook) -> Value {
+        let text = cluster(&"deployment/123".parse().unwrap(), container, new, 10 * SECOND);
         let patch = read_manifests("patch.yaml", text.as_bytes()).unwrap().remove(0);
         assert_eq!((patch.kind(), patch.name()), ("Deployment", "123"));
         patch.object["spec"]["template"]["spec"].clone()
@@ -71,6 +75,12 @@ mod tests {
         let pod = pod_of_patch(Hook::Exec(vec!["sleep".into(), "1".into()]), Hook::Sleep(3 * SECOND));
         let container = json!({"name": "on", "lifecycle": {"preStop": {"sleep": {"seconds": 3}, "exec": null}}});
         assert_eq!(pod, json!({"terminationGracePeriodSeconds": 10, "containers": [container]}));
+    }
+
+    #[test]
+    fn a_new_handler_removes_a_tcp_socket_though_that_is_no_hook() {
+        let pod = patched(&Container { has_tcp_socket: true, ..container(Hook::None) }, &Hook::Sleep(3 * SECOND));
+        assert_eq!(pod["containers"][0]["lifecycle"]["preStop"], json!({"sleep": {"seconds": 3}, "tcpSocket": null}));
     }
 
     #[test]
