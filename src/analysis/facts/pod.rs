@@ -7,13 +7,15 @@ use crate::model::{Bounds, Micros, Moment, MomentKind, Source};
 /// A time without bounds is when a watch told of it.
 #[derive(Debug, Clone, Default)]
 pub struct PodFacts {
-    /// As last told.
+    /// As last told, but with its first deletion.
     pub state: Pod,
     pub is_new: bool,
     pub first_seen: Micros,
     pub addressed: Option<Micros>,
     pub ready: Option<Micros>,
     pub deleted: Option<Micros>,
+    /// When a later delete was told to have shortened the grace, and to what.
+    pub shortened: Vec<(Micros, Micros)>,
     pub unready: Option<Micros>,
     pub gone: Option<Micros>,
     /// When each container's last exit was first told, by its name.
@@ -69,6 +71,11 @@ impl PodFacts {
             if before.is_some_and(|known| known.restarts < container.restarts) {
                 self.restarts.push(at);
             }
+        }
+        if let Some((first, later)) = self.state.deletion.zip(pod.deletion)
+            && later.grace < self.shortened.last().map_or(first.grace, |(_, grace)| *grace)
+        {
+            self.shortened.push((at, later.grace));
         }
         let deletion = self.state.deletion.or(pod.deletion);
         self.state = Pod { deletion, ..pod.clone() };

@@ -18,7 +18,11 @@ fn killed(gate: &Gate, stops: &[&Termination]) -> (Option<bool>, String) {
     let (killed, unknown, total) = (count(Some(true)), count(None), stops.len() as u64);
     let mut text = format!("{killed} of {} killed", counted(total, "pod"));
     if unknown > 0 {
-        text += &format!(", and {unknown} left no status");
+        let containers = stops.iter().flat_map(|stop| &stop.containers);
+        let has_status = containers
+            .filter(|it| it.killed.is_none())
+            .any(|it| it.exited.is_some_and(|exit| exit.source == Source::Status));
+        text += &format!(", and {unknown} left no status{}", if has_status { " that tells" } else { "" });
     }
     let if_none_was = holds(gate, killed, total);
     let is_decided = (killed..=killed + unknown).all(|count| holds(gate, count, total) == if_none_was);

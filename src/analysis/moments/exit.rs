@@ -34,13 +34,19 @@ impl Evidence<'_> {
         Some(moment(earliest, earliest, latest, source))
     }
 
-    /// Exit code 137 is also that of a container that ran out of memory, or that the kubelet lost.
+    /// Exit code 137 is also that of a container that ran out of memory, that the kubelet lost, or that chose it.
     pub(super) fn killed(&self, container: &Container, exit: Option<Moment>) -> Option<bool> {
         let due = self.deleted.earliest + self.grace;
         match container.exit.as_ref().filter(|status| status.finished.is_some()) {
-            Some(status) => {
-                let is_timely = exit.is_some_and(|exit| exit.latest >= due - 250 * MILLISECOND);
-                Some(status.code == SIGKILL_CODE && status.reason != "OOMKilled" && is_timely)
+            Some(status) if status.code != SIGKILL_CODE || status.reason == "OOMKilled" => Some(false),
+            Some(_) => {
+                let has_reached = |due: Micros| exit.is_some_and(|exit| exit.latest >= due - 250 * MILLISECOND);
+                let later = || self.pod.shortened.iter();
+                // The API counts a shortened grace from the first delete, and the kubelet can count it from the later.
+                let is_timely = has_reached(due) || later().any(|(told, grace)| has_reached(told + grace));
+                let may_be_timely =
+                    later().any(|(told, grace)| has_reached((self.deleted.earliest + grace).max(told - SECOND)));
+                (is_timely || !may_be_timely).then_some(is_timely)
             }
             // A pod that never ran has no status to leave.
             None if self.pod.ready.is_none() && !self.is_forced => self.pod.gone.filter(|at| *at < due).map(|_| false),

@@ -1,6 +1,6 @@
 use crate::analysis::story::*;
 use crate::analysis::{Termination, analyse};
-use crate::history::{Disruption, Happening, ListenerState, Notice, Record};
+use crate::history::{Disruption, Exit, Happening, ListenerState, Notice, Record};
 use crate::model::MomentKind::{self, *};
 use crate::model::{Hook, MILLISECOND as MS, Outcome, Source};
 
@@ -79,6 +79,27 @@ fn code_137_is_a_kill_only_when_the_grace_had_run_out() {
         let mut story = Story::new(sleep(3_000));
         story.stops(13_020, exited, code);
         assert_eq!(stop(&story).killed, Some(killed));
+    }
+}
+
+#[test]
+fn a_second_delete_brings_the_kill_forward() {
+    for (exited, code, reason, killed) in [
+        (16_020, 137, "Error", Some(true)),
+        (14_500, 137, "Error", None),
+        (13_000, 137, "Error", Some(false)),
+        (16_020, 137, "OOMKilled", Some(false)),
+        (16_020, 0, "Completed", Some(false)),
+    ] {
+        let mut story = Story::new(Hook::None);
+        story.deletes(OLD, 10_000);
+        story.pods[OLD].deletion.as_mut().unwrap().grace = 4_000 * MS;
+        story.tell(OLD, 12_000);
+        story.pods[OLD].containers[0].exit = Some(Exit { reason: reason.into(), ..exit(exited, code) });
+        story.exits(OLD, exited, code);
+        let analysis = story.analyse();
+        assert_eq!(analysis.terminations[0].killed, killed, "{reason} at {exited}");
+        assert!(analysis.notes.iter().any(|note| note.contains("cut the grace of web-0 from 10 s to 4 s")));
     }
 }
 

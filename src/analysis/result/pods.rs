@@ -50,7 +50,7 @@ pub struct Termination {
     pub deleted: Micros,
     pub moments: Moments,
     pub containers: Vec<ContainerStop>,
-    /// Whether SIGKILL ended any container when the grace ran out. Missing if the pod left no status.
+    /// Whether SIGKILL ended any container when the grace ran out. Missing if the pod left no status that tells.
     pub killed: Option<bool>,
     pub coverage: Vec<Coverage>,
 

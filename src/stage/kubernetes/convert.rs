@@ -90,12 +90,23 @@ pub fn pod(pod: &core::Pod, known: Option<&Pod>, gone: bool, serving: &str, wall
         revision: revision.cloned().unwrap_or_default(),
         ready: is_ready(pod) && !gone,
         grace,
-        deletion: known.and_then(|known| known.deletion).or(asked).or(unasked),
+        deletion: known
+            .and_then(|known| known.deletion)
+            .map(|first| shortened(first, asked, pod))
+            .or(asked)
+            .or(unasked),
         containers: (spec.containers.iter().map(|main| container(main, false)))
             .chain(sidecars.map(|sidecar| container(sidecar, true)))
             .collect(),
         gone,
     }
+}
+
+/// A later delete can shorten the grace. The kubelet's final one sets it to zero, but only once nothing runs.
+fn shortened(first: Deletion, asked: Option<Deletion>, pod: &core::Pod) -> Deletion {
+    let is_running = statuses(pod).any(|status| status.state.as_ref().is_some_and(|state| state.running.is_some()));
+    let later = asked.map(|asked| asked.grace).filter(|grace| *grace > 0 || is_running);
+    Deletion { grace: later.map_or(first.grace, |grace| grace.min(first.grace)), ..first }
 }
 
 fn hook(container: &core::Container) -> Hook {
@@ -174,6 +185,16 @@ mod tests {
 
         let last = pod(&deleted("1970-01-01T00:01:48Z", 0, json!({})), Some(&first), true, "app", WALL, 8 * SECOND);
         assert_eq!((last.deletion, last.ips, last.gone), (first.deletion, first.ips, true));
+    }
+
+    #[test]
+    fn a_second_delete_shortens_the_grace_of_a_pod_that_still_runs() {
+        let status = json!({"containerStatuses": [{"name": "app", "state": {"running": {}}}]});
+        let first = pod(&deleted("1970-01-01T00:02:15Z", 30, status.clone()), None, false, "app", WALL, 5_400_000);
+        for (deadline, grace) in [("1970-01-01T00:01:50Z", 5), ("1970-01-01T00:01:45Z", 0)] {
+            let second = pod(&deleted(deadline, grace, status.clone()), Some(&first), false, "app", WALL, 7 * SECOND);
+            assert_eq!(second.deletion, first.deletion.map(|first| Deletion { grace: grace * SECOND, ..first }));
+        }
     }
 
     #[test]
