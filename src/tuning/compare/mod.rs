@@ -212,6 +212,19 @@ fn doubts(baseline: &Side, candidate: &Side) -> Vec<String> {
     doubts
 }
 
+/// Kills are compared among the pods with a status, so a rise could hide among the rest. A scenario that deletes by
+/// force leaves the same share unknown on both sides.
+fn unknown_kills(baseline: &Side, candidate: &Side) -> Option<String> {
+    let [(before, of_before), (after, of_after)] = [baseline, candidate]
+        .map(|side| (side.terminations().filter(|stop| stop.killed.is_none()).count(), side.terminations().count()));
+    (after * of_before > before * of_after).then(|| {
+        format!(
+            "Whether a pod was killed is not known for {after} of the candidate's {of_after}, \
+             against {before} of the baseline's {of_before}."
+        )
+    })
+}
+
 fn changes(
     baseline: &Side,
     candidate: &Side,
@@ -229,9 +242,7 @@ fn changes(
     };
     let count = |measure, sample: &dyn Fn(&Side) -> Vec<f64>| change(measure, Unit::Count, least.losses, sample);
     let killed = |side: &Side| side.each(|stop| stop.killed.map(f64::from));
-    if killed(candidate).is_empty() && !killed(baseline).is_empty() {
-        doubts.push("The candidate's pods left no status, so whether they were killed is not known.".into());
-    }
+    doubts.extend(unknown_kills(baseline, candidate));
     let has_streams = baseline.counted().chain(candidate.counted()).any(|run| run.streams.opened > 0);
     let cut = count("streams cut", &|side| side.cut()).filter(|_| has_streams);
     let mut changes: Vec<_> = [count("failed requests", &|side| side.failed()), cut, count("pods killed", &killed)]

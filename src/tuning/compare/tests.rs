@@ -126,6 +126,20 @@ fn kills_and_cuts_are_regressions_with_no_failed_request() {
 }
 
 #[test]
+fn kills_cannot_hide_among_more_pods_with_no_status() {
+    let with_unknown = |unknown: usize, of: usize| {
+        let mut run = lossy(&vec![0; of]);
+        run.terminations[..unknown].iter_mut().for_each(|stop| stop.killed = None);
+        run
+    };
+    for (before, after, expected) in
+        [(0, 1, CannotTell), (0, 6, CannotTell), (1, 3, CannotTell), (1, 2, NoWorse), (3, 6, NoWorse)]
+    {
+        assert_eq!(compared(&with_unknown(before, 3), &with_unknown(after, 6)).result, expected, "{before} to {after}");
+    }
+}
+
+#[test]
 fn a_slower_stop_is_worse_unless_it_buys_fewer_losses() {
     let slow = timed(lossy(&[0; 6]), 4.0);
     assert_eq!(compared(&timed(lossy(&[0; 6]), 1.0), &slow).result, Worse);
