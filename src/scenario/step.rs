@@ -78,6 +78,17 @@ pub enum Rollout {
     Undo,
 }
 
+impl Action {
+    /// The grace that it gives in place of a pod's own.
+    pub fn grace(&self) -> Option<Duration> {
+        match self {
+            Self::Delete { force: true, .. } => Some(Duration::ZERO),
+            Self::Delete { grace, .. } | Self::Evict { grace, .. } => *grace,
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for Pick {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

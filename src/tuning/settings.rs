@@ -1,13 +1,11 @@
 //! The hook and grace that a target has, and a scenario with others.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::model::{DEFAULT_GRACE, Hook, Micros, duration, micros};
 use crate::objects::{items, named_grace, pod_spec};
-use crate::scenario::{Action, Cluster, Scenario, Target};
+use crate::scenario::{Cluster, Scenario, Target};
 use crate::stage::kubernetes::{Access, Wiring, fetch_objects};
 
 /// With the scenario's own overrides.
@@ -82,12 +80,7 @@ pub fn with(scenario: &Scenario, hook: Option<&Hook>, grace: Option<Micros>) -> 
 
 /// A deletion with a grace of its own would ignore the one that is being tried.
 pub fn check_grace_applies(scenario: &Scenario) -> Result<()> {
-    let own_grace = |action: &Action| match action {
-        Action::Delete { force: true, .. } => Some(Duration::ZERO),
-        Action::Delete { grace, .. } | Action::Evict { grace, .. } => *grace,
-        _ => None,
-    };
-    match scenario.steps.iter().find(|step| own_grace(&step.action).is_some()) {
+    match scenario.steps.iter().find(|step| step.action.grace().is_some()) {
         Some(step) => Err(Error::Input(format!(
             "the step `{}` sets a grace of its own, so no other would be tried. Remove its `grace` or `force`",
             step.action

@@ -64,7 +64,7 @@ async fn await_ready(target: &Target, is_rolling: bool) -> Result<()> {
     let (survey, object) = (&target.survey, target.survey.object());
     let is_stopping = target.feed.view().terminating().next().is_some();
     let limit = match (is_rolling || is_stopping, object["kind"] == "StatefulSet") {
-        (true, _) => target.allowance(object, workload::desired(object)),
+        (true, _) => target.allowance(object, workload::desired(object), None),
         (false, true) => target.start_allowance(object) * workload::desired(object).min(1000) as u32,
         (false, false) => target.start_allowance(object),
     };

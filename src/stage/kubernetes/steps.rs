@@ -29,7 +29,7 @@ pub async fn take(step: &Step, target: &Target, journal: &mut Journal) -> Result
         Action::Scale { replicas } => workload::desired(&object).abs_diff(u64::from(*replicas)),
         _ => workload::desired(&object),
     };
-    let limit = step.timeout.unwrap_or_else(|| target.allowance(&object, pods));
+    let limit = step.timeout.unwrap_or_else(|| target.allowance(&object, pods, Some(&step.action)));
     let deadline = Instant::now() + limit;
     let stopped = match &step.action {
         Action::Delete { pick, grace, force } => match choose(target, pick).await? {

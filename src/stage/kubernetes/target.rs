@@ -10,6 +10,7 @@ use super::call::{POLL, call};
 use super::diagnose::{self, Trouble};
 use super::survey::Survey;
 use super::workload;
+use crate::scenario::Action;
 use crate::stage::{Feed, View};
 
 /// How much longer the first pods may take while their image is being pulled.
@@ -30,10 +31,10 @@ impl Target {
     }
 
     /// Time enough for `pods` to stop and be replaced, one after another.
-    pub fn allowance(&self, object: &Value, pods: u64) -> Duration {
+    pub fn allowance(&self, object: &Value, pods: u64, action: Option<&Action>) -> Duration {
         let graces = self.feed.view().staying().map(|pod| crate::model::duration(pod.grace)).max();
         let grace = graces.unwrap_or_default().max(workload::grace(object));
-        (self.start_allowance(object) + grace + Duration::from_secs(5)) * u32::try_from(pods.max(1)).unwrap_or(u32::MAX)
+        time_to_replace(pods, self.start_allowance(object), grace, action)
     }
 
     /// Waits until the pods in `stopped` have gone, none is terminating, and all that are wanted are ready and routed.
@@ -78,10 +79,33 @@ impl Target {
     }
 }
 
+fn time_to_replace(pods: u64, start: Duration, own_grace: Duration, action: Option<&Action>) -> Duration {
+    let grace = own_grace.max(action.and_then(Action::grace).unwrap_or_default());
+    (start + grace + Duration::from_secs(5)) * u32::try_from(pods.max(1)).unwrap_or(u32::MAX)
+}
+
 fn pods_are_at_rest(view: &View, stopped: &[String]) -> bool {
     let routed: std::collections::HashSet<_> =
         view.endpoints.iter().filter(|endpoint| endpoint.ready).filter_map(|endpoint| endpoint.uid.as_ref()).collect();
     stopped.iter().all(|uid| view.pods.get(uid).is_none_or(|pod| pod.gone))
         && view.terminating().next().is_none()
         && view.staying().all(|pod| pod.ready && routed.contains(&pod.uid))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scenario::Pick;
+
+    #[test]
+    fn each_pod_is_allowed_the_longer_of_its_own_grace_and_the_steps() {
+        let seconds = Duration::from_secs;
+        for (grace, expected) in [(None, 90), (Some(seconds(1)), 90), (Some(seconds(120)), 310)] {
+            let pick = || Pick::Count(2);
+            for action in [Action::Delete { pick: pick(), grace, force: false }, Action::Evict { pick: pick(), grace }]
+            {
+                assert_eq!(time_to_replace(2, seconds(30), seconds(10), Some(&action)), seconds(expected));
+            }
+        }
+    }
 }
