@@ -15,3 +15,15 @@ pub fn sleep_for(lag: Micros) -> Micros {
 pub fn whole(length: Micros) -> Micros {
     length.saturating_add(SECOND - 1) / SECOND * SECOND
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::MILLISECOND;
+
+    #[test]
+    fn a_sleep_is_the_lag_and_a_margin_in_whole_seconds() {
+        let sleeps = [0, 200, 1000, 1300, 6000].map(|lag| sleep_for(lag * MILLISECOND) / SECOND);
+        assert_eq!(sleeps, [1, 2, 2, 3, 9]);
+    }
+}

@@ -14,7 +14,7 @@ use self::search::{Purpose, Search};
 use super::settings::{self, Current};
 use super::trials::{RUNS, Trials};
 use super::{json, write};
-use crate::analysis::margin::CLUSTER_LAG;
+use crate::analysis::margin::{CLUSTER_LAG, sleep_for};
 use crate::driver::Options;
 use crate::error::{Error, Result};
 use crate::model::{DEFAULT_GATES, Gate, Limit, Measure, Micros, SECOND, micros};
@@ -39,7 +39,7 @@ impl Tuner {
         settings::check_grace_applies(&scenario)?;
         let current = Current::of(&scenario, access).await?;
         let (known_lag, first_sleep) = match &scenario.target {
-            Target::Local(local) => (micros(local.routing_lag), setting::sleep_for(micros(local.routing_lag))),
+            Target::Local(local) => (micros(local.routing_lag), sleep_for(micros(local.routing_lag))),
             _ => (CLUSTER_LAG, CLUSTER_FIRST_SLEEP),
         };
         let mut search = Search::new(&current.hook, current.grace, known_lag, first_sleep, verifying_runs);

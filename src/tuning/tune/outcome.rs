@@ -5,8 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::search::{End, Purpose, Search};
-use super::setting::{Setting, sleep_for};
+use super::setting::Setting;
 use super::{Tuner, patch};
+use crate::analysis::margin::sleep_for;
 use crate::analysis::{CleanBound, Harms};
 use crate::model::{Cause, Hook, SECOND, Verdict, milliseconds, seconds};
 use crate::report::summary::{self, Finding, Summary};

@@ -1,6 +1,7 @@
 //! What to try next: measure under a generous setting, then verify a tight one. Nothing here does I/O.
 
-use super::setting::{Setting, Worst, sleep_for, whole};
+use super::setting::{Setting, Worst};
+use crate::analysis::margin::{sleep_for, whole};
 use crate::model::{Cause, Hook, Micros, SECOND, Verdict};
 use crate::report::summary::{Finding, Summary};
 

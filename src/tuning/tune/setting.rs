@@ -1,10 +1,10 @@
 //! From what was measured to a hook and a grace.
 
+use crate::analysis::margin::whole;
 use crate::model::{Hook, MILLISECOND, Micros, SECOND};
 use crate::report::summary::{Summary, Termination};
 
-/// The least that is added to the worst routing lag, and to the longest drain. Half of each is added if that is more.
-const LAG_MARGIN: Micros = SECOND;
+/// The least that is added to the longest drain. Half of the drain is added if that is more.
 const DRAIN_MARGIN: Micros = 2 * SECOND;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -71,24 +71,9 @@ impl Worst {
     }
 }
 
-pub fn sleep_for(lag: Micros) -> Micros {
-    whole(lag + (lag / 2).max(LAG_MARGIN))
-}
-
-/// Up to whole seconds, which is all that Kubernetes takes.
-pub fn whole(length: Micros) -> Micros {
-    length.saturating_add(SECOND - 1) / SECOND * SECOND
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_sleep_is_the_lag_and_a_margin_in_whole_seconds() {
-        let sleeps = [0, 200, 1000, 1300, 6000].map(|lag| sleep_for(lag * MILLISECOND) / SECOND);
-        assert_eq!(sleeps, [1, 2, 2, 3, 9]);
-    }
 
     #[test]
     fn a_kept_hook_runs_after_the_sleep_with_its_words_unchanged() {

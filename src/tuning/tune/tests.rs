@@ -2,8 +2,7 @@ use super::Tuner;
 use super::outcome::why_grace;
 use super::search::{End, Purpose, Search};
 use super::setting::Setting;
-use crate::analysis::story::{FRESH, OLD, Story};
-use crate::model::{self, Cause, Hook, Micros, SECOND, Verdict};
+use crate::model::{Cause, Hook, Micros, SECOND, Verdict};
 use crate::report::Summary;
 use crate::scenario::Scenario;
 use crate::stage::kubernetes::Access;
@@ -130,18 +129,6 @@ fn an_inconclusive_trial_verifies_nothing() {
             run
         });
         assert_eq!((end, tried.len()), (End::Inconclusive, trials));
-    }
-}
-
-#[test]
-fn a_finding_advises_the_sleep_that_tune_chooses_for_the_same_lag() {
-    for lag in [200, 1_000, 1_100, 1_900, 2_500] {
-        let mut story = Story::new(Hook::None);
-        story.stops(10_020, 10_050, 0);
-        story.request(FRESH, OLD, 10_000 + lag, 10_001 + lag, model::Outcome::Refused);
-        let (.., hook) = search(Hook::None, |setting| run(setting, None, [lag as f64 / 1e3, 0.1, 0.01]));
-        let (fix, chosen) = (story.analyse().findings.remove(0).fix, hook.plain_sleep().unwrap() / SECOND);
-        assert!(fix.contains(&format!("sleep of {chosen} s")), "for {lag} ms tune chose {hook}, but: {fix}");
     }
 }
 
