@@ -8,7 +8,7 @@ use super::timeline::Timeline;
 use super::words::{counted, secs, setting};
 use super::{Analysis, Termination, Untested};
 use crate::history::{RouteKind, StageFacts};
-use crate::model::{Cause, Coverage, Hook, MomentKind, SECOND};
+use crate::model::{Cause, Coverage, Hook, LEAST_AFTER_SIGNAL, MomentKind, SECOND};
 
 pub fn is_covered(stops: &[Termination], coverage: Coverage) -> bool {
     stops.iter().any(|stop| stop.coverage.contains(&coverage))
@@ -105,9 +105,10 @@ fn harmless_overrun(stops: &[Termination]) -> Option<String> {
     let overran = |stop: &&Termination| stop.hook != Hook::None && stop.grace > 0 && stop.hook_time >= Some(stop.grace);
     let stop = stops.iter().find(overran).filter(|_| !stops.iter().any(Termination::did_harm))?;
     Some(format!(
-        "The hook of {} used all of its {} grace. Nothing was lost, but work that needs over 2 s more would be killed.",
+        "The hook of {} used all of its {} grace. Nothing was lost, but work that needs over {} more would be killed.",
         stop.pod,
-        setting(stop.grace)
+        setting(stop.grace),
+        setting(LEAST_AFTER_SIGNAL)
     ))
 }
 

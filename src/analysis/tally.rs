@@ -15,7 +15,7 @@ use super::{
     coverage,
 };
 use crate::history::{Connection, Record, Replay, Request, RouteKind, Stream, StreamEnd, TrafficFacts, TrafficId};
-use crate::model::{Attribution, Coverage, MILLISECOND, Micros, Outcome, Phase};
+use crate::model::{Attribution, Coverage, Micros, Outcome, Phase};
 
 pub struct Tally<'a> {
     timeline: &'a Timeline,
@@ -50,16 +50,10 @@ pub struct TrafficTally {
 
 #[derive(Clone, Default)]
 pub struct PodTally {
-    pub requests: Counts,
     terminating: Counts,
     streams: StreamCounts,
     latencies: BTreeMap<Phase, Latencies>,
     coverage: BTreeSet<Coverage>,
-}
-
-/// The latency above which a successful request is a stall.
-pub fn stall_threshold(timeline: &Timeline, traffic: TrafficId) -> Micros {
-    2 * timeline.testimony.traffic[usize::from(traffic)].median + 250 * MILLISECOND
 }
 
 impl<'a> Tally<'a> {
@@ -115,7 +109,7 @@ impl<'a> Tally<'a> {
             return;
         }
         self.judged.count(outcome);
-        traffic.judge(request, &place, stall_threshold(timeline, request.traffic));
+        traffic.judge(request, &place, timeline.stall_threshold(request.traffic));
         if outcome == Outcome::Unsent {
             self.unsent_detail = self.unsent_detail.take().or_else(|| request.detail.clone());
             return;
@@ -138,7 +132,6 @@ impl<'a> Tally<'a> {
         self.harm(Harm::of_request(request, facts), &place);
 
         let Some(id) = place.pod else { return };
-        self.pods[id].requests.count(outcome);
         let Some(stop) = self.touched(request.traffic, id, place.attribution, request.finished) else { return };
         let pod = &mut self.pods[id];
         pod.terminating.count(outcome);

@@ -10,7 +10,7 @@ use super::intervals::Intervals;
 use super::witness::{PodWitness, Testimony, routed_at};
 use super::{Band, Placement, PodId, PodLife, Reconnect, StreamPlacement, Termination, diagnosis, moments};
 use crate::history::{Peer, Replay, Request, Stream, StreamEnd, TrafficFacts, TrafficId};
-use crate::model::{Attribution, Micros, MomentKind, Outcome, Phase};
+use crate::model::{Attribution, MILLISECOND, Micros, MomentKind, Outcome, Phase};
 
 #[derive(Debug, Clone)]
 pub struct Timeline {
@@ -82,6 +82,11 @@ impl Timeline {
 
     pub fn marks(&self, pod: PodId) -> &Marks {
         &self.marks[pod]
+    }
+
+    /// The latency above which a successful request is a stall.
+    pub fn stall_threshold(&self, traffic: TrafficId) -> Micros {
+        2 * self.testimony.traffic[usize::from(traffic)].median + 250 * MILLISECOND
     }
 
     /// The terminations that began after the warm-up.

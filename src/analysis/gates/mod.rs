@@ -7,7 +7,6 @@ mod tests;
 
 use reading::Reading;
 
-use super::tally::stall_threshold;
 use super::timeline::Timeline;
 use super::{GateResult, Placement, StreamPlacement, Termination};
 use crate::history::{Request, Run, Stream, StreamEnd, TrafficId};
@@ -65,7 +64,7 @@ impl Gauge {
         let is_hit = match measure {
             Measure::Failed | Measure::Outage => request.outcome.is_failure() && has_outcome,
             Measure::Stalls => {
-                let threshold = filter.over.unwrap_or_else(|| stall_threshold(timeline, request.traffic));
+                let threshold = filter.over.unwrap_or_else(|| timeline.stall_threshold(request.traffic));
                 request.outcome == Outcome::Ok && length > threshold
             }
             Measure::Percentile(_) | Measure::Max if has_outcome => !reading::holds(gate, length, 1),
