@@ -57,9 +57,9 @@ impl Args {
         if let Some(out) = &self.out {
             std::fs::create_dir_all(out)
                 .map_err(|error| Error::Input(format!("cannot make the folder {}: {error}", out.display())))?;
-            write(&out.join("compare.json"), json(&comparison))?;
-            write(&out.join("compare.md"), document.markdown())?;
-            write(&out.join("compare.html"), document.html())?;
+            write(out, "compare.json", json(&comparison))?;
+            write(out, "compare.md", document.markdown())?;
+            write(out, "compare.html", document.html())?;
             output::tell(&format!("\nReport: {}", out.join("compare.html").display()));
         }
         Ok(exit_code(comparison.verdict()))

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::history::{self, Writer};
 use crate::scenario::Scenario;
 
+const RESULTS: &str = "results";
 const OUTPUT: &str = "output";
 
 pub struct Folder {
@@ -20,10 +21,7 @@ pub struct Folder {
 impl Folder {
     /// Refuses a place that cannot be written, or that holds another run, before anything is disturbed.
     pub fn choose(options: &Options, name: &str) -> Result<Self> {
-        let path = options.out.clone().unwrap_or_else(|| {
-            let name: String = name.chars().take(60).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-            Path::new("results").join(format!("{name}-{}", jiff::Zoned::now().strftime("%Y%m%d-%H%M%S")))
-        });
+        let path = options.out.clone().unwrap_or_else(|| default_folder(name, None));
         if options.out.is_some() && !options.overwrite && path.join(history::FILE_NAME).exists() {
             return Err(Error::Input(format!(
                 "{} holds the results of another run. Name a new folder with --out, or add --overwrite",
@@ -62,17 +60,7 @@ impl Folder {
             }
             return Ok(());
         }
-        std::fs::create_dir_all("results")?;
-        let first = self.path.clone();
-        for number in 2.. {
-            match std::fs::create_dir(&self.path) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    self.path = format!("{}-{number}", first.display()).into();
-                }
-                made => return made,
-            }
-        }
-        Ok(())
+        create_unused(&mut self.path)
     }
 
     /// Copies what the local stage's programs printed.
@@ -97,4 +85,26 @@ impl Folder {
     pub fn into_created(self) -> Option<PathBuf> {
         self.created.then_some(self.path)
     }
+}
+
+/// Named for the scenario, the command if that makes a series of runs, and the time.
+pub fn default_folder(scenario: &str, command: Option<&str>) -> PathBuf {
+    let name: String = scenario.chars().take(60).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+    let command = command.map(|command| format!("-{command}")).unwrap_or_default();
+    Path::new(RESULTS).join(format!("{name}{command}-{}", jiff::Zoned::now().strftime("%Y%m%d-%H%M%S")))
+}
+
+/// Creates a default folder. Its name gets a number if another run has taken it.
+pub fn create_unused(path: &mut PathBuf) -> io::Result<()> {
+    std::fs::create_dir_all(RESULTS)?;
+    let first = path.clone();
+    for number in 2.. {
+        match std::fs::create_dir(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                *path = format!("{}-{number}", first.display()).into()
+            }
+            made => return made,
+        }
+    }
+    Ok(())
 }

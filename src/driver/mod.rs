@@ -12,6 +12,7 @@ mod tally;
 
 use std::path::PathBuf;
 
+pub use folder::{create_unused, default_folder};
 pub use interrupt::interrupt;
 use tokio_util::sync::CancellationToken;
 

@@ -9,19 +9,28 @@ use tempfile::NamedTempFile;
 
 use crate::error::{Error, Result};
 
+const REPORT_AGAIN: &str =
+    "The history is as it was: once the folder can be written to, `draingauge report` on it makes the reports";
+
 /// A file that takes its name only once it is finished, and is removed if it never is.
 pub struct Draft {
     file: NamedTempFile,
     path: PathBuf,
+    /// What to do if it cannot be written.
+    advice: &'static str,
 }
 
 impl Draft {
     pub fn begin(folder: &Path, name: &str) -> Result<Self> {
+        Self::advising(folder, name, REPORT_AGAIN)
+    }
+
+    pub fn advising(folder: &Path, name: &str, advice: &'static str) -> Result<Self> {
         let path = folder.join(name);
         // As for any new file, the umask decides.
         let permissions = Permissions::from_mode(0o666);
         let file = tempfile::Builder::new().prefix(&format!(".{name}.")).permissions(permissions).tempfile_in(folder);
-        Ok(Self { file: file.map_err(|error| failed(&path, &error))?, path })
+        Ok(Self { file: file.map_err(|error| failed(&path, &error, advice))?, path, advice })
     }
 
     pub fn out(&self) -> impl Write {
@@ -30,24 +39,24 @@ impl Draft {
 
     /// `written` is how the writing went, with its last flush.
     pub fn finish(self, written: io::Result<()>) -> Result<()> {
-        let Self { file, path } = self;
-        written.and_then(|()| file.persist(&path).map(drop).map_err(Into::into)).map_err(|error| failed(&path, &error))
+        let Self { file, path, advice } = self;
+        written
+            .and_then(|()| file.persist(&path).map(drop).map_err(Into::into))
+            .map_err(|error| failed(&path, &error, advice))
+    }
+
+    pub fn write(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let mut out = self.out();
+        let written = fill(&mut out).and_then(|()| out.flush());
+        drop(out);
+        self.finish(written)
     }
 }
 
 pub fn write(folder: &Path, name: &str, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let draft = Draft::begin(folder, name)?;
-    let mut out = draft.out();
-    let written = fill(&mut out).and_then(|()| out.flush());
-    drop(out);
-    draft.finish(written)
+    Draft::begin(folder, name)?.write(fill)
 }
 
-fn failed(path: &Path, error: &io::Error) -> Error {
-    Error::Harness(format!(
-        "cannot write {}: {}. The history is as it was: once the folder can be written to, `draingauge report` on it \
-         makes the reports",
-        path.display(),
-        error.kind(),
-    ))
+fn failed(path: &Path, error: &io::Error, advice: &str) -> Error {
+    Error::Harness(format!("cannot write {}: {}. {advice}", path.display(), error.kind()))
 }

@@ -16,7 +16,7 @@ pub mod words;
 
 use std::path::Path;
 
-use folder::Draft;
+pub use folder::Draft;
 pub use html::STYLE;
 pub use summary::Summary;
 pub use terminal::{terminal, wrap};

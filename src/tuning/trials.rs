@@ -26,13 +26,11 @@ pub struct Trials {
 impl Trials {
     /// Takes the folder `options.out`, or a new one named for the scenario and the command.
     pub fn open(scenario: &Scenario, command: &str, options: Options) -> Result<Self> {
-        let name: String = scenario.name.chars().take(60).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-        let stem = format!("results/{name}-{command}-{}", jiff::Zoned::now().strftime("%Y%m%d-%H%M%S"));
-        let numbered = (2..).map(|number| PathBuf::from(format!("{stem}-{number}")));
-        let unused = || [PathBuf::from(&stem)].into_iter().chain(numbered).find(|path| !path.exists());
-        let folder = options.out.clone().or_else(unused).unwrap_or_default();
+        let mut folder = options.out.clone().unwrap_or_else(|| driver::default_folder(&scenario.name, Some(command)));
+        let made =
+            if options.out.is_some() { std::fs::create_dir_all(&folder) } else { driver::create_unused(&mut folder) };
         let refused = |why: String| Error::Input(format!("{} {why}. Name another folder with --out", folder.display()));
-        let lock = std::fs::create_dir_all(&folder)
+        let lock = made
             .and_then(|()| File::open(&folder))
             .map_err(|error| refused(format!("cannot be written to: {}", error.kind())))?;
         // Some file systems have no locks, and that is no reason to stop.

@@ -98,7 +98,7 @@ impl Sweep {
                 }
             }
             ledger.push(Finished { folder: place, fingerprint: cell.fingerprint() });
-            write(&folder.join(LEDGER_FILE), json(&ledger))?;
+            write(&folder, LEDGER_FILE, json(&ledger))?;
             self.save(&folder)?;
         }
         Ok(Swept { outcome: self.save(&folder)?, folder, stopped })
@@ -135,10 +135,10 @@ impl Sweep {
     fn save(&self, folder: &Path) -> Result<Outcome> {
         let outcome = Outcome::of(&self.name, &self.cells, self.rounds);
         let document = outcome.document();
-        write(&folder.join(JSON_FILE), json(&outcome))?;
-        write(&folder.join(CSV_FILE), outcome.csv())?;
-        write(&folder.join(MARKDOWN_FILE), document.markdown())?;
-        write(&folder.join(PAGE_FILE), document.html())?;
+        write(folder, JSON_FILE, json(&outcome))?;
+        write(folder, CSV_FILE, outcome.csv())?;
+        write(folder, MARKDOWN_FILE, document.markdown())?;
+        write(folder, PAGE_FILE, document.html())?;
         Ok(outcome)
     }
 }

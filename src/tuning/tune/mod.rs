@@ -85,12 +85,12 @@ impl Tuner {
         };
         let outcome = Outcome::of(&self, &end, &done, &folder.join(PATCH_FILE));
         if let Some(patch) = outcome.patch() {
-            write(&folder.join(PATCH_FILE), patch.into())?;
+            write(&folder, PATCH_FILE, patch.into())?;
         }
         let document = outcome.document();
-        write(&folder.join(JSON_FILE), json(&outcome))?;
-        write(&folder.join(MARKDOWN_FILE), document.markdown())?;
-        write(&folder.join(PAGE_FILE), document.html())?;
+        write(&folder, JSON_FILE, json(&outcome))?;
+        write(&folder, MARKDOWN_FILE, document.markdown())?;
+        write(&folder, PAGE_FILE, document.html())?;
         Ok((folder, outcome))
     }
 }
