@@ -13,6 +13,7 @@ mod inference;
 mod intervals;
 mod latency;
 pub mod margin;
+mod masks;
 mod moments;
 mod outage;
 mod profile;

@@ -7,6 +7,7 @@ use super::facts::Facts;
 use super::harm::{self, Harm};
 use super::inference::Suspects;
 use super::intervals::Intervals;
+use super::masks::Masks;
 use super::witness::{PodWitness, Testimony, routed_at};
 use super::{Band, Placement, PodId, PodLife, Reconnect, StreamPlacement, Termination, diagnosis, moments};
 use crate::history::{Peer, Replay, Request, Stream, StreamEnd, TrafficFacts, TrafficId};
@@ -17,6 +18,7 @@ pub struct Timeline {
     pub facts: Facts,
     pub testimony: Testimony,
     pub suspects: Suspects,
+    pub masks: Masks,
     /// By pod, those of the warm-up too.
     pub stops: Vec<Option<Termination>>,
     /// When some new pod had an address but was not ready.
@@ -77,7 +79,8 @@ impl Timeline {
                 .filter(|(_, it)| it.last_failure.is_some() && it.last_success > it.last_failure);
             recovered.entry(pod.state.revision.clone()).or_default().extend(served.map(|(traffic, _)| *traffic));
         }
-        Self { facts, testimony, suspects, stops, starting, recovered, directory, marks }
+        let masks = Masks::new(&facts, &stops);
+        Self { facts, testimony, suspects, masks, stops, starting, recovered, directory, marks }
     }
 
     pub fn marks(&self, pod: PodId) -> &Marks {

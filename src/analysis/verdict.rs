@@ -31,13 +31,15 @@ pub fn conclude(analysis: &mut Analysis, timeline: &Timeline, tally: &Tally) {
     }
     // With no termination, that a gate on terminations is undecidable is no news.
     if !analysis.terminations.is_empty() {
-        doubts.extend(analysis.gates.iter().filter(|gate| gate.holds.is_none()).map(|gate| {
+        let undecidable = analysis.gates.iter().zip(&tally.gauges).filter(|(gate, _)| gate.holds.is_none());
+        doubts.extend(undecidable.map(|(gate, gauge)| {
             let change = match gate.gate.parse::<Gate>().map(|gate| gate.measure) {
                 Ok(Measure::Killed | Measure::TerminationTime | Measure::GraceLeft) => {
                     "Stop pods without `force`, or set `gates` without this one."
                 }
                 _ => "Send traffic that the gate can measure, or drop the gate.",
             };
+            let change = gauge.deciding_mask().map_or(change, |(mask, _)| mask.change());
             doubt(format!("The gate `{}` is undecidable: {}", gate.gate, gate.observed), change)
         }));
     }

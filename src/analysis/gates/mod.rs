@@ -5,9 +5,13 @@ mod terminations;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use reading::Reading;
 
+use super::masks::Mask;
 use super::timeline::Timeline;
+use super::words::number;
 use super::{GateResult, Placement, StreamPlacement, Termination};
 use crate::history::{Request, Run, Stream, StreamEnd, TrafficId};
 use crate::model::{Attribution, DEFAULT_GATES, Gate, Measure, Micros, Outcome, Phase, SECOND};
@@ -28,6 +32,8 @@ pub struct Gauge {
     possible: Reading,
     /// The records of its traffic and steps, whatever their phase and outcome.
     in_scope: u64,
+    /// The records that it lets through as good, and that can have been losses.
+    masked: BTreeMap<Mask, u64>,
 }
 
 impl Gauge {
@@ -53,6 +59,7 @@ impl Gauge {
             sure: Reading::default(),
             possible: Reading::default(),
             in_scope: 0,
+            masked: BTreeMap::new(),
         }
     }
 
@@ -70,6 +77,10 @@ impl Gauge {
             Measure::Percentile(_) | Measure::Max if has_outcome => !reading::holds(gate, length, 1),
             _ => return,
         };
+        let counts_truncation = filter.outcome.is_empty() || filter.outcome.contains(&Outcome::Truncated);
+        if measure == Measure::Failed && counts_truncation {
+            self.doubt(timeline.masks.of_request(request, place), request.traffic, place, place.phase);
+        }
         self.enter(request.traffic, place, place.phase, is_hit, |reading| match measure {
             Measure::Outage => reading.outcome(request.traffic, request.scheduled, is_hit),
             Measure::Percentile(_) | Measure::Max => reading.length(length),
@@ -84,6 +95,7 @@ impl Gauge {
             Measure::StreamsCut => {
                 let is_cut = stream.end.is_cut();
                 self.enter(stream.traffic, place, place.phase_ended, is_cut, |reading| reading.count(is_cut));
+                self.doubt(timeline.masks.of_stream(stream, place), stream.traffic, place, place.phase_ended);
             }
             Measure::ReconnectGap if stream.end != StreamEnd::Client => {
                 let span = &timeline.facts.span;
@@ -129,6 +141,22 @@ impl Gauge {
         }
     }
 
+    fn doubt(&mut self, mask: Option<Mask>, traffic: TrafficId, place: &Placement, phase: Phase) {
+        let (Some(mask), Ok(gate)) = (mask, &self.gate) else { return };
+        let phases = &gate.filter.phase;
+        let may_be_listed = phases.is_empty() || phases.contains(&phase) || place.pod.is_none();
+        if may_be_listed && self.traffic[usize::from(traffic)] && self.takes_step(gate, place.step) {
+            *self.masked.entry(mask).or_default() += 1;
+        }
+    }
+
+    /// The commonest mask and its count, if the gate holds only by taking masked records for good.
+    pub fn deciding_mask(&self) -> Option<(Mask, u64)> {
+        let (gate, (mask, count)) = (self.gate.as_ref().ok()?, self.masked.iter().max_by_key(|(_, count)| **count)?);
+        let holds = [&self.sure, &self.possible].iter().all(|it| it.decide(gate, self.in_scope).0 == Some(true));
+        (holds && self.possible.breaks_with(gate, self.masked.values().sum())).then_some((*mask, *count))
+    }
+
     fn takes_step(&self, gate: &Gate, step: Option<usize>) -> bool {
         gate.filter.step.is_empty() || step.is_some_and(|step| self.steps.get(step) == Some(&true))
     }
@@ -154,7 +182,9 @@ impl Gauge {
         }
         let ((sure, observed), (possible, at_worst)) =
             (self.sure.decide(gate, self.in_scope), self.possible.decide(gate, self.in_scope));
-        if sure == possible {
+        if let Some((mask, count)) = self.deciding_mask() {
+            (None, format!("{at_worst}, but {} {}", number(count), mask.doubt()))
+        } else if sure == possible {
             let is_part = sure == Some(false) && observed != at_worst;
             (sure, if is_part { format!("{observed}, counting only the records that are sure") } else { at_worst })
         } else {

@@ -54,6 +54,11 @@ impl Reading {
         self.outages.entry(traffic).or_default().note(scheduled, failed);
     }
 
+    /// Whether a gate on a count would break if this many more of its records were hits.
+    pub fn breaks_with(&self, gate: &Gate, more: u64) -> bool {
+        !holds(gate, (self.hits + more) as i64, self.records)
+    }
+
     pub fn decide(&self, gate: &Gate, in_scope: u64) -> (Option<bool>, String) {
         let noun =
             if matches!(gate.measure, Measure::StreamsCut | Measure::ReconnectGap) { "stream" } else { "request" };

@@ -1,0 +1,70 @@
+use crate::analysis::story::*;
+use crate::history::{Happening, Record, RouteKind, StreamEnd};
+use crate::model::Verdict::{Fail, Inconclusive, Pass};
+use crate::model::{Hook, MILLISECOND as MS, Protocol, Reuse};
+
+const TCP: Kind = Kind("tcp", Protocol::Tcp, Reuse::Fresh, RouteKind::Service);
+
+/// `OLD` exits as its grace runs out, and a kill alone breaks no gate.
+fn story(code: i32) -> Story {
+    let mut story = Story::new(Hook::None);
+    story.gates(&["failed == 0", "streamsCut == 0"]);
+    story.stops(10_020, 20_020, code);
+    story
+}
+
+#[test]
+fn a_fin_at_a_kill_is_no_sure_goodbye_where_it_is_the_only_one() {
+    for (kind, ended, code, verdict) in
+        [(TCP, 20_020, 137, Inconclusive), (TCP, 20_020, 0, Pass), (TCP, 15_000, 137, Pass), (CHAT, 20_020, 137, Pass)]
+    {
+        let mut story = story(code);
+        story.stream(kind, OLD, 5_000, ended, StreamEnd::Goodbye);
+        story.stream(kind, OTHER, 5_000, 20_020, StreamEnd::Goodbye);
+        let analysis = story.analyse();
+        assert_eq!((analysis.verdict, analysis.streams.cut), (verdict, 0), "{}", analysis.headline);
+    }
+}
+
+#[test]
+fn only_a_gate_that_the_doubtful_ends_could_break_is_undecidable() {
+    let mut story = story(137);
+    story.stream(TCP, OLD, 5_000, 20_020, StreamEnd::Goodbye);
+    story.gates(&["streamsCut == 0", "streamsCut <= 1", "streamsCut{phase=steady} == 0", "failed == 0", "killed == 0"]);
+    let analysis = story.analyse();
+    let holds: Vec<_> = analysis.gates.iter().map(|gate| gate.holds).collect();
+    assert_eq!((analysis.verdict, holds), (Fail, vec![None, Some(true), Some(true), Some(true), Some(false)]));
+    assert!(analysis.doubts[0].reason.ends_with("but 1 ended with a FIN that can have been SIGKILL's."));
+    assert!(analysis.doubts[0].change.starts_with("Let the pod exit"));
+}
+
+#[test]
+fn a_body_of_no_stated_length_that_ends_at_a_kill_is_no_sure_success() {
+    let mut story = story(137);
+    story.serves(SLOW, OLD, 9_000, 11_020);
+    assert_eq!(story.analyse().verdict, Pass);
+    let text = "Responses to `slow` have neither a length nor chunks, so one that the server's exit cuts short looks \
+                complete.";
+    story.event(200, Happening::Note { text: text.into() });
+    let analysis = story.analyse();
+    assert_eq!((analysis.verdict, analysis.judged.failed), (Inconclusive, 0));
+}
+
+#[test]
+fn a_stream_that_a_header_ties_to_a_pod_cannot_outlive_it_in_silence() {
+    const PROXIED: Kind = Kind("events", Protocol::Sse, Reuse::Fresh, RouteKind::Url);
+    for (kind, last_heard, ended, verdict) in [
+        (EVENTS, 19_000, 22_000, Inconclusive),
+        (EVENTS, 21_900, 22_000, Pass),
+        (EVENTS, 19_000, 20_600, Pass),
+        (PROXIED, 19_000, 22_000, Pass),
+    ] {
+        let mut story = story(0);
+        story.conntrack = false;
+        story.stream(kind, OLD, 5_000, ended, StreamEnd::Client);
+        let Some(Record::Stream(stream)) = story.records.last_mut() else { panic!("no stream") };
+        (stream.peer.answered_by, stream.last_heard) = (Some("web-0".into()), last_heard * MS);
+        let analysis = story.analyse();
+        assert_eq!((analysis.verdict, analysis.streams.cut), (verdict, 0), "{}", analysis.headline);
+    }
+}
