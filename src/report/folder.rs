@@ -1,6 +1,6 @@
 //! Writes a file whole or not at all.
 
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,8 @@ use crate::error::{Error, Result};
 
 const REPORT_AGAIN: &str =
     "The history is as it was: once the folder can be written to, `draingauge report` on it makes the reports";
+
+const MOST_CACHED: usize = 16 << 20;
 
 /// A file that takes its name only once it is finished, and is removed if it never is.
 pub struct Draft {
@@ -34,7 +36,7 @@ impl Draft {
     }
 
     pub fn out(&self) -> impl Write {
-        BufWriter::with_capacity(256 * 1024, self.file.as_file())
+        BufWriter::with_capacity(256 * 1024, Uncached { file: self.file.as_file(), cached: 0 })
     }
 
     /// `written` is how the writing went, with its last flush.
@@ -50,6 +52,31 @@ impl Draft {
         let written = fill(&mut out).and_then(|()| out.flush());
         drop(out);
         self.finish(written)
+    }
+}
+
+/// Gives a large file's pages back as they reach the disk. A table of gigabytes would otherwise fill the page cache,
+/// and on a virtual machine the first use of that much memory takes a third of the report's time.
+struct Uncached<'f> {
+    file: &'f File,
+    cached: usize,
+}
+
+impl Write for Uncached<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.file.write(bytes)?;
+        self.cached += written;
+        if self.cached > MOST_CACHED {
+            self.cached = 0;
+            // It is only advice.
+            #[cfg(target_os = "linux")]
+            let _ = rustix::fs::fadvise(self.file, 0, None, rustix::fs::Advice::DontNeed);
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }
 
