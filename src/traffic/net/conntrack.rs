@@ -18,6 +18,8 @@ use super::netlink::{self, Entry, Message};
 const GROUP_NEW: u32 = 1;
 /// Bounds the time spent on a host that announces faster than we read.
 const MOST_READS: usize = 4096;
+/// Conntrack keeps a closed connection for 120 s, and the server's kernel for the first 60 of them.
+const LEFT_WHEN_FORGOTTEN: u32 = 58;
 
 pub struct Conntrack {
     announcements: OwnedFd,
@@ -49,19 +51,22 @@ impl Conntrack {
     /// A connect that went unanswered leaves an entry that points at the dead pod for two minutes, and a later one
     /// from the same port would follow it. Asking the table covers earlier runs and other agents too.
     pub fn prepare(&self, source: SocketAddr, destination: SocketAddr) -> bool {
-        let is_free = self.look_up(source, destination).is_none();
+        let is_in_the_way =
+            |entry: Entry| !entry.in_time_wait || entry.is_masqueraded() && entry.seconds_left > LEFT_WHEN_FORGOTTEN;
+        let is_free = !self.entry(source, destination).ok().flatten().is_some_and(is_in_the_way);
         if is_free {
             self.read_announcements(|_| {});
         }
         is_free
     }
 
-    /// The backend of the connect just made. A refused connection's entry is gone at once, so only this can name it.
-    pub fn announced(&self, source: SocketAddr, destination: SocketAddr) -> Option<SocketAddr> {
+    /// The backend of the connect just made, and whether it is masqueraded. A refused connection's entry is gone at
+    /// once, so only this can name it.
+    pub fn announced(&self, source: SocketAddr, destination: SocketAddr) -> Option<(SocketAddr, bool)> {
         let mut backend = None;
         self.read_announcements(|entry| {
             if (entry.source, entry.destination) == (source, destination) {
-                backend = Some(entry.backend);
+                backend = Some((entry.backend, entry.is_masqueraded()));
             }
         });
         backend

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use tokio::sync::Notify;
 
 use super::census::{Census, PodKey};
+use super::socket::Port;
 use crate::history::{Connection, ConnectionEnd, ConnectionUse, GoAway, Peer, Record, TrafficId};
 use crate::model::Micros;
 use crate::traffic::failure::Hangup;
@@ -19,7 +20,7 @@ pub struct Link {
     world: Rc<World>,
     traffic: TrafficId,
     usage: ConnectionUse,
-    port: Option<u16>,
+    port: Option<Port>,
     peer: RefCell<Peer>,
     census: Option<Rc<Census>>,
     counted_as: OnceCell<PodKey>,
@@ -42,7 +43,7 @@ impl Link {
         world: &Rc<World>,
         traffic: TrafficId,
         usage: ConnectionUse,
-        port: Option<u16>,
+        port: Option<Port>,
         peer: Peer,
         census: Option<Rc<Census>>,
     ) -> Rc<Self> {
@@ -193,8 +194,8 @@ impl Drop for Link {
         if self.given_up.get() {
             self.hang_up(Hangup::Silence);
         }
-        if let (Some(Hangup::Silence), Some(port)) = (self.hangup.get(), self.port) {
-            self.world.sockets.quarantine(port, ended);
+        if let Some(port) = self.port {
+            self.world.sockets.give_back(port, self.hangup.get() == Some(&Hangup::Silence), ended);
         }
         let end = self.agreed_end.take().unwrap_or(match self.hangup.get() {
             None => ConnectionEnd::Client,

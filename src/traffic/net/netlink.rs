@@ -15,6 +15,7 @@ const KIND_MASK: u16 = 0x3fff;
 const ORIGINAL: u16 = 1;
 const REPLY: u16 = 2;
 const PROTOCOL_INFO: u16 = 4;
+const TIMEOUT: u16 = 7;
 const INFO_TCP: u16 = 1;
 const TCP_STATE: u16 = 1;
 const TIME_WAIT: u8 = 7;
@@ -33,7 +34,16 @@ pub struct Entry {
     pub destination: SocketAddr,
     /// Where replies come from.
     pub backend: SocketAddr,
+    /// Where they go: not `source`, if the node masquerades the connection.
+    pub seen_as: SocketAddr,
     pub in_time_wait: bool,
+    pub seconds_left: u32,
+}
+
+impl Entry {
+    pub fn is_masqueraded(&self) -> bool {
+        self.seen_as != self.source
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -116,7 +126,9 @@ fn entry(attributes: &[u8]) -> Option<Entry> {
         source: address(original, 0)?,
         destination: address(original, 1)?,
         backend: address(reply, 0)?,
+        seen_as: address(reply, 1)?,
         in_time_wait: state == Some(&[TIME_WAIT]),
+        seconds_left: find(attributes, TIMEOUT).and_then(<[u8]>::first_chunk).map_or(0, |it| u32::from_be_bytes(*it)),
     })
 }
 
@@ -149,7 +161,8 @@ mod tests {
     fn announcement(entry: Entry) -> Vec<u8> {
         message(MESSAGE_ENTRY, 9, 2, |out| {
             put_tuple(out, ORIGINAL, entry.source, entry.destination);
-            put_tuple(out, REPLY, entry.backend, entry.source);
+            put_tuple(out, REPLY, entry.backend, entry.seen_as);
+            put(out, TIMEOUT, |out| out.extend(entry.seconds_left.to_be_bytes()));
             let state = if entry.in_time_wait { TIME_WAIT } else { 1 };
             put(out, PROTOCOL_INFO | NESTED, |out| {
                 put(out, INFO_TCP | NESTED, |out| put(out, TCP_STATE, |out| out.push(state)));
@@ -158,15 +171,17 @@ mod tests {
     }
 
     fn entries() -> [Entry; 2] {
-        let entry = |[source, destination, backend]: [&str; 3], in_time_wait| Entry {
+        let entry = |[source, destination, backend, seen_as]: [&str; 4], in_time_wait| Entry {
             source: source.parse().unwrap(),
             destination: destination.parse().unwrap(),
             backend: backend.parse().unwrap(),
+            seen_as: seen_as.parse().unwrap(),
             in_time_wait,
+            seconds_left: 119,
         };
         [
-            entry(["172.18.0.2:40000", "10.96.0.7:80", "10.244.1.5:8080"], false),
-            entry(["[fc00::2]:40001", "[fd00::7]:80", "[fd01::5]:8080"], true),
+            entry(["172.18.0.2:40000", "10.96.0.7:80", "10.244.1.5:8080", "172.18.0.2:7311"], false),
+            entry(["[fc00::2]:40001", "[fd00::7]:80", "[fd01::5]:8080", "[fc00::2]:40001"], true),
         ]
     }
 

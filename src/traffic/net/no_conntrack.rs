@@ -14,7 +14,7 @@ impl Conntrack {
         match *self {}
     }
 
-    pub fn announced(&self, _source: SocketAddr, _destination: SocketAddr) -> Option<SocketAddr> {
+    pub fn announced(&self, _source: SocketAddr, _destination: SocketAddr) -> Option<(SocketAddr, bool)> {
         match *self {}
     }
 

@@ -11,7 +11,7 @@ use socket2::{Domain, Socket, TcpKeepalive, Type};
 use tokio::net::TcpStream;
 
 use super::conntrack::Conntrack;
-use super::ports::Ports;
+use super::ports::{Ports, QUARANTINE, REST};
 use crate::error::{Error, Result};
 use crate::model::{Micros, Outcome};
 use crate::scenario::Traffic;
@@ -28,6 +28,8 @@ pub struct SocketOptions {
     /// Finds out when the other end of a quiet stream has vanished.
     pub keepalive: bool,
     pub receive_buffer: Option<usize>,
+    /// Whether the client has nothing more to say when it closes, so that a reset can stand for its FIN.
+    pub may_reset: bool,
 }
 
 impl SocketOptions {
@@ -37,9 +39,18 @@ impl SocketOptions {
         Self {
             connect_timeout: traffic.connect_timeout,
             keepalive: traffic.protocol.is_stream(),
+            may_reset: !traffic.protocol.is_stream(),
             receive_buffer: slow.map(|rate| (rate / 4).clamp(16 << 10, 1 << 20) as usize),
         }
     }
+}
+
+/// A source port that was chosen here.
+#[derive(Debug, Clone, Copy)]
+pub struct Port {
+    number: u16,
+    /// Whether the server will remember its connection under another port.
+    needs_rest: bool,
 }
 
 pub struct Sockets {
@@ -68,19 +79,21 @@ impl Sockets {
         address: SocketAddr,
         options: SocketOptions,
         backend: &mut Option<SocketAddr>,
-    ) -> Result<(TcpStream, Option<u16>), Failure> {
+    ) -> Result<(TcpStream, Option<Port>), Failure> {
         if address.ip().is_loopback() {
             return connect_on_loopback(address, options).await.map(|stream| (stream, None));
         }
         let (socket, source) = self.begin(address, options, world.now())?;
         let translated = |to: SocketAddr| Some(to).filter(|to| *to != address);
         let announced = self.conntrack.as_ref().and_then(|conntrack| conntrack.announced(source, address));
-        *backend = announced.and_then(translated);
+        *backend = announced.and_then(|(backend, _)| translated(backend));
         let unannounced = self.conntrack.as_ref().filter(|_| announced.is_none());
         if unannounced.is_some_and(Conntrack::is_full) {
             return Err(Failure::unsent("the node's conntrack table is full"));
         }
-        self.quarantine(source.port(), world.now());
+        let may_be_masqueraded = announced.map_or(!world.is_endpoint(address), |(_, is_masqueraded)| is_masqueraded);
+        let needs_rest = may_be_masqueraded && !(options.may_reset && self.resets_in_a_hurry(world, &socket));
+        self.ports.borrow_mut().hold(source.port(), world.now() + QUARANTINE);
         let result = finish(socket, options).await;
         if result.as_ref().err().is_none_or(|failure| failure.outcome == Outcome::Refused) {
             self.ports.borrow_mut().release(source.port());
@@ -94,11 +107,26 @@ impl Sockets {
                 );
             }
         }
-        result.map(|stream| (stream, Some(source.port())))
+        result.map(|stream| (stream, Some(Port { number: source.port(), needs_rest })))
     }
 
-    pub fn quarantine(&self, port: u16, now: Micros) {
-        self.ports.borrow_mut().quarantine(port, now);
+    /// A reset leaves no TIME_WAIT at the server, so its port needs no rest.
+    fn resets_in_a_hurry(&self, world: &World, socket: &Socket) -> bool {
+        let resets = self.ports.borrow_mut().is_hurried(world.now()) && socket.set_linger(Some(Duration::ZERO)).is_ok();
+        if resets {
+            world.note(
+                "Connections were opened too fast for source ports to rest between them, so the generator ended them \
+                 with a reset after the response. The server may log that.",
+            );
+        }
+        resets
+    }
+
+    /// The port's connection has ended, in silence or not.
+    pub fn give_back(&self, port: Port, was_silent: bool, now: Micros) {
+        if was_silent || port.needs_rest {
+            self.ports.borrow_mut().hold(port.number, now + if was_silent { QUARANTINE } else { REST });
+        }
     }
 
     /// Sends the SYN from a port with no past.

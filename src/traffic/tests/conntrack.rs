@@ -106,6 +106,30 @@ async fn a_run_inherits_no_stale_entry_from_the_one_before() {
 
 #[tokio::test]
 #[ignore = "needs root, unshare, ip and iptables"]
+async fn masqueraded_connections_that_outrun_the_ports_do_not_meet_the_servers_time_wait() {
+    if !is_inside_a_namespace("masqueraded_connections_that_outrun_the_ports_do_not_meet_the_servers_time_wait") {
+        return;
+    }
+    serve_on(TcpListener::bind(PODS[0]).await.unwrap(), async |mut socket, _| {
+        read_head(&mut socket).await?;
+        // The body ends with the FIN, so the server is sure to be the side that closes first.
+        socket.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.ok()
+    });
+    route_to(&PODS[..1]);
+    shell(
+        "echo 40000 41199 > /proc/sys/net/ipv4/ip_local_port_range
+         iptables -t nat -A POSTROUTING -p tcp -j SNAT --to-source 10.244.0.101:20000-22999 --random-fully
+         echo 1 > /proc/sys/net/netfilter/nf_conntrack_tcp_timeout_close",
+    );
+    let mut run = Run::of(through_the_service(fresh(400.0), &PODS[..1]));
+    run.until_requests(3000).await;
+    let seen = run.stop().await;
+    assert_eq!(seen.requests.iter().find(|request| request.outcome != Outcome::Ok), None);
+    assert!(seen.has_note("with a reset"));
+}
+
+#[tokio::test]
+#[ignore = "needs root, unshare, ip and iptables"]
 async fn running_out_of_ports_is_the_generators_fault() {
     if !is_inside_a_namespace("running_out_of_ports_is_the_generators_fault") {
         return;
