@@ -37,8 +37,39 @@ pub struct Review {
     pub unserved: Vec<String>,
 }
 
+/// Keys that a template often quotes. Read as missing, they would get their defaults, and warnings that are untrue.
+const NUMBERS: [&str; 10] = [
+    "replicas",
+    "minReplicas",
+    "minReplicaCount",
+    "minAvailable",
+    "maxUnavailable",
+    "maxSurge",
+    "terminationGracePeriodSeconds",
+    "seconds",
+    "containerPort",
+    "targetPort",
+];
+
+fn unquote_numbers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(unquote_numbers),
+        Value::Object(fields) => {
+            for (key, field) in fields {
+                match field.as_str().filter(|_| NUMBERS.contains(&key.as_str())).map(str::parse::<u64>) {
+                    Some(Ok(number)) => *field = number.into(),
+                    _ => unquote_numbers(field),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
 pub fn review(values: &[Value]) -> Review {
-    let objects = Object::all(values);
+    let mut values = values.to_vec();
+    values.iter_mut().filter_map(|value| value.get_mut("spec")).for_each(unquote_numbers);
+    let objects = Object::all(&values);
     let subjects = Subject::all(&objects);
     let unserved = subjects.iter().filter(|subject| subject.services.is_empty());
     Review {

@@ -55,6 +55,14 @@ fn a_sound_workload_has_no_warning() {
 }
 
 #[test]
+fn a_quoted_number_is_read_as_the_number() {
+    let sleep = (&*format!("{APP}/lifecycle/preStop/sleep/seconds"), json!("40"));
+    let grace = (&*format!("{POD}/terminationGracePeriodSeconds"), json!("60"));
+    assert_eq!(rules(&[("/0/spec/replicas", json!("3")), sleep, grace]), []);
+    assert!(rules(&[("/0/spec/replicas", json!("1"))]).contains(&Rule::SingleReplica));
+}
+
+#[test]
 fn a_hook_is_wanted_only_behind_a_service() {
     let hookless = (&*format!("{APP}/lifecycle"), Value::Null);
     assert_eq!(rules(std::slice::from_ref(&hookless)), [Rule::NoHook]);
