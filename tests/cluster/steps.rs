@@ -4,7 +4,7 @@ mod slow {
     use std::io::{BufRead, BufReader, Write};
     use std::net::TcpListener;
 
-    use crate::support::{Cluster, Outcome, repository, write};
+    use crate::support::{Cluster, Outcome, repository, web, write};
 
     fn run(kind: &str, rest: &str) -> Outcome {
         let manifests =
@@ -57,6 +57,23 @@ mod slow {
         assert_eq!(each(&outcome, "how"), ["delete", "forceDelete"], "{outcome}");
         assert_eq!(each(&outcome, "graceMs")[0], 5000.0, "{outcome}");
         assert_eq!(each(&outcome, "killed"), [false.into(), serde_json::Value::Null], "{outcome}");
+        assert!(matches!(outcome.code, Some(1 | 3)), "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_kill_that_a_second_delete_brings_forward_is_no_pass() {
+        let cluster = Cluster::take();
+        let namespace = cluster.namespace();
+        namespace.apply(&web("web", 2, cluster.image(), "args: [sample, --on-signal, ignore]"));
+        namespace.wait_for_web();
+        let pod = namespace.kubectl("get pods --output jsonpath={.items[0].metadata.name}");
+        let delete = format!("kubectl delete pod {pod} --wait=false");
+        let steps =
+            format!("steps: [exec: [sh, -c, '{delete} --grace-period=60; sleep 3; {delete} --grace-period=5']]");
+        let outcome = cluster.run(&namespace.scenario(&format!("traffic: [{{rate: 50}}]\n{steps}")), &["--allow-exec"]);
+        assert!(each(&outcome, "terminationTimeMs")[0].as_f64().unwrap() < 20_000.0, "{outcome}");
+        assert_ne!(each(&outcome, "killed"), [false], "{outcome}");
         assert!(matches!(outcome.code, Some(1 | 3)), "{outcome}");
     }
 
