@@ -85,7 +85,7 @@ pub fn notes(analysis: &Analysis, timeline: &Timeline) -> Vec<String> {
     let facts = &timeline.facts;
     notes.extend(stops.iter().find_map(|stop| {
         let (from, to) = (setting(stop.grace), setting(facts.pods[stop.id].shortened.last()?.1));
-        Some(format!("A second delete cut the grace of {} from {from} to {to}.", stop.pod))
+        Some(format!("A second delete cut the grace of {} from {from} to {to}. A kubelet can ignore that.", stop.pod))
     }));
     let restarted = facts.pods.iter().find(|pod| pod.restarts.iter().any(|at| facts.judges(*at)));
     notes.extend(restarted.map(|pod| format!("A container of {} was restarted during the run.", pod.state.name)));

@@ -62,7 +62,7 @@ mod slow {
 
     #[test]
     #[ignore = "needs a kind cluster: run scripts/test --full"]
-    fn a_kill_that_a_second_delete_brings_forward_is_no_pass() {
+    fn a_second_delete_is_noted_and_hides_no_kill() {
         let cluster = Cluster::take();
         let namespace = cluster.namespace();
         namespace.apply(&web("web", 2, cluster.image(), "args: [sample, --on-signal, ignore]"));
@@ -70,9 +70,9 @@ mod slow {
         let pod = namespace.kubectl("get pods --output jsonpath={.items[0].metadata.name}");
         let delete = format!("kubectl delete pod {pod} --wait=false");
         let steps =
-            format!("steps: [exec: [sh, -c, '{delete} --grace-period=60; sleep 3; {delete} --grace-period=5']]");
+            format!("steps: [exec: [sh, -c, '{delete} --grace-period=15; sleep 2; {delete} --grace-period=4']]");
         let outcome = cluster.run(&namespace.scenario(&format!("traffic: [{{rate: 50}}]\n{steps}")), &["--allow-exec"]);
-        assert!(each(&outcome, "terminationTimeMs")[0].as_f64().unwrap() < 20_000.0, "{outcome}");
+        assert!(outcome.printed.contains("from 15 s to 4 s"), "{outcome}");
         assert_ne!(each(&outcome, "killed"), [false], "{outcome}");
         assert!(matches!(outcome.code, Some(1 | 3)), "{outcome}");
     }

@@ -1,5 +1,5 @@
-//! HTTP/1.1 connections. A request reads and writes the socket from its own task: a second task and the channels to
-//! it, as hyper's client has, cost as much again as the kernel's part of a request.
+//! HTTP/1.1 connections. A request reads and writes the socket from its own task, which saves the second task and
+//! the channels that hyper's client has.
 
 mod request;
 mod response;
