@@ -55,7 +55,7 @@ fn project(page: &str) -> PathBuf {
         ("app.py", APP.to_owned()),
         ("manifests/web.yaml", read("corpus/routing-lag/manifests/broken.yaml")),
         ("deploy/baseline.json", read("results/published/baseline.json")),
-        ("web.yaml", format!("target: {{manifests: ['{manifests}']}}")),
+        ("web.yaml", format!("target: {{manifests: ['{manifests}']}}\ntraffic: [{{rate: 100}}]")),
         ("image-patch.yaml", "spec: {template: {metadata: {annotations: {release: next}}}}".to_owned()),
     ] {
         fs::write(folder.join(name), text).unwrap();

@@ -1,10 +1,12 @@
 //! The socket as the protocol libraries get it. They blur a FIN, a reset and a GOAWAY, so those are noted here.
 
 use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
@@ -34,6 +36,22 @@ pub struct Wire {
 impl Wire {
     pub fn new(io: Io, link: Rc<Link>, is_http2: bool) -> Self {
         Self { io, link, frames: is_http2.then(FrameWatcher::default) }
+    }
+
+    /// Whether the server has closed or spoken, by the kernel's word. The runtime knows only what had happened when it
+    /// last asked, and on a busy machine that is milliseconds ago.
+    pub fn has_news(&self) -> bool {
+        let stream = match &self.io {
+            Either::Left(stream) => stream,
+            Either::Right(tls) => tls.get_ref().0,
+        };
+        match SockRef::from(stream).peek(&mut [MaybeUninit::uninit()]) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return false,
+            Err(error) => self.link.hang_up(Hangup::of(&error)),
+            Ok(0) => self.link.hang_up(Hangup::Fin),
+            Ok(_) => {}
+        }
+        true
     }
 
     /// A failed write passes for a success. The server's last words may still be waiting to be read, a library that

@@ -166,3 +166,35 @@ async fn the_probe_tells_an_application_that_answers_from_a_port_that_is_only_op
         assert!(run.stop().await.events.contains(&Happening::Answered { uid: "a".to_owned(), answered }));
     }
 }
+
+#[test]
+fn a_close_that_came_while_the_generator_was_held_up_loses_no_request() {
+    use std::io::{BufRead, BufReader, Write};
+
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let (answered, sockets) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for mut socket in listener.incoming().take(2).map(Result::unwrap) {
+            BufReader::new(&socket).lines().find(|line| line.as_ref().unwrap().is_empty());
+            socket.write_all(OK).unwrap();
+            answered.send(socket).unwrap();
+        }
+    });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build_local(Default::default()).unwrap();
+    let records = runtime.block_on(async {
+        let world = Rc::new(World::new(Clock::start(), Share::WHOLE, Sockets::new(false).unwrap()));
+        let destination = Destination { cluster_ip: Some(address), ..Destination::default() };
+        let mut traffic = steady(Protocol::Http1, Reuse::Pooled);
+        (traffic.pool.size, traffic.pool.idle) = (Some(1), Some(PATIENCE));
+        let flow = Flow::new(0, traffic, &destination, &world).unwrap();
+        crate::traffic::protocol::request(&flow, world.now()).await;
+        // Nothing here yields, so the runtime cannot learn of the close.
+        drop(sockets.recv().unwrap());
+        std::thread::sleep(Duration::from_millis(50));
+        crate::traffic::protocol::request(&flow, world.now()).await;
+        world.take_records()
+    });
+    let fate = |record| if let Record::Request(it) = record { Some((it.outcome, it.resent)) } else { None };
+    assert_eq!(records.into_iter().filter_map(fate).collect::<Vec<_>>(), [(Outcome::Ok, false), (Outcome::Ok, true)]);
+}

@@ -23,11 +23,15 @@ pub use self::request::Message;
 use self::response::{Framing, Head, LARGEST_HEAD, Step};
 use super::transfer::Upload;
 use crate::history::ConnectionEnd;
+use crate::model::{MILLISECOND, Micros};
 use crate::traffic::failure::{Failure, Hangup};
 use crate::traffic::flow::Flow;
 use crate::traffic::net::{Link, Wire};
 
 const FIRST_READ: usize = 4 << 10;
+/// A request written after the server's close has arrived is lost by the generator, not to a race. Asking costs a system
+/// call, and is not worth it on a connection so busy that a close with no warning meets a real race as well.
+const IDLE_ENOUGH_TO_ASK: Micros = 10 * MILLISECOND;
 
 /// An exchange takes the socket, and gives it back only if it ends properly. So any other end closes it.
 pub struct Sender(Rc<Berth>);
@@ -76,6 +80,10 @@ impl Sender {
             // On a used connection these are a server's parting words, as a 408. On a new one they are its answer.
             Poll::Ready(true) if self.0.watcher.get().is_some() => return Err(response::misframed().unprocessed()),
             _ => {}
+        }
+        let has_idled = || flow.world.now() - link.last_used() >= IDLE_ENOUGH_TO_ASK;
+        if self.0.watcher.get().is_some() && has_idled() && socket.wire.has_news() {
+            return Err(ended(link).unprocessed());
         }
         (socket.unwritten, socket.upload) = message.paced(flow.traffic.upload_rate);
         socket.is_flushed = false;
