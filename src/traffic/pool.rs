@@ -68,7 +68,7 @@ impl Pool {
         while channels.front().is_some_and(|channel| self.is_spent(channel, now)) {
             channels.pop_front();
         }
-        if channels.len() + self.dialing.get() < self.size {
+        if !self.is_full(&channels) {
             return None;
         }
         let mut best: Option<(usize, usize)> = None;
@@ -90,7 +90,7 @@ impl Pool {
     /// by then the answers that have come are read, and a generator that was only busy needs none.
     pub fn room(&self, wanted: usize, now: Micros) -> usize {
         let (channels, mut room) = (self.channels.borrow(), 0);
-        if self.size == 0 || channels.len() + self.dialing.get() < self.size {
+        if self.size == 0 || !self.is_full(&channels) {
             return wanted;
         }
         for channel in channels.iter() {
@@ -107,7 +107,7 @@ impl Pool {
     }
 
     pub fn vacancy(&self, now: Micros) -> Vacancy<'_> {
-        if self.channels.borrow().len() + self.dialing.get() >= self.size {
+        if self.is_full(&self.channels.borrow()) {
             self.dialed_until.set((self.allowance_from(now) + BETWEEN_DIALS).min(now));
         }
         self.dialing.set(self.dialing.get() + 1);
@@ -127,6 +127,11 @@ impl Pool {
 
     pub fn clear(&self) {
         self.channels.take();
+    }
+
+    /// Counting the connections that are being opened.
+    fn is_full(&self, channels: &VecDeque<Rc<Channel>>) -> bool {
+        channels.len() + self.dialing.get() >= self.size
     }
 
     fn is_spent(&self, channel: &Rc<Channel>, now: Micros) -> bool {

@@ -6,7 +6,7 @@ mod response;
 #[cfg(test)]
 mod tests;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::rc::{Rc, Weak};
@@ -38,8 +38,7 @@ pub struct Sender(Rc<Berth>);
 
 #[derive(Default)]
 struct Berth {
-    socket: Cell<Option<Box<Socket>>>,
-    has_socket: Cell<bool>,
+    socket: RefCell<Option<Box<Socket>>>,
     /// The task that notices when the server ends a connection that is idle.
     watcher: OnceCell<AbortOnDropHandle<()>>,
     waker: Cell<Option<Waker>>,
@@ -70,19 +69,20 @@ impl Sender {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.0.has_socket.get()
+        self.0.socket.borrow().is_some()
     }
 
     pub async fn send(&self, flow: &Flow, message: &Message, link: &Link) -> Result<(Parts, Body), Failure> {
         let mut socket = self.0.take().ok_or_else(|| ended(link).unprocessed())?;
+        let is_reused = self.0.watcher.get().is_some();
         match poll_fn(|cx| Poll::Ready(socket.poll_hear(cx))).await {
             Poll::Ready(false) => return Err(ended(link).unprocessed()),
             // On a used connection these are a server's parting words, as a 408. On a new one they are its answer.
-            Poll::Ready(true) if self.0.watcher.get().is_some() => return Err(response::misframed().unprocessed()),
+            Poll::Ready(true) if is_reused => return Err(response::misframed().unprocessed()),
             _ => {}
         }
         let has_idled = || flow.world.now() - link.last_used() >= IDLE_ENOUGH_TO_ASK;
-        if self.0.watcher.get().is_some() && has_idled() && socket.wire.has_news() {
+        if is_reused && has_idled() && socket.wire.has_news() {
             return Err(ended(link).unprocessed());
         }
         (socket.unwritten, socket.upload) = message.paced(flow.traffic.upload_rate);
@@ -136,12 +136,10 @@ fn ended(link: &Link) -> Failure {
 
 impl Berth {
     fn put(&self, socket: Box<Socket>) {
-        self.socket.set(Some(socket));
-        self.has_socket.set(true);
+        self.socket.replace(Some(socket));
     }
 
     fn take(&self) -> Option<Box<Socket>> {
-        self.has_socket.set(false);
         self.socket.take()
     }
 
