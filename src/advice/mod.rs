@@ -1,0 +1,7 @@
+//! From a need to a setting and its patch. Findings, `lint` and `tune` all ask here, so they agree.
+
+mod margin;
+mod patch;
+
+pub use margin::{CLUSTER_LAG, UNMEASURED_LAG, UNMEASURED_WORK, grace_for, longer_grace, sleep_for, whole};
+pub use patch::{Container, Patch};
