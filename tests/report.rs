@@ -101,9 +101,9 @@ fn out_leaves_the_folder_of_the_run_as_it_is() {
 
 #[test]
 fn what_is_no_history_of_this_format_is_bad_input_and_nothing_is_written() {
-    let (newer, foreign) = (folder_with(b"draingauge history 2\n"), folder_with(b"PK\x03\x04"));
+    let (newer, foreign) = (folder_with(b"draingauge history 3\n"), folder_with(b"PK\x03\x04"));
     for (dir, message) in [
-        (newer.path(), "of format 2"),
+        (newer.path(), "of format 3"),
         (foreign.path(), "is not a draingauge history"),
         (&newer.path().join("missing"), "cannot open"),
         (&fixture(""), "name the folder of one run, such as"),

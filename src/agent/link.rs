@@ -11,7 +11,7 @@ use tokio::time::{Instant, interval, sleep, timeout};
 
 use super::message::{FromAgent, Order, ToAgent, Wire};
 use crate::error::{Error, Result};
-use crate::history::{self, Happening, Record};
+use crate::history::{self, Happening, Note, Record};
 use crate::model::{Bounds, Clock, Micros};
 use crate::traffic::{Command, Handle, Plan};
 
@@ -170,8 +170,8 @@ impl Link {
                 }
             };
             (self.wire, obeyed) = (greeting.wire, greeting.orders);
-            let text = format!("The stream to the agent broke ({broken}) and was resumed.");
-            let _ = records.send(vec![Record::event(self.clock.now(), Happening::Note { text })]);
+            let note = Note::AgentStreamResumed { error: broken.to_string() };
+            let _ = records.send(vec![Record::event(self.clock.now(), Happening::Note(note))]);
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::timeline::Timeline;
 use super::words::{counted, secs, setting};
 use super::{Analysis, Termination, Untested};
 use crate::history::{RouteKind, StageFacts};
-use crate::model::{Cause, Coverage, Hook, LEAST_AFTER_SIGNAL, MomentKind, SECOND};
+use crate::model::{Cause, Coverage, Hook, LEAST_AFTER_SIGNAL, MomentKind, SECOND, StepFacts};
 
 pub fn is_covered(stops: &[Termination], coverage: Coverage) -> bool {
     stops.iter().any(|stop| stop.coverage.contains(&coverage))
@@ -51,7 +51,7 @@ fn new_release(timeline: &Timeline) -> Option<Untested> {
     for pod in facts.pods.iter().filter(|pod| seen.insert(&pod.state.revision) && pod.is_new) {
         let step = facts.step_at(pod.first_seen).and_then(|step| Some((step, facts.run.steps.get(step)?)));
         match (step, &mut release) {
-            (Some((step, label)), _) if label != "rollout restart" => {
+            (Some((step, label)), _) if *label != StepFacts::Restart => {
                 release = Some((step, label, vec![&pod.state.revision]))
             }
             (_, Some((_, _, revisions))) => revisions.push(&pod.state.revision),
@@ -70,7 +70,7 @@ fn new_release(timeline: &Timeline) -> Option<Untested> {
 
 pub fn notes(analysis: &Analysis, timeline: &Timeline) -> Vec<String> {
     let stops = &analysis.terminations;
-    let mut notes = timeline.facts.notes.clone();
+    let mut notes = crate::report::prose::of_notes(&timeline.facts.notes, &analysis.run);
     if let StageFacts::Local { routing_lag, .. } = analysis.run.stage {
         notes.push(format!("The routing lag of {} was set, not measured.", setting(routing_lag)));
     } else if analysis.findings.is_empty() {

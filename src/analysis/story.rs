@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use super::{Analysis, PodId, analyse};
 use crate::history::*;
-use crate::model::{Bounds, Cause, Hook, MILLISECOND as MS, Outcome, Protocol, Reuse};
+use crate::model::{Bounds, Cause, Gate, Hook, MILLISECOND as MS, Outcome, Protocol, Reuse, StepFacts};
 
 /// The warm-up ends at 1,000, and the one step runs from 2,000 to 90,000.
 pub const END: i64 = 90_000;
@@ -29,6 +29,8 @@ pub struct Story {
     /// The next event about a pod tells of any change made here.
     pub pods: Vec<Pod>,
     pub records: Vec<Record>,
+    /// The whole list at each time.
+    pub endpoints: Vec<(i64, Vec<Endpoint>)>,
     pub problem: Option<String>,
     /// Whether records name their pod.
     pub conntrack: bool,
@@ -57,13 +59,19 @@ impl Story {
             context: "kind-test".into(),
             version: "v1.34.3".into(),
             namespace: "shop".into(),
-            workload: "deployment/web".into(),
+            workload: "deployment/web".parse().unwrap(),
             service: Some(ServiceFacts::default()),
             has_sleep_action: true,
-            conntrack: true,
         };
-        let run = Run { name: "story".into(), stage, steps: vec!["rollout restart".into()], ..Run::default() };
-        let mut story = Self { run, pods: Vec::new(), records: Vec::new(), problem: None, conntrack: true };
+        let run = Run {
+            name: "story".into(),
+            stage,
+            steps: vec![StepFacts::Restart],
+            gates: Gate::defaults(),
+            ..Run::default()
+        };
+        let mut story =
+            Self { run, pods: Vec::new(), records: Vec::new(), endpoints: Vec::new(), problem: None, conntrack: true };
         for _ in [OLD, OTHER] {
             let pod = story.add_pod(hook.clone(), "first");
             story.turns_ready(pod, 0);
@@ -77,7 +85,7 @@ impl Story {
     }
 
     pub fn gates(&mut self, gates: &[&str]) {
-        self.run.gates = gates.iter().map(ToString::to_string).collect();
+        self.run.gates = gates.iter().map(|gate| gate.parse().unwrap()).collect();
     }
 
     pub fn address(&self, pod: PodId) -> SocketAddr {
@@ -118,7 +126,7 @@ impl Story {
             serving: pod.ready,
             terminating: pod.deletion.is_some(),
         };
-        self.event(at + 20, Happening::Endpoints(self.pods.iter().filter(|pod| !pod.gone).map(endpoint).collect()));
+        self.endpoints.push((at + 20, self.pods.iter().filter(|pod| !pod.gone).map(endpoint).collect()));
     }
 
     /// A pod of a second revision, not yet ready.
@@ -190,8 +198,7 @@ impl Story {
                 connection,
                 rate: Some(100.0),
                 streams: None,
-                timeout: 30_000 * MS,
-                connect_timeout: 2_000 * MS,
+                across_signal: false,
             });
             self.run.traffic.len() - 1
         }) as TrafficId
@@ -286,6 +293,12 @@ impl Story {
             event(END, Happening::TrafficStopped),
         ];
         history.extend(self.records.iter().cloned());
+        let (mut lists, mut listed) = (self.endpoints.clone(), Vec::new());
+        lists.sort_by_key(|(at, _)| *at);
+        for (at, endpoints) in lists {
+            history.push(event(at, Happening::Endpoints(EndpointChange::between(&listed, &endpoints))));
+            listed = endpoints;
+        }
         history.sort_by_key(Record::time);
         for traffic in 0..self.run.traffic.len() as TrafficId {
             let is_its = |record: &&Record| matches!(record, Record::Request(request) if request.traffic == traffic);

@@ -2,7 +2,7 @@ use super::story::*;
 use super::*;
 use crate::history::{Ending, Happening, Record, StageFacts, StreamEnd};
 use crate::model::Verdict::{Fail, Inconclusive, Pass};
-use crate::model::{Attribution, Coverage, Hook, MILLISECOND as MS, MomentKind, Outcome, Phase};
+use crate::model::{Attribution, Coverage, Hook, MILLISECOND as MS, MomentKind, Outcome, Phase, StepFacts};
 
 fn clean() -> Story {
     let mut story = Story::new(sleep(3_000));
@@ -95,7 +95,7 @@ fn each_doubt_alone_prevents_a_pass() {
     type Change = fn(&mut Story);
     let changes: [(Change, &str); 9] = [
         (|story| story.problem = Some("too slow".into()), "Step 1 (rollout restart) did not finish: too slow"),
-        (|story| story.run.steps.push("wait 1s".into()), "Step 2 (wait 1s) never started"),
+        (|story| story.run.steps.push(StepFacts::Wait(1_000 * MS)), "Step 2 (wait 1s) never started"),
         (|story| story.event(5_000, Happening::Gap { reason: "lost".into() }), "has a gap: lost"),
         (|story| story.event(150, Happening::TrafficStarted), "a generator never said"),
         (|story| _ = story.request(FRESH, OLD, 5_000, 5_000, Outcome::Unsent), "could not send 1 request"),
@@ -170,6 +170,7 @@ fn a_reused_address_or_name_leads_to_the_pod_that_had_it_then() {
     let mut story = clean();
     let new = story.creates(20_000);
     story.records.retain(|record| record.time() < 20_000 * MS);
+    story.endpoints.pop();
     (story.pods[new].ips, story.pods[new].name) = (story.pods[OLD].ips.clone(), "web-0".into());
     story.turns_ready(new, 20_000);
     let by_address = [5_000, 21_000].map(|sent| story.serves(FRESH, OLD, sent, 1).clone());
@@ -204,7 +205,7 @@ fn a_release_whose_pods_were_never_stopped_is_untested_but_a_restart_is_no_relea
     let new = story.creates(20_000);
     let is_untested = |story: &Story| story.analyse().untested.iter().any(|it| it.coverage.is_none());
     assert!(!is_untested(&story));
-    story.run.steps = vec!["rollout of web:2".into()];
+    story.run.steps = vec![StepFacts::NewImage("web:2".into())];
     assert!(is_untested(&story));
     story.deletes(new, 30_000);
     assert!(!is_untested(&story));

@@ -1,7 +1,7 @@
 //! What a history says of the scenario behind it: nothing that could be a secret.
 
-use crate::history::{RouteKind, Run, StageFacts, TrafficFacts};
-use crate::model::{Clock, duration, micros};
+use crate::history::{Run, StageFacts, TrafficFacts};
+use crate::model::{Clock, RouteKind, duration};
 use crate::scenario::{Load, Route, Scenario, Traffic};
 
 pub fn run(scenario: &Scenario, stage: StageFacts, clock: Clock) -> Run {
@@ -11,10 +11,9 @@ pub fn run(scenario: &Scenario, stage: StageFacts, clock: Clock) -> Run {
         started: jiff::Timestamp::now() - duration(clock.now()),
         stage,
         traffic: scenario.traffic.iter().map(traffic).collect(),
-        steps: scenario.steps.iter().map(|step| step.action.to_string()).collect(),
+        steps: scenario.steps.iter().map(|step| step.action.facts()).collect(),
         gates: scenario.gates.clone(),
         require: scenario.require.clone(),
-        tolerate: scenario.warmup.tolerate,
     }
 }
 
@@ -40,8 +39,7 @@ fn traffic(traffic: &Traffic) -> TrafficFacts {
         connection: traffic.connection,
         rate,
         streams,
-        timeout: micros(traffic.timeout),
-        connect_timeout: micros(traffic.connect_timeout),
+        across_signal: false,
     }
 }
 

@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 
 use super::progress::Progress;
 use super::tally::Tally;
-use crate::history::{Endpoint, Happening, Pod, Record, Writer};
+use crate::history::{Happening, Pod, Record, Writer};
 use crate::model::{LEAST_AFTER_SIGNAL, MILLISECOND, Micros};
-use crate::traffic::{Command, EndpointChange, Handle, Probe};
+use crate::traffic::{Command, Handle, Probe};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
 /// The kubelet counts the grace in whole seconds, and an answer must come before SIGKILL does.
@@ -24,7 +24,6 @@ pub struct Recorder<'a> {
     traffic: Handle,
     tally: &'a RefCell<Tally>,
     progress: &'a Progress,
-    endpoints: Vec<Endpoint>,
     addresses: HashMap<String, SocketAddr>,
     terminating: HashSet<String>,
 }
@@ -37,8 +36,8 @@ impl<'a> Recorder<'a> {
         tally: &'a RefCell<Tally>,
         progress: &'a Progress,
     ) -> Self {
-        let (endpoints, addresses, terminating) = Default::default();
-        Self { writer, events, traffic, tally, progress, endpoints, addresses, terminating }
+        let (addresses, terminating) = Default::default();
+        Self { writer, events, traffic, tally, progress, addresses, terminating }
     }
 
     /// Records until the traffic has finished. Safe to cancel.
@@ -77,11 +76,9 @@ impl<'a> Recorder<'a> {
             let Record::Event(event) = record else { continue };
             match &event.what {
                 Happening::WarmedUp { .. } => self.command(Command::Measure),
-                Happening::Endpoints(endpoints) => {
-                    let change = EndpointChange::between(&self.endpoints, endpoints);
+                Happening::Endpoints(change) => {
                     self.addresses.extend(change.listed.iter().filter_map(|it| Some((it.uid.clone()?, it.address))));
-                    self.endpoints.clone_from(endpoints);
-                    self.command(Command::Endpoints(change));
+                    self.command(Command::Endpoints(change.clone()));
                 }
                 Happening::Pod(pod) => self.follow(pod, event.at),
                 _ => {}

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashMapExt};
 use serde::{Deserialize, Serialize};
 
 use super::deltas::{Deltas, Way};
-use super::{Connection, Echo, Peer, Record, Request, Stream, plain};
+use super::{Connection, Echo, Peer, Record, Request, Stream};
 
 /// When the peers defined so far take more bytes than this, both sides forget them all.
 const PEER_BYTES: usize = 256 * 1024;
@@ -97,19 +97,7 @@ impl Unpacker {
 
     /// Stops, with `None`, at the first entry that makes no sense.
     pub fn unpack(&mut self, mut bytes: &[u8], each: &mut impl FnMut(&Record)) -> Option<()> {
-        let mut reused = Record::Request(Request::unsent(0, 0));
         while !bytes.is_empty() {
-            if let Record::Request(request) = &mut reused
-                && let Some((peer, rest)) = plain::read(bytes, request)
-            {
-                self.deltas.request(request);
-                let Peer { dialed, backend, answered_by } = self.peers.get(peer)?;
-                (request.peer.dialed, request.peer.backend) = (*dialed, *backend);
-                request.peer.answered_by.clone_from(answered_by);
-                each(&reused);
-                bytes = rest;
-                continue;
-            }
             let entry;
             (entry, bytes) = postcard::take_from_bytes(bytes).ok()?;
             match entry {

@@ -1,8 +1,9 @@
-//! Everything in a history that is not traffic. Events are stored as JSON, so a field with a default can be added.
+//! Everything in a history that is not traffic. Events are stored as JSON, so a kind of event, or a field with a
+//! default, can be added within a format.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Endpoint, Pod, Run, TrafficId};
+use super::{EndpointChange, Note, Pod, Run, TrafficId};
 use crate::model::{Bounds, Cause, Micros, MomentKind, Source};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,6 +30,11 @@ pub enum Happening {
     WarmedUp {
         unclean: Vec<TrafficId>,
     },
+    /// The statuses that one generator's warm-up saw, for a traffic group whose `expect` the user did not give.
+    Expected {
+        traffic: TrafficId,
+        statuses: Vec<u16>,
+    },
     StepStarted {
         step: usize,
     },
@@ -48,8 +54,7 @@ pub enum Happening {
     Ended(Ending),
 
     Pod(Pod),
-    /// Every endpoint of the Service, across its slices.
-    Endpoints(Vec<Endpoint>),
+    Endpoints(EndpointChange),
     /// The run's own call stopped a pod, between `sent` and this event.
     Disrupted {
         uid: String,
@@ -99,10 +104,7 @@ pub enum Happening {
     Gap {
         reason: String,
     },
-    /// Worth telling the user, with no bearing on the verdict.
-    Note {
-        text: String,
-    },
+    Note(Note),
     Warning(Warning),
 }
 

@@ -5,17 +5,18 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use super::frames::{Damage, Encoder, Wanted, decode};
+use super::format1::Migration;
+use super::frames::{Damage, Encoder, Wanted, decode, read_event};
 use super::{Event, Happening, Record, Replay};
 use crate::error::{Error, Result};
 
 pub const FILE_NAME: &str = "history.bin";
 
 const MAGIC: &str = "draingauge history ";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
-fn first_line() -> String {
-    format!("{MAGIC}{FORMAT}\n")
+fn first_line(format: u32) -> String {
+    format!("{MAGIC}{format}\n")
 }
 
 pub struct Writer<W: Write = File> {
@@ -32,7 +33,7 @@ impl Writer {
 
 impl<W: Write> Writer<W> {
     pub(super) fn begin(mut file: W) -> io::Result<Self> {
-        file.write_all(first_line().as_bytes())?;
+        file.write_all(first_line(FORMAT).as_bytes())?;
         Ok(Self { file, encoder: Encoder::new() })
     }
 
@@ -74,6 +75,7 @@ impl<W: Write> Drop for Writer<W> {
 pub struct Stored {
     file: File,
     length: u64,
+    format: u32,
 }
 
 impl Stored {
@@ -90,20 +92,20 @@ impl Stored {
         let file = File::open(path).map_err(unreadable)?;
         let mut start = Vec::new();
         (&file).take(64).read_to_end(&mut start).map_err(unreadable)?;
-        let expected = first_line().into_bytes();
-        if start.starts_with(&expected) || expected.starts_with(&start) {
-            return Ok(Self { file, length: metadata.len() });
+        let fits = |line: &[u8]| start.starts_with(line) || line.starts_with(&start);
+        if let Some(format) = (1..=FORMAT).find(|format| fits(first_line(*format).as_bytes())) {
+            return Ok(Self { file, length: metadata.len(), format });
         }
         Err(match stated_format(&start) {
             Some(format) if format > FORMAT => Error::Input(format!(
-                "{shown} is a history of format {format}, and this draingauge reads format {FORMAT}: upgrade draingauge"
+                "{shown} is a history of format {format}, and this draingauge reads up to format {FORMAT}: upgrade draingauge"
             )),
             _ => foreign(),
         })
     }
 
     fn read(&self, wanted: Wanted, each: &mut dyn FnMut(&Record)) {
-        let start = first_line().len() as u64;
+        let start = first_line(self.format).len() as u64;
         let mut frames = Span { file: &self.file, at: start, end: self.length };
         let mut last_event = 0;
         let mut pass_on = |record: &Record| {
@@ -112,7 +114,10 @@ impl Stored {
             }
             each(record);
         };
-        let read = if self.length < start { Err(Damage::Cut) } else { decode(&mut frames, wanted, &mut pass_on) };
+        let mut migration = Migration::default();
+        let mut event = |json: &[u8]| if self.format == 1 { migration.event(json) } else { read_event(json) };
+        let is_cut = self.length < start;
+        let read = if is_cut { Err(Damage::Cut) } else { decode(&mut frames, wanted, &mut event, &mut pass_on) };
         if let Err(damage) = read {
             each(&Record::event(last_event, Happening::Gap { reason: format!("the history file {damage}") }));
         }

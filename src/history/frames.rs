@@ -2,11 +2,10 @@
 
 use std::io::{self, Read};
 
-use serde::{Deserialize, Serialize};
 use zstd::bulk::{Compressor, Decompressor};
 
-use super::Record;
 use super::entries::{Packer, Unpacker, put};
+use super::{Event, Record};
 
 /// A frame ends with the record that takes it past this size, before compression.
 const FRAME_BYTES: usize = 256 * 1024;
@@ -14,14 +13,13 @@ const FRAME_BYTES: usize = 256 * 1024;
 const FRAME_LIMIT: u64 = 64 * 1024 * 1024;
 const LEVEL: i32 = 3;
 
-/// What a frame holds, in the order of the records. A variant's position is its kind byte.
-#[derive(Serialize, Deserialize)]
-enum Part<'a> {
-    /// As JSON.
-    Event(&'a [u8]),
-    /// The entries between two events, which a reader of events steps over at once.
-    Traffic(&'a [u8]),
-}
+/// A frame holds parts, in the order of the records: each is a kind, a length and that many bytes. A new kind of record
+/// is a new kind of part, which an older reader can step over.
+type Part<'a> = (u8, &'a [u8]);
+/// One event, as JSON.
+const EVENT: u8 = 0;
+/// The entries between two events, which a reader of events steps over at once.
+const TRAFFIC: u8 = 1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
@@ -62,7 +60,7 @@ impl Encoder {
             if let Record::Event(event) = record {
                 self.close_traffic();
                 let json = serde_json::to_vec(event).expect("an event has only text for keys");
-                put(&Part::Event(&json), &mut self.parts);
+                put_part((EVENT, &json), &mut self.parts);
             } else {
                 self.packer.pack(record, &mut self.traffic);
             }
@@ -74,7 +72,7 @@ impl Encoder {
 
     fn close_traffic(&mut self) {
         if !self.traffic.is_empty() {
-            put(&Part::Traffic(&self.traffic), &mut self.parts);
+            put_part((TRAFFIC, &self.traffic), &mut self.parts);
             self.traffic.clear();
         }
     }
@@ -91,14 +89,25 @@ impl Encoder {
     }
 }
 
-/// Hands over no record of a frame until its checksum has held.
-pub fn decode(mut source: impl Read, wanted: Wanted, each: &mut impl FnMut(&Record)) -> Result<(), Damage> {
+fn put_part((kind, bytes): Part, out: &mut Vec<u8>) {
+    put(&(kind, bytes.len()), out);
+    out.extend(bytes);
+}
+
+/// Hands over no record of a frame until its checksum has held. A part that it does not know is an error at the end.
+pub fn decode(
+    mut source: impl Read,
+    wanted: Wanted,
+    read_event: &mut dyn FnMut(&[u8]) -> Option<Event>,
+    each: &mut impl FnMut(&Record),
+) -> Result<(), Damage> {
     let mut decompressor = Decompressor::new()?;
     let mut unpacker = Unpacker::new();
     let (mut frame, mut parts) = (Vec::new(), Vec::new());
+    let mut outcome = Ok(());
     loop {
         if read_up_to(&mut source, 4, &mut frame)? == 0 {
-            return Ok(());
+            return outcome;
         }
         let length = u64::from(u32::from_le_bytes(frame.as_slice().try_into().map_err(|_| Damage::Cut)?));
         if length > FRAME_LIMIT {
@@ -114,15 +123,20 @@ pub fn decode(mut source: impl Read, wanted: Wanted, each: &mut impl FnMut(&Reco
         decompressor.decompress_to_buffer(&frame, &mut parts).map_err(|_| Damage::Corrupt)?;
         let mut rest = parts.as_slice();
         while !rest.is_empty() {
-            let part;
+            let part: Part;
             (part, rest) = postcard::take_from_bytes(rest).map_err(|_| Damage::Unknown)?;
             match part {
-                Part::Event(json) => each(&Record::Event(serde_json::from_slice(json).map_err(|_| Damage::Unknown)?)),
-                Part::Traffic(_) if wanted == Wanted::Events => {}
-                Part::Traffic(entries) => unpacker.unpack(entries, each).ok_or(Damage::Unknown)?,
+                (EVENT, json) if let Some(event) = read_event(json) => each(&Record::Event(event.into())),
+                (TRAFFIC, _) if wanted == Wanted::Events => {}
+                (TRAFFIC, entries) => unpacker.unpack(entries, each).ok_or(Damage::Unknown)?,
+                _ => outcome = Err(Damage::Unknown),
             }
         }
     }
+}
+
+pub fn read_event(json: &[u8]) -> Option<Event> {
+    serde_json::from_slice(json).ok()
 }
 
 fn read_up_to(source: &mut impl Read, length: u64, into: &mut Vec<u8>) -> io::Result<u64> {
@@ -140,7 +154,7 @@ pub fn encode_batch(records: &[Record]) -> Vec<u8> {
 
 pub fn decode_batch(bytes: &[u8]) -> Result<Vec<Record>, String> {
     let mut records = Vec::new();
-    decode(bytes, Wanted::Everything, &mut |record| records.push(record.clone()))
+    decode(bytes, Wanted::Everything, &mut read_event, &mut |record| records.push(record.clone()))
         .map_err(|damage| format!("a batch of records {damage}"))?;
     Ok(records)
 }

@@ -4,8 +4,9 @@ mod deltas;
 mod entries;
 mod event;
 mod file;
+mod format1;
 mod frames;
-mod plain;
+mod note;
 mod pod;
 mod run;
 #[cfg(test)]
@@ -15,13 +16,16 @@ mod traffic;
 pub use event::{Disruption, Ending, Event, Happening, ListenerState, Notice, Warning};
 pub use file::{FILE_NAME, Stored, Writer};
 pub use frames::{decode_batch, encode_batch};
-pub use pod::{Container, Deletion, Endpoint, Exit, Pod};
-pub use run::{RouteKind, Run, ServiceFacts, StageFacts, TrafficFacts};
+pub use note::Note;
+pub use pod::{Container, Deletion, Endpoint, EndpointChange, Exit, Pod};
+pub use run::{Run, ServiceFacts, StageFacts, TrafficFacts};
 pub use traffic::{
-    Connection, ConnectionEnd, ConnectionUse, Echo, GoAway, Peer, Request, Stream, StreamEnd, TrafficId,
+    Connection, ConnectionEnd, ConnectionUse, Echo, GoAway, PINNED, Peer, Request, Stream, StreamEnd, TrafficId,
+    is_pinned,
 };
 
 use crate::model::Micros;
+pub use crate::model::RouteKind;
 
 /// Records come in the order of their arrival at the driver, which is only roughly that of time.
 #[derive(Debug, Clone, PartialEq)]

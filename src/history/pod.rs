@@ -1,5 +1,6 @@
 //! What a stage sees of the target's pods and endpoints.
 
+use std::collections::HashSet;
 use std::net::{IpAddr, SocketAddr};
 
 use serde::{Deserialize, Serialize};
@@ -51,6 +52,8 @@ pub struct Container {
     /// An init container that keeps running, and is stopped after the others.
     pub native_sidecar: bool,
     pub hook: Hook,
+    /// Whether its preStop handler is a `tcpSocket`, which the kubelet does not run and a patch has to remove.
+    pub has_tcp_socket: bool,
     pub restarts: u32,
     pub exit: Option<Exit>,
 }
@@ -74,4 +77,21 @@ pub struct Endpoint {
     pub ready: bool,
     pub serving: bool,
     pub terminating: bool,
+}
+
+/// Whole lists would grow with the square of the number of pods. An endpoint that changes is in both of these.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EndpointChange {
+    pub unlisted: Vec<Endpoint>,
+    pub listed: Vec<Endpoint>,
+}
+
+impl EndpointChange {
+    pub fn between(old: &[Endpoint], new: &[Endpoint]) -> Self {
+        let only_in = |these: &[Endpoint], others: &[Endpoint]| {
+            let others: HashSet<_> = others.iter().collect();
+            these.iter().filter(|endpoint| !others.contains(endpoint)).cloned().collect()
+        };
+        Self { unlisted: only_in(old, new), listed: only_in(new, old) }
+    }
 }

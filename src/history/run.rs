@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Coverage, Micros, Protocol, Reuse};
+use crate::model::{Coverage, Gate, Micros, Protocol, Reuse, RouteKind, StepFacts, Workload};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -14,12 +14,9 @@ pub struct Run {
     pub started: jiff::Timestamp,
     pub stage: StageFacts,
     pub traffic: Vec<TrafficFacts>,
-    /// Each step in a few words, its kind first.
-    pub steps: Vec<String>,
-    pub gates: Vec<String>,
+    pub steps: Vec<StepFacts>,
+    pub gates: Vec<Gate>,
     pub require: Vec<Coverage>,
-    /// The share of warm-up requests that may fail, from 0 to 1.
-    pub tolerate: f64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,17 +29,16 @@ pub enum StageFacts {
         command: String,
         /// Set by the scenario, not measured.
         routing_lag: Micros,
-        pid1: bool,
+        /// Without its `SIG`. Format 1 did not record it.
+        stop_signal: Option<String>,
     },
     Kubernetes {
         context: String,
         version: String,
         namespace: String,
-        /// As `deployment/web`.
-        workload: String,
+        workload: Workload,
         service: Option<ServiceFacts>,
         has_sleep_action: bool,
-        conntrack: bool,
     },
 }
 
@@ -55,17 +51,6 @@ pub struct ServiceFacts {
     pub external_local: bool,
     /// `internalTrafficPolicy: Local`.
     pub internal_local: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum RouteKind {
-    Service,
-    Headless,
-    Endpoints,
-    Nodeport,
-    Url,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -82,6 +67,7 @@ pub struct TrafficFacts {
     pub connection: Reuse,
     pub rate: Option<f64>,
     pub streams: Option<u32>,
-    pub timeout: Micros,
-    pub connect_timeout: Micros,
+    /// Whether it is there to be in flight, or open, across SIGTERM. A run in which it never was cannot pass.
+    #[serde(default)]
+    pub across_signal: bool,
 }

@@ -31,7 +31,7 @@ fn wild_record(rng: &mut Rng) -> Record {
     let id = time().cast_unsigned();
     let connection = ConnectionUse { id, opened: time(), established: rng.bool().then(&mut time), reused: rng.bool() };
     match rng.u8(..5) {
-        0 => Record::event(time(), Happening::Note { text: text(rng).unwrap_or_default() }),
+        0 => Record::event(time(), Happening::Note(Note::Sentence(text(rng).unwrap_or_default()))),
         1 => Record::Request(Request {
             traffic,
             scheduled: time(),
@@ -182,9 +182,59 @@ fn a_sound_frame_of_nonsense_is_an_error() {
 }
 
 #[test]
+fn records_of_a_later_version_are_stepped_over_and_leave_a_gap() {
+    let records = wild_records(10, 10);
+    let event = br#"{"at": 1, "what": {"held": {}}}"#;
+    let parts = [&[9, 2, 0xff, 0xff, 0, event.len() as u8], &event[..]].concat();
+    let frame = zstd::bulk::compress(&parts, 1).unwrap();
+    let bytes = [file_of(&[], 1), (frame.len() as u32).to_le_bytes().into(), frame, encode_batch(&records)].concat();
+    let mut read = replayed(&open(&bytes).unwrap());
+    assert!(take_gap(&mut read));
+    assert_eq!(read, records);
+}
+
+#[test]
+fn the_endpoints_of_a_rollout_of_1000_pods_take_under_5_mb_before_compression() {
+    let endpoint = |pod: usize, [ready, serving, terminating]: [bool; 3]| Endpoint {
+        uid: Some(format!("{pod:08x}-5c9d-4f6b-8d2e-7f6b8d5c9d7f")),
+        address: SocketAddr::from(([10, 244, (pod / 250) as u8, (pod % 250) as u8], 8080)),
+        node: Some(format!("ip-10-0-{}-17.eu-central-1.compute.internal", pod % 50)),
+        ready,
+        serving,
+        terminating,
+    };
+    let (ready, mut bytes) = ([true, true, false], 0);
+    let mut listed: Vec<_> = (0..1000).map(|pod| endpoint(pod, ready)).collect();
+    let mut store = |old: &[Endpoint], new: &[Endpoint]| {
+        let what = Happening::Endpoints(EndpointChange::between(old, new));
+        bytes += serde_json::to_vec(&Event { at: 3600 * SECOND, what }).unwrap().len();
+    };
+    store(&[], &listed);
+    for old in 0..1000 {
+        let (new, stopping, closed) = (old + 1000, [false, true, true], [false, false, true]);
+        let turns = [
+            vec![endpoint(old, ready), endpoint(new, [false; 3])],
+            vec![endpoint(old, ready), endpoint(new, ready)],
+            vec![endpoint(old, stopping), endpoint(new, ready)],
+            vec![endpoint(old, closed), endpoint(new, ready)],
+            vec![endpoint(new, ready)],
+        ];
+        let mut before = vec![listed.remove(0)];
+        for after in turns {
+            // A few of the unchanged endpoints stand for all of them, which keeps the test quick.
+            let others = &listed[..20];
+            store(&[others, &before].concat(), &[others, &after].concat());
+            before = after;
+        }
+        listed.extend(before);
+    }
+    assert!(bytes < 5_000_000, "{bytes} bytes");
+}
+
+#[test]
 fn a_newer_format_and_a_foreign_file_are_told_apart() {
     let message = |bytes: &[u8]| open(bytes).unwrap_err().to_string();
-    assert!(message(b"draingauge history 12\n\x01").contains("of format 12, and this draingauge reads format 1"));
+    assert!(message(b"draingauge history 12\n\x01").contains("of format 12, and this draingauge reads up to format 2"));
     assert!(message(b"traffic,outcome\n").contains("is not a draingauge history"));
 }
 

@@ -20,6 +20,14 @@ pub struct Peer {
     pub answered_by: Option<String>,
 }
 
+/// Set in the id of a connection that the generator made to a stopping pod's own address, to have work in flight there.
+/// It says nothing of routing. The 16 bits above it are the agent's index.
+pub const PINNED: u64 = 1 << 47;
+
+pub fn is_pinned(connection: u64) -> bool {
+    connection & PINNED != 0
+}
+
 /// The connection that a request used, or tried to open.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConnectionUse {

@@ -42,5 +42,6 @@ pub enum Cause {
     StaleDns,
     NodeWithoutEndpoint,
     EvictionBlocked,
+    Crashed,
     Undetermined,
 }

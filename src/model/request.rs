@@ -49,7 +49,6 @@ pub enum Reuse {
     Serialize,
     Deserialize,
     Display,
-    strum::FromRepr,
     strum::IntoStaticStr,
     EnumIter,
     EnumString,

@@ -6,6 +6,7 @@ mod hlog;
 mod html;
 mod junit;
 mod markdown;
+pub mod prose;
 mod stops;
 pub mod summary;
 mod tables;

@@ -25,13 +25,14 @@ pub use manifest::read_manifests;
 pub use manifest::{Manifest, read_manifest_path};
 pub use read::{parse_hook, parse_protocol};
 pub use schema::json_schema;
-pub use step::{Action, DrainScope, Pick, Rollout, Step};
-pub use target::{Agent, AgentNetwork, Cluster, Local, Port, Target, Workload, WorkloadKind};
+pub use step::{Action, DrainScope, Rollout, Step};
+pub use target::{Agent, AgentNetwork, Cluster, Local, Port, Target};
 pub use text::decode_text;
 pub use traffic::{DnsCaching, Expect, Load, Pool, Route, Secret, Tls, Traffic};
 pub use units::{parse_duration, parse_rate};
 
-use crate::model::{Coverage, in_every_round};
+use crate::model::{Coverage, Gate};
+pub use crate::model::{Pick, Workload, WorkloadKind};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Scenario {
@@ -40,8 +41,8 @@ pub struct Scenario {
     /// Never empty.
     pub traffic: Vec<Traffic>,
     pub steps: Vec<Step>,
-    /// Each one parses as a gate. Never empty.
-    pub gates: Vec<String>,
+    /// With the default gates that stay. Never empty.
+    pub gates: Vec<Gate>,
     pub require: Vec<Coverage>,
     pub warmup: Warmup,
     pub agent: Agent,
@@ -51,7 +52,7 @@ impl Scenario {
     /// Takes the steps `rounds` times. A gate on a step's number must follow, or later rounds would go unjudged.
     pub fn repeat(&mut self, rounds: usize) {
         for gate in &mut self.gates {
-            *gate = in_every_round(gate, self.steps.len(), rounds);
+            gate.repeat(self.steps.len(), rounds);
         }
         self.steps = std::iter::repeat_n(&self.steps, rounds).flatten().cloned().collect();
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Secret;
+use crate::model::{Pick, StepFacts, micros};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Step {
@@ -50,14 +51,6 @@ pub enum Action {
     },
 }
 
-/// Which of the target's pods a step stops.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Pick {
-    /// That many, oldest first.
-    Count(u32),
-    Pod(String),
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum DrainScope {
@@ -87,34 +80,26 @@ impl Action {
             _ => None,
         }
     }
-}
 
-impl fmt::Display for Pick {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    pub fn facts(&self) -> StepFacts {
         match self {
-            Self::Count(1) => f.write_str("1 pod"),
-            Self::Count(count) => write!(f, "{count} pods"),
-            Self::Pod(name) => f.write_str(name),
+            Self::Wait(length) => StepFacts::Wait(micros(*length)),
+            Self::Delete { pick, force, .. } => StepFacts::Delete { pick: pick.clone(), force: *force },
+            Self::Evict { pick, .. } => StepFacts::Evict { pick: pick.clone() },
+            Self::Drain { node, .. } => StepFacts::Drain { node: node.clone() },
+            Self::Rollout(Rollout::Restart) => StepFacts::Restart,
+            Self::Rollout(Rollout::Image { image, .. }) => StepFacts::NewImage(image.clone()),
+            Self::Rollout(Rollout::Patch(_)) => StepFacts::Patch,
+            Self::Rollout(Rollout::Undo) => StepFacts::Undo,
+            Self::Scale { replicas } => StepFacts::Scale { replicas: *replicas },
+            Self::Exec { command, .. } => StepFacts::Exec { program: command.first().cloned().unwrap_or_default() },
+            Self::Http { method, .. } => StepFacts::Http { method: method.clone() },
         }
     }
 }
 
-/// A few words, the step's kind first. They hold no argument that could be a secret.
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Wait(length) => write!(f, "wait {}s", length.as_secs_f64()),
-            Self::Delete { pick, force: true, .. } => write!(f, "delete {pick} by force"),
-            Self::Delete { pick, .. } => write!(f, "delete {pick}"),
-            Self::Evict { pick, .. } => write!(f, "evict {pick}"),
-            Self::Drain { node, .. } => write!(f, "drain {}", node.as_deref().unwrap_or("the busiest node")),
-            Self::Rollout(Rollout::Restart) => f.write_str("rollout restart"),
-            Self::Rollout(Rollout::Image { image, .. }) => write!(f, "rollout of {image}"),
-            Self::Rollout(Rollout::Patch(_)) => f.write_str("rollout of a patch"),
-            Self::Rollout(Rollout::Undo) => f.write_str("rollout undo"),
-            Self::Scale { replicas } => write!(f, "scale to {replicas}"),
-            Self::Exec { command, .. } => write!(f, "exec {}", command.first().map_or("", String::as_str)),
-            Self::Http { method, .. } => write!(f, "http {method}"),
-        }
+        self.facts().fmt(f)
     }
 }

@@ -1,7 +1,6 @@
 //! What a scenario stops.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
@@ -11,7 +10,7 @@ use strum::{Display, EnumIter, EnumString};
 
 use super::Manifest;
 use super::suggest::{advice, quoted};
-use crate::model::Hook;
+use crate::model::{Hook, Workload, WorkloadKind};
 use crate::objects::named;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -71,28 +70,9 @@ impl Cluster {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, EnumIter)]
-pub enum WorkloadKind {
-    Deployment,
-    StatefulSet,
-    DaemonSet,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Workload {
-    pub kind: WorkloadKind,
-    pub name: String,
-}
-
 impl Workload {
     pub fn among<'a>(&self, objects: &'a [Value]) -> Option<&'a Value> {
         named(objects, &self.kind.to_string(), &self.name)
-    }
-}
-
-impl fmt::Display for Workload {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind.to_string().to_lowercase(), self.name)
     }
 }
 

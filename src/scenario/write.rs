@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::read::absolute;
 use super::units::format_duration;
 use super::{Action, Cluster, Expect, Load, Local, Pick, Rollout, Route, Scenario, Secret, Step, Target, Traffic};
-use crate::model::{Hook, Protocol, duration};
+use crate::model::{Gate, Hook, Protocol, duration};
 
 /// What stands in place of a secret. The reader refuses it, so that it is never sent by mistake.
 pub const REMOVED: &str = "<removed>";
@@ -27,6 +27,7 @@ impl Scenario {
             "traffic": self.traffic.iter().map(traffic).collect::<Value>(),
             "steps": self.steps.iter().map(step).collect::<Value>(),
             "gates": self.gates,
+            "defaultGates": (!Gate::defaults_beside(&self.gates).is_empty()).then_some(false),
             "require": self.require,
             "warmup": {"timeout": format_duration(self.warmup.timeout), "tolerate": self.warmup.tolerate},
             "agent": present(json!({

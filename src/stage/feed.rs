@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tokio::sync::{mpsc, watch};
 
-use crate::history::{Endpoint, Happening, Pod, Record};
+use crate::history::{Endpoint, EndpointChange, Happening, Pod, Record};
 use crate::model::Clock;
 
 /// The target as last told.
@@ -39,20 +39,26 @@ impl Feed {
         (Self { clock, records, view: watch::Sender::default() }, receiver)
     }
 
-    /// Records that something happened just now. A pod or a list of endpoints that has not changed is left out.
+    /// Records that something happened just now. A pod that has not changed is left out.
     pub fn tell(&self, what: Happening) {
         let is_news = match &what {
             Happening::Pod(pod) => {
                 self.view.send_if_modified(|view| view.pods.insert(pod.uid.clone(), pod.clone()).as_ref() != Some(pod))
             }
-            Happening::Endpoints(endpoints) => self
-                .view
-                .send_if_modified(|view| std::mem::replace(&mut view.endpoints, endpoints.clone()) != *endpoints),
             _ => true,
         };
         if is_news {
             // The driver stops listening when the history is closed, before the stage is restored.
             let _ = self.records.send(Record::event(self.clock.now(), what));
+        }
+    }
+
+    /// Takes every endpoint of the Service, across its slices, and records what has changed.
+    pub fn list_endpoints(&self, endpoints: Vec<Endpoint>) {
+        let change = EndpointChange::between(&self.view().endpoints, &endpoints);
+        if !change.listed.is_empty() || !change.unlisted.is_empty() {
+            self.view.send_modify(|view| view.endpoints = endpoints);
+            self.tell(Happening::Endpoints(change));
         }
     }
 

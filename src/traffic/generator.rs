@@ -12,9 +12,9 @@ use tokio::time::MissedTickBehavior;
 use super::flow::Flow;
 use super::net::Sockets;
 use super::world::World;
-use super::{Command, EndpointChange, Handle, Plan, Share, pacer, preflight, probe};
+use super::{Command, Handle, Plan, Share, pacer, preflight, probe};
 use crate::error::{Error, Result};
-use crate::history::{Happening, Record};
+use crate::history::{EndpointChange, Happening, Note, Record};
 use crate::model::{Clock, MILLISECOND, Micros, micros};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -151,9 +151,6 @@ fn raise_descriptor_limit(world: &World, connections: u64) {
     }
     let needed = connections + SPARE_DESCRIPTORS;
     if let Some(allowed) = getrlimit(Resource::Nofile).current.filter(|allowed| *allowed < needed) {
-        world.note(&format!(
-            "The generator may open {allowed} files and this traffic needs about {needed}. \
-             Raise the hard limit (ulimit -Hn), or spread the traffic with agent.replicas."
-        ));
+        world.note(Note::FewDescriptors { allowed, needed });
     }
 }

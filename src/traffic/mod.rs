@@ -20,4 +20,4 @@ mod tests;
 mod world;
 
 pub use generator::spawn;
-pub use plan::{Command, Destination, EndpointChange, Handle, Plan, Probe, Share};
+pub use plan::{Command, Destination, Handle, Plan, Probe, Share};

@@ -1,12 +1,11 @@
 //! What the generator is told. It is the same in an agent's pod and in the driver's own process.
 
-use std::collections::HashSet;
 use std::net::SocketAddr;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use crate::history::{Endpoint, Record};
+use crate::history::{Endpoint, EndpointChange, Record};
 use crate::model::Micros;
 use crate::scenario::Traffic;
 
@@ -64,23 +63,6 @@ pub enum Command {
     Stop,
     /// As `Stop`, but what is in flight is abandoned at once, as `unsent`.
     Abort,
-}
-
-/// Whole lists would grow with the number of agents times the square of the number of pods.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct EndpointChange {
-    pub unlisted: Vec<Endpoint>,
-    pub listed: Vec<Endpoint>,
-}
-
-impl EndpointChange {
-    pub fn between(old: &[Endpoint], new: &[Endpoint]) -> Self {
-        let only_in = |these: &[Endpoint], others: &[Endpoint]| {
-            let others: HashSet<_> = others.iter().collect();
-            these.iter().filter(|endpoint| !others.contains(endpoint)).cloned().collect()
-        };
-        Self { unlisted: only_in(old, new), listed: only_in(new, old) }
-    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -8,9 +8,9 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::Share;
 use super::net::Sockets;
-use super::{EndpointChange, Share};
-use crate::history::{Endpoint, Happening, Record};
+use crate::history::{Endpoint, EndpointChange, Happening, Note, Record};
 use crate::model::{Clock, Micros};
 
 pub struct World {
@@ -23,7 +23,7 @@ pub struct World {
     /// What has to end before the generator does.
     pub work: TaskTracker,
     records: RefCell<Vec<Record>>,
-    noted: RefCell<HashSet<String>>,
+    noted: RefCell<HashSet<Note>>,
     connections: Cell<u64>,
     endpoints: RefCell<HashSet<Endpoint>>,
     routable: RefCell<Vec<SocketAddr>>,
@@ -68,10 +68,9 @@ impl World {
     }
 
     /// Tells the user, once.
-    pub fn note(&self, text: &str) {
-        if !self.noted.borrow().contains(text) {
-            self.noted.borrow_mut().insert(text.to_owned());
-            self.event(Happening::Note { text: text.to_owned() });
+    pub fn note(&self, note: Note) {
+        if self.noted.borrow_mut().insert(note.clone()) {
+            self.event(Happening::Note(note));
         }
     }
 

@@ -6,7 +6,7 @@ use crate::analysis::timeline::Timeline;
 use crate::analysis::words::secs;
 use crate::analysis::{ContainerStop, PodId, margin};
 use crate::history::{StageFacts, TrafficId};
-use crate::model::{Cause, Hook, Micros, Reuse, SECOND};
+use crate::model::{Cause, Hook, Micros, Reuse, SECOND, StepKind, WorkloadKind};
 
 /// In whole seconds, as Kubernetes takes them.
 type Seconds = i64;
@@ -40,11 +40,11 @@ pub fn of(timeline: &Timeline, cause: Cause, file: &File) -> Fix {
 fn general(timeline: &Timeline, cause: Cause, file: &File) -> Fix {
     let run = &timeline.facts.run;
     let is_deployment =
-        matches!(&run.stage, StageFacts::Kubernetes { workload, .. } if workload.starts_with("deployment/"));
+        matches!(&run.stage, StageFacts::Kubernetes { workload, .. } if workload.kind == WorkloadKind::Deployment);
     let step = file.all.sent.and_then(|(first, _)| run.steps.get(timeline.facts.step_at(first)?));
     let text = match cause {
         Cause::Undetermined => file.chief_puzzle().map_or("", |(puzzle, _)| puzzle.describe("").1),
-        Cause::CapacityGap if is_deployment && step.is_some_and(|label| label.starts_with("rollout")) => {
+        Cause::CapacityGap if is_deployment && step.is_some_and(|step| step.kind() == StepKind::Rollout) => {
             return ("Start each new pod before an old one stops.".into(), Some(ROLLING_UPDATE.into()));
         }
         Cause::CapacityGap => {
@@ -101,6 +101,7 @@ fn general(timeline: &Timeline, cause: Cause, file: &File) -> Fix {
             "Use the Cluster traffic policy, or keep a pod on every node that gets traffic (a DaemonSet with \
              `maxSurge: 1`). Behind a load balancer, sleep in preStop until its health check has dropped the node."
         }
+        Cause::Crashed => "Read the container's last log lines, and mend what fails as it stops.",
         Cause::EvictionBlocked => {
             "Let the budget allow one disruption: `maxUnavailable: 1`, or more replicas than `minAvailable`. \
              As it is, it blocks every node drain."

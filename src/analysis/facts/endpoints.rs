@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::PodFacts;
 use crate::analysis::intervals::Intervals;
-use crate::history::Endpoint;
+use crate::history::{Endpoint, EndpointChange};
 use crate::model::Micros;
 
 /// Stands for a stretch that the history does not see end. It leaves room to add to.
@@ -49,39 +49,39 @@ impl Gaps {
 
 #[derive(Default)]
 pub(super) struct Tracker {
+    ready: HashSet<Endpoint>,
     all: Gaps,
     nodes: HashMap<String, Gaps>,
     ports: BTreeSet<u16>,
-    /// By UID, the endpoints that are ready, and since when those that were have not been.
-    ready: HashSet<String>,
+    /// By UID, since when the endpoints that were ready have not been.
     unready: HashMap<String, Micros>,
+    was_ever_ready: bool,
 }
 
 impl Tracker {
-    pub(super) fn update(&mut self, at: Micros, endpoints: &[Endpoint]) {
-        let ready = || endpoints.iter().filter(|endpoint| endpoint.ready);
-        self.ports.extend(endpoints.iter().map(|endpoint| endpoint.address.port()));
-
-        let uids: HashSet<&str> = ready().filter_map(|endpoint| endpoint.uid.as_deref()).collect();
-        self.unready.extend(self.ready.extract_if(|uid| !uids.contains(uid.as_str())).map(|uid| (uid, at)));
-        for uid in uids {
-            if !self.ready.contains(uid) {
-                self.unready.remove(uid);
-                self.ready.insert(uid.to_string());
+    pub(super) fn update(&mut self, at: Micros, change: &EndpointChange) {
+        self.ports.extend(change.listed.iter().map(|endpoint| endpoint.address.port()));
+        self.ready.extend(change.listed.iter().filter(|endpoint| endpoint.ready).cloned());
+        for endpoint in &change.unlisted {
+            self.ready.remove(endpoint);
+        }
+        for changed in change.unlisted.iter().chain(&change.listed).filter(|endpoint| endpoint.ready) {
+            if let Some(uid) = &changed.uid {
+                self.was_ever_ready = true;
+                if self.ready.iter().any(|endpoint| endpoint.uid == changed.uid) {
+                    self.unready.remove(uid);
+                } else {
+                    self.unready.insert(uid.clone(), at);
+                }
+            }
+            if let Some(node) = &changed.node {
+                let gaps =
+                    self.nodes.entry(node.clone()).or_insert(Gaps { since: Some(-FOR_EVER), closed: Vec::new() });
+                gaps.update(at, self.ready.iter().any(|endpoint| endpoint.node == changed.node));
             }
         }
-        if !self.ready.is_empty() || !self.unready.is_empty() {
-            self.all.update(at, ready().next().is_some());
-        }
-
-        let nodes: HashSet<&str> = ready().filter_map(|endpoint| endpoint.node.as_deref()).collect();
-        for node in &nodes {
-            if !self.nodes.contains_key(*node) {
-                self.nodes.insert(node.to_string(), Gaps { since: Some(-FOR_EVER), closed: Vec::new() });
-            }
-        }
-        for (node, gaps) in &mut self.nodes {
-            gaps.update(at, nodes.contains(node.as_str()));
+        if self.was_ever_ready {
+            self.all.update(at, !self.ready.is_empty());
         }
     }
 

@@ -3,7 +3,7 @@
 mod endpoints;
 mod pod;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
 
 pub use endpoints::Readiness;
@@ -11,7 +11,7 @@ pub use pod::{PodFacts, Probed, Reported};
 
 use super::intervals::{Intervals, lower, raise};
 use super::{PodId, Span, StepSpan};
-use crate::history::{Event, Happening, Replay, Run, ServiceFacts, StageFacts, TrafficFacts, TrafficId, Warning};
+use crate::history::{Event, Happening, Note, Replay, Run, ServiceFacts, StageFacts, TrafficFacts, TrafficId, Warning};
 use crate::model::{Bounds, Micros};
 
 #[derive(Debug, Clone, Default)]
@@ -32,7 +32,9 @@ pub struct Facts {
     pub scheduled: BTreeMap<TrafficId, Vec<u64>>,
     pub refusals: Vec<Refusal>,
     pub stalls: Intervals,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
+    /// For each traffic group whose `expect` was guessed, the statuses that the warm-up saw.
+    pub expected: BTreeMap<TrafficId, BTreeSet<u16>>,
     pub warnings: Vec<Warning>,
 }
 
@@ -122,7 +124,7 @@ impl Reader {
             }
             Happening::StepStarted { step } => facts.steps.push(StepSpan {
                 step: *step,
-                label: facts.run.steps.get(*step).cloned().unwrap_or_default(),
+                label: facts.run.steps.get(*step).map(ToString::to_string).unwrap_or_default(),
                 started: at,
                 ended: None,
                 problem: None,
@@ -169,10 +171,11 @@ impl Reader {
             }),
             Happening::Answered { uid, answered } => self.about(uid, event, |pod| pod.answered = Some((at, *answered))),
             Happening::Stall { since } => self.stalls.push((*since, at)),
-            Happening::Note { text } if !facts.notes.contains(text) => facts.notes.push(text.clone()),
+            Happening::Note(note) => facts.notes.push(note.clone()),
+            Happening::Expected { traffic, statuses } => facts.expected.entry(*traffic).or_default().extend(statuses),
             Happening::Warning(warning) => facts.warnings.push(warning.clone()),
             // Gaps are gathered with the traffic: damage among its records shows only when they are read.
-            Happening::Note { .. } | Happening::Gap { .. } | Happening::AwaitingStart => {}
+            Happening::Gap { .. } | Happening::AwaitingStart => {}
         }
     }
 

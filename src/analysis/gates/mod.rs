@@ -14,16 +14,14 @@ use super::timeline::Timeline;
 use super::words::number;
 use super::{GateResult, Placement, StreamPlacement, Termination};
 use crate::history::{Request, Run, Stream, StreamEnd, TrafficId};
-use crate::model::{Attribution, DEFAULT_GATES, Gate, Measure, Micros, Outcome, Phase, SECOND};
+use crate::model::{Attribution, Gate, Measure, Micros, Outcome, Phase, SECOND};
 
 /// A stream that ends this shortly before the traffic does has had no time to reconnect.
 const TIME_TO_RECONNECT: Micros = SECOND;
 
 /// One gate, and what the records so far say of it.
 pub struct Gauge {
-    text: String,
-    /// A history can hold a gate of a later version.
-    gate: Result<Gate, String>,
+    gate: Gate,
     /// By position, whether the filter lets each traffic and each step through.
     traffic: Vec<bool>,
     steps: Vec<bool>,
@@ -38,18 +36,14 @@ pub struct Gauge {
 
 impl Gauge {
     pub fn all(run: &Run) -> Vec<Self> {
-        let defaults = DEFAULT_GATES.map(String::from);
-        let texts = if run.gates.is_empty() { &defaults[..] } else { &run.gates };
-        texts.iter().map(|text| Self::new(text, run)).collect()
+        run.gates.iter().map(|gate| Self::new(gate, run)).collect()
     }
 
-    fn new(text: &str, run: &Run) -> Self {
-        let gate = text.parse::<Gate>();
-        let filter = gate.as_ref().map(|gate| gate.filter.clone()).unwrap_or_default();
-        let takes_step = |(position, label): (usize, &String)| filter.step.iter().any(|it| it.names(position, label));
+    fn new(gate: &Gate, run: &Run) -> Self {
+        let filter = &gate.filter;
+        let takes_step = |(position, label)| filter.step.iter().any(|it| it.names(position, label));
         Self {
-            text: text.to_string(),
-            gate,
+            gate: gate.clone(),
             traffic: run
                 .traffic
                 .iter()
@@ -65,7 +59,7 @@ impl Gauge {
 
     /// Takes a request that is judged and was sent.
     pub fn request(&mut self, timeline: &Timeline, request: &Request, place: &Placement) {
-        let Ok(gate) = &self.gate else { return };
+        let gate = &self.gate.clone();
         let (measure, filter, length) = (gate.measure, &gate.filter, request.finished - request.scheduled);
         let has_outcome = filter.outcome.is_empty() || filter.outcome.contains(&request.outcome);
         let is_hit = match measure {
@@ -90,7 +84,7 @@ impl Gauge {
 
     /// Takes a stream that is judged. Its phase is that of its end.
     pub fn stream(&mut self, timeline: &Timeline, stream: &Stream, placement: &StreamPlacement) {
-        let (Ok(gate), place) = (&self.gate, &placement.place) else { return };
+        let (gate, place) = (&self.gate, &placement.place);
         match gate.measure {
             Measure::StreamsCut => {
                 let is_cut = stream.end.is_cut();
@@ -123,7 +117,7 @@ impl Gauge {
         is_hit: bool,
         note: impl Fn(&mut Reading),
     ) {
-        let Ok(gate) = &self.gate else { return };
+        let gate = &self.gate.clone();
         if !self.traffic[usize::from(traffic)] || !self.takes_step(gate, place.step) {
             return;
         }
@@ -142,7 +136,7 @@ impl Gauge {
     }
 
     fn doubt(&mut self, mask: Option<Mask>, traffic: TrafficId, place: &Placement, phase: Phase) {
-        let (Some(mask), Ok(gate)) = (mask, &self.gate) else { return };
+        let (Some(mask), gate) = (mask, &self.gate) else { return };
         let phases = &gate.filter.phase;
         let may_be_listed = phases.is_empty() || phases.contains(&phase) || place.pod.is_none();
         if may_be_listed && self.traffic[usize::from(traffic)] && self.takes_step(gate, place.step) {
@@ -152,7 +146,7 @@ impl Gauge {
 
     /// The commonest mask and its count, if the gate holds only by taking masked records for good.
     pub fn deciding_mask(&self) -> Option<(Mask, u64)> {
-        let (gate, (mask, count)) = (self.gate.as_ref().ok()?, self.masked.iter().max_by_key(|(_, count)| **count)?);
+        let (gate, (mask, count)) = (&self.gate, self.masked.iter().max_by_key(|(_, count)| **count)?);
         let holds = [&self.sure, &self.possible].iter().all(|it| it.decide(gate, self.in_scope).0 == Some(true));
         (holds && self.possible.breaks_with(gate, self.masked.values().sum())).then_some((*mask, *count))
     }
@@ -163,16 +157,19 @@ impl Gauge {
 
     pub fn result(&self, run: &Run, stops: &[Termination]) -> GateResult {
         let (holds, observed) = match &self.gate {
-            Err(message) => (None, format!("this version cannot read it: {message}")),
-            Ok(gate) => match gate.measure {
-                Measure::Killed | Measure::RoutingLag | Measure::TerminationTime | Measure::GraceLeft => {
+            gate => match gate.measure {
+                Measure::Killed
+                | Measure::Crashed
+                | Measure::RoutingLag
+                | Measure::TerminationTime
+                | Measure::GraceLeft => {
                     let stops: Vec<_> = stops.iter().filter(|stop| self.takes_step(gate, stop.step)).collect();
                     terminations::decide(gate, &stops)
                 }
                 _ => self.decide(gate, run),
             },
         };
-        GateResult { gate: self.text.clone(), holds, observed }
+        GateResult { gate: self.gate.to_string(), holds, observed }
     }
 
     fn decide(&self, gate: &Gate, run: &Run) -> (Option<bool>, String) {

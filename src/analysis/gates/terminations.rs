@@ -8,7 +8,7 @@ use crate::model::{Gate, Measure, Micros, Source};
 pub fn decide(gate: &Gate, stops: &[&Termination]) -> (Option<bool>, String) {
     match gate.measure {
         _ if stops.is_empty() => (None, "no termination matched it".into()),
-        Measure::Killed => killed(gate, stops),
+        Measure::Killed | Measure::Crashed => killed(gate, stops),
         _ => timed(gate, stops),
     }
 }

@@ -180,8 +180,3 @@ fn what_a_stall_of_the_generator_may_have_caused_breaks_no_gate() {
     story.request(FRESH, OTHER, 20_100, 21_001, Outcome::Reset);
     check(&mut story, &[("failed == 0", None), ("max < 1s", None), ("max < 100ms", NO), ("max < 2s", YES)]);
 }
-
-#[test]
-fn a_gate_of_a_later_version_is_undecidable() {
-    check(&mut story(), &[("jitter < 1s", None)]);
-}

@@ -4,13 +4,11 @@
 
 use super::facts::Facts;
 use super::{Placement, PodId, Termination};
-use crate::history::{Request, RouteKind, Stream, StreamEnd, TrafficId};
+use crate::history::{Note, Request, RouteKind, Stream, StreamEnd, TrafficId};
 use crate::model::{Attribution, MILLISECOND, Micros, Outcome, Protocol};
 
 /// How far from an exit its effect on a connection can be seen.
 const NEAR: Micros = 500 * MILLISECOND;
-/// A history tells of such bodies only by the generator's note, which names the traffic and has these words.
-const UNFRAMED: &str = "neither a length nor chunks";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mask {
@@ -54,10 +52,7 @@ pub struct Masks {
 
 impl Masks {
     pub fn new(facts: &Facts, stops: &[Option<Termination>]) -> Self {
-        let is_unframed = |name: &str| {
-            let name = format!("`{name}`");
-            facts.notes.iter().any(|note| note.contains(UNFRAMED) && note.contains(&name))
-        };
+        let is_unframed = |traffic| facts.notes.contains(&Note::UnframedBodies { traffic });
         let kill = |stop: &Termination| {
             let exits = stop.containers.iter().filter(|it| it.killed == Some(true)).filter_map(|it| it.exited);
             let spans = exits.map(|exit| (exit.earliest - NEAR, exit.latest + NEAR));
@@ -67,7 +62,7 @@ impl Masks {
         let judged = || stops.iter().map(|stop| stop.as_ref().filter(|stop| facts.judges(stop.deleted)));
         let traffic = || facts.run.traffic.iter();
         Self {
-            ends_by_fin: traffic().map(|it| it.protocol == Protocol::Tcp || is_unframed(&it.name)).collect(),
+            ends_by_fin: traffic().zip(0..).map(|(it, id)| it.protocol == Protocol::Tcp || is_unframed(id)).collect(),
             is_direct: traffic().map(|it| it.route != RouteKind::Url).collect(),
             is_stream: traffic().map(|it| it.protocol.is_stream()).collect(),
             kills: judged().map(|stop| kill(stop?)).collect(),

@@ -1,5 +1,5 @@
 use crate::analysis::story::*;
-use crate::history::{Happening, Record, RouteKind, StreamEnd};
+use crate::history::{Happening, Note, Record, RouteKind, StreamEnd};
 use crate::model::Verdict::{Fail, Inconclusive, Pass};
 use crate::model::{Hook, MILLISECOND as MS, Protocol, Reuse};
 
@@ -43,9 +43,7 @@ fn a_body_of_no_stated_length_that_ends_at_a_kill_is_no_sure_success() {
     let mut story = story(137);
     story.serves(SLOW, OLD, 9_000, 11_020);
     assert_eq!(story.analyse().verdict, Pass);
-    let text = "Responses to `slow` have neither a length nor chunks, so one that the server's exit cuts short looks \
-                complete.";
-    story.event(200, Happening::Note { text: text.into() });
+    story.event(200, Happening::Note(Note::UnframedBodies { traffic: 0 }));
     let analysis = story.analyse();
     assert_eq!((analysis.verdict, analysis.judged.failed), (Inconclusive, 0));
 }

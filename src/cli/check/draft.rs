@@ -6,7 +6,7 @@ use std::path::Path;
 use super::traffic;
 use super::{Port, Words};
 use crate::error::{Error, Result};
-use crate::model::DEFAULT_GATES;
+use crate::model::Gate;
 use crate::scenario::{Scenario, Target, Workload};
 
 #[derive(Default)]
@@ -87,8 +87,11 @@ impl Draft {
             draft.line("  - ", &scalar(step), "--disruption");
         }
         draft.text.push_str("gates:  # add others, as: p99{phase=hook} < 300ms\n");
-        for gate in DEFAULT_GATES.into_iter().chain(words.gate.iter().map(String::as_str)) {
-            draft.line("  - ", &scalar(gate), "--gate");
+        // A gate with a filter judges a part of the run, so the default on its measure stays for the rest.
+        let given = words.gate.iter().filter_map(|gate| gate.parse::<Gate>().ok());
+        let whole: Vec<_> = given.filter(|gate| gate.filter.is_empty()).collect();
+        for gate in Gate::defaults_beside(&whole).into_iter().map(String::from).chain(words.gate.clone()) {
+            draft.line("  - ", &scalar(&gate), "--gate");
         }
         draft.block("", Entry::listed("require", &words.require, "--require"));
         let agent = [

@@ -1,20 +1,24 @@
 //! The language of gates: `p99{phase=hook, traffic=orders} < 300ms`.
 
 mod parse;
-mod rounds;
+mod spell;
 #[cfg(test)]
 mod tests;
 
 pub use parse::unknown;
-pub use rounds::in_every_round;
+use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
-use super::{Micros, Outcome, Phase};
+use super::{Micros, Outcome, Phase, StepFacts, StepKind};
 
-pub const DEFAULT_GATES: [&str; 3] = ["failed == 0", "streamsCut == 0", "killed == 0"];
+/// What a run may have none of, unless its scenario says otherwise.
+const DEFAULT_MEASURES: [Measure; 4] = [Measure::Failed, Measure::StreamsCut, Measure::Killed, Measure::Crashed];
 
-#[derive(Debug, Clone, PartialEq)]
+/// It is stored and shown as it was written. Two gates are equal if they mean the same.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Gate {
+    written: Option<String>,
     pub measure: Measure,
     pub filter: Filter,
     pub comparison: Comparison,
@@ -34,6 +38,7 @@ pub enum Measure {
     StreamsCut,
     ReconnectGap,
     Killed,
+    Crashed,
     RoutingLag,
     TerminationTime,
     GraceLeft,
@@ -50,20 +55,25 @@ pub struct Filter {
     pub over: Option<Micros>,
 }
 
+impl Filter {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum StepName {
     /// Counted from 1.
     Number(usize),
     /// Every step of a kind, as `rollout`.
-    Kind(String),
+    Kind(StepKind),
 }
 
 impl StepName {
-    /// `label` is the step in a few words, its kind first.
-    pub fn names(&self, position: usize, label: &str) -> bool {
+    pub fn names(&self, position: usize, step: &StepFacts) -> bool {
         match self {
             Self::Number(number) => *number == position + 1,
-            Self::Kind(kind) => label.split(' ').next() == Some(kind),
+            Self::Kind(kind) => step.kind() == *kind,
         }
     }
 }
@@ -103,7 +113,7 @@ pub enum Limit {
 
 impl Measure {
     fn is_count(self) -> bool {
-        matches!(self, Self::Failed | Self::Stalls | Self::StreamsCut | Self::Killed)
+        matches!(self, Self::Failed | Self::Stalls | Self::StreamsCut | Self::Killed | Self::Crashed)
     }
 
     fn filters(self) -> &'static [&'static str] {
@@ -112,27 +122,62 @@ impl Measure {
             Self::Stalls => &["traffic", "phase", "step", "over"],
             Self::StreamsCut | Self::ReconnectGap => &["traffic", "phase", "step"],
             Self::Outage => &["traffic", "step"],
-            Self::Killed | Self::RoutingLag | Self::TerminationTime | Self::GraceLeft => &["step"],
+            Self::Killed | Self::Crashed | Self::RoutingLag | Self::TerminationTime | Self::GraceLeft => &["step"],
         }
     }
 }
 
+impl PartialEq for Gate {
+    fn eq(&self, other: &Self) -> bool {
+        (self.measure, &self.filter, self.comparison, self.limit)
+            == (other.measure, &other.filter, other.comparison, other.limit)
+    }
+}
+
 impl Gate {
-    /// Checks that the filter names only traffic and steps that the scenario has. A step is given by its label.
-    pub fn check(&self, traffic: &[&str], steps: &[String]) -> Result<(), String> {
+    pub fn defaults() -> Vec<Self> {
+        let (comparison, limit) = (Comparison::Equal, Limit::Count(0));
+        DEFAULT_MEASURES
+            .map(|measure| Self { written: None, measure, filter: Filter::default(), comparison, limit })
+            .into()
+    }
+
+    /// The default gates whose measure none of these gates names.
+    pub fn defaults_beside(gates: &[Self]) -> Vec<Self> {
+        Self::defaults()
+            .into_iter()
+            .filter(|default| gates.iter().all(|gate| gate.measure != default.measure))
+            .collect()
+    }
+
+    /// Makes each step's number name that step in all `rounds` rounds of `steps` steps.
+    pub fn repeat(&mut self, steps: usize, rounds: usize) {
+        let named = self.filter.step.clone();
+        for round in 1..rounds {
+            for name in &named {
+                if let StepName::Number(number) = name {
+                    self.filter.step.push(StepName::Number(number + round * steps));
+                    self.written = None;
+                }
+            }
+        }
+    }
+
+    /// Checks that the filter names only traffic and steps that the scenario has.
+    pub fn check(&self, traffic: &[&str], steps: &[StepFacts]) -> Result<(), String> {
         if let Some(name) = self.filter.traffic.iter().find(|name| !traffic.contains(&name.as_str())) {
             return Err(parse::unknown("traffic", name, traffic));
         }
-        let exists = |name: &&StepName| steps.iter().enumerate().any(|(position, label)| name.names(position, label));
+        let exists = |name: &&StepName| steps.iter().enumerate().any(|(position, step)| name.names(position, step));
         match self.filter.step.iter().find(|name| !exists(name)) {
             Some(StepName::Number(number)) => {
                 Err(format!("there is no step {number}: steps count from 1, and the last is {}", steps.len()))
             }
             Some(StepName::Kind(kind)) => {
-                let mut kinds: Vec<_> = steps.iter().filter_map(|label| label.split(' ').next()).collect();
+                let mut kinds: Vec<_> = steps.iter().map(StepFacts::kind).collect();
                 kinds.sort_unstable();
                 kinds.dedup();
-                Err(parse::unknown("step", kind, &kinds))
+                Err(parse::unknown("step of this scenario", &kind.to_string(), &kinds))
             }
             None => Ok(()),
         }

@@ -29,9 +29,18 @@ impl FromStr for Gate {
         let (comparison, rest) = Comparison::iter()
             .find_map(|comparison| Some((comparison, rest.strip_prefix(&comparison.to_string())?)))
             .ok_or_else(|| format!("expected one of ==, <, <=, > and >= after `{name}`: {SHAPE}"))?;
-        let gate = Self { measure, filter, comparison, limit: limit(measure, rest.trim())? };
+        let gate =
+            Self { written: Some(text.to_owned()), measure, filter, comparison, limit: limit(measure, rest.trim())? };
         can_go_either_way(&gate)?;
         Ok(gate)
+    }
+}
+
+impl TryFrom<String> for Gate {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
     }
 }
 
@@ -82,9 +91,10 @@ fn filter(measure: Measure, text: &str) -> Result<Filter, String> {
                 "traffic" => filter.traffic.push(value.to_string()),
                 "phase" => filter.phase.push(word("phase", value)?),
                 "outcome" => filter.outcome.push(outcome(measure, value)?),
-                "step" => {
-                    filter.step.push(value.parse().map_or_else(|_| StepName::Kind(value.into()), StepName::Number));
-                }
+                "step" => filter.step.push(match value.parse() {
+                    Ok(number) => StepName::Number(number),
+                    Err(_) => StepName::Kind(word("step", value)?),
+                }),
                 _ if filter.over.is_some() => return Err("`over` takes one time".into()),
                 _ => filter.over = Some(time(value)?),
             }

@@ -15,21 +15,22 @@ fn a_gate_has_a_measure_a_filter_a_comparison_and_a_limit() {
     let filter = Filter {
         traffic: vec!["orders".into()],
         phase: vec![Phase::Hook, Phase::Draining],
-        step: vec![StepName::Number(2), StepName::Kind("evict".into())],
+        step: vec![StepName::Number(2), StepName::Kind(StepKind::Evict)],
         ..Filter::default()
     };
     let limit = Limit::Time(300 * MILLISECOND);
     assert_eq!(
         "p99.9{phase=hook|draining, traffic=\"orders\", step=2|evict} < 0.3s".parse(),
-        Ok(Gate { measure: Measure::Percentile(99.9), filter, comparison: Comparison::Below, limit })
+        Ok(Gate { written: None, measure: Measure::Percentile(99.9), filter, comparison: Comparison::Below, limit })
     );
 }
 
 #[test]
-fn the_default_gates_allow_no_harm() {
-    for gate in DEFAULT_GATES.map(|text| text.parse::<Gate>().unwrap()) {
-        assert_eq!((gate.comparison, gate.limit), (Comparison::Equal, Limit::Count(0)));
-    }
+fn a_default_gate_gives_way_only_to_a_gate_on_its_measure() {
+    let beside =
+        |text: &str| Vec::from_iter(Gate::defaults_beside(&[text.parse().unwrap()]).into_iter().map(String::from));
+    assert_eq!(beside("p99 < 300ms"), ["failed == 0", "streamsCut == 0", "killed == 0", "crashed == 0"]);
+    assert_eq!(beside("failed < 1%"), ["streamsCut == 0", "killed == 0", "crashed == 0"]);
 }
 
 #[test]
@@ -66,12 +67,15 @@ fn a_gate_that_could_never_fail_is_refused() {
 
 #[test]
 fn a_filter_must_name_traffic_and_steps_that_the_scenario_has() {
-    let steps = ["wait 2s".to_string(), "rollout restart".to_string()];
+    let steps = [StepFacts::Wait(2 * SECOND), StepFacts::Restart];
     let check = |text: &str| text.parse::<Gate>().unwrap().check(&["orders"], &steps);
     assert_eq!(check("failed{traffic=orders, step=2|wait} == 0"), Ok(()));
     assert_eq!(check("failed{traffic=order} == 0").unwrap_err(), "`order` is no traffic: did you mean `orders`?");
     assert!(check("failed{step=0} == 0").unwrap_err().contains("count from 1"));
-    assert_eq!(check("killed{step=evict} == 0").unwrap_err(), "`evict` is no step: use one of rollout, wait");
+    assert_eq!(
+        check("killed{step=evict} == 0").unwrap_err(),
+        "`evict` is no step of this scenario: use one of rollout, wait"
+    );
 }
 
 proptest! {
@@ -93,7 +97,9 @@ proptest! {
         let text = format!("{s}p{percentile}{s}{filter}{s}{comparison}{s}{count}{s}{unit}{s}");
         let filter = Filter { traffic: vec![traffic], phase, ..Filter::default() };
         let limit = Limit::Time(count * length);
-        prop_assert_eq!(text.parse(), Ok(Gate { measure: Measure::Percentile(percentile), filter, comparison, limit }));
+        let gate = Gate { written: None, measure: Measure::Percentile(percentile), filter, comparison, limit };
+        prop_assert_eq!(text.parse(), Ok(gate.clone()));
+        prop_assert_eq!(gate.to_string().parse(), Ok(gate));
     }
 
     #[test]

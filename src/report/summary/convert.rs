@@ -51,9 +51,13 @@ impl From<StageFacts> for Target {
             StageFacts::Local { command, routing_lag, .. } => {
                 Self::Local { command, routing_lag_ms: milliseconds(routing_lag) }
             }
-            StageFacts::Kubernetes { context, version, namespace, workload, service, .. } => {
-                Self::Kubernetes { context, version, namespace, workload, service: service.map(|service| service.name) }
-            }
+            StageFacts::Kubernetes { context, version, namespace, workload, service, .. } => Self::Kubernetes {
+                context,
+                version,
+                namespace,
+                workload: workload.to_string(),
+                service: service.map(|service| service.name),
+            },
         }
     }
 }
@@ -70,7 +74,7 @@ impl Step {
     fn of(step: usize, analysis: &Analysis) -> Self {
         let span = analysis.steps.iter().find(|span| span.step == step);
         Self {
-            label: analysis.run.steps[step].clone(),
+            label: analysis.run.steps[step].to_string(),
             started_ms: span.map(|span| milliseconds(span.started)),
             ended_ms: span.and_then(|span| span.ended).map(milliseconds),
             problem: span.and_then(|span| span.problem.clone()),

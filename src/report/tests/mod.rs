@@ -115,10 +115,10 @@ fn the_histogram_log_reads_back_as_the_histograms() {
 
 #[test]
 fn junit_is_green_only_for_a_pass() {
-    let undecidable = vec!["p99{phase=starting} < 1s".to_string()];
+    let undecidable = vec!["p99{phase=starting} < 1s".parse().unwrap()];
     for (history, verdict, totals) in [
-        (Rollout::clean(1), Verdict::Pass, r#"tests="4" failures="0" errors="0""#),
-        (Rollout::lossy(1), Verdict::Fail, r#"tests="4" failures="2" errors="0""#),
+        (Rollout::clean(1), Verdict::Pass, r#"tests="5" failures="0" errors="0""#),
+        (Rollout::lossy(1), Verdict::Fail, r#"tests="5" failures="2" errors="0""#),
         (Rollout { gates: undecidable, ..Rollout::clean(1) }, Verdict::Inconclusive, r#"failures="0" errors="2""#),
         (Rollout { ending: None, ..Rollout::clean(1) }, Verdict::Inconclusive, "<error "),
     ] {
@@ -133,7 +133,7 @@ fn junit_is_green_only_for_a_pass() {
 #[test]
 fn the_terminal_summary_of_50_terminations_and_much_else_fits_a_screen_and_keeps_the_fix() {
     let mut history = Rollout { rate: 20, text: "a-workload-with-a-name-that-is-very-long", ..Rollout::lossy(50) };
-    history.gates.splice(0..0, (1..30).map(|limit| format!("p99 < {limit}s")));
+    history.gates.splice(0..0, (1..30).map(|limit| format!("p99 < {limit}s").parse().unwrap()));
     let mut analysis = analyse(&history);
     analysis.notes = vec!["A note of some length. ".repeat(6); 20];
     analysis.doubts = vec![Doubt { reason: "A reason. ".repeat(10), change: "A change.".into() }; 20];

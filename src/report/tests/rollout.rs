@@ -3,10 +3,12 @@
 use std::net::SocketAddr;
 
 use crate::history::{
-    ConnectionUse, Container, Deletion, Ending, Endpoint, Event, Exit, Happening, Peer, Pod, Record, Replay, Request,
-    RouteKind, Run, StageFacts, Stream, StreamEnd, TrafficFacts,
+    ConnectionUse, Container, Deletion, Ending, Endpoint, EndpointChange, Event, Exit, Happening, Note, Peer, Pod,
+    Record, Replay, Request, RouteKind, Run, StageFacts, Stream, StreamEnd, TrafficFacts,
 };
-use crate::model::{Bounds, DEFAULT_GATES, MILLISECOND, Micros, MomentKind, Outcome, Protocol, Reuse, SECOND, Source};
+use crate::model::{
+    Bounds, Gate, MILLISECOND, Micros, MomentKind, Outcome, Protocol, Reuse, SECOND, Source, StepFacts,
+};
 
 const WARM_UP: Micros = SECOND;
 /// The life of a pod as the one that takes the traffic. It is deleted half-way through.
@@ -20,13 +22,13 @@ pub struct Rollout {
     pub lag: Micros,
     /// Goes into every name and message.
     pub text: &'static str,
-    pub gates: Vec<String>,
+    pub gates: Vec<Gate>,
     pub ending: Option<Ending>,
 }
 
 impl Rollout {
     pub fn clean(terminations: usize) -> Self {
-        let gates = DEFAULT_GATES.map(String::from).to_vec();
+        let gates = Gate::defaults();
         Self { terminations, rate: 100, lag: 0, text: "web", gates, ending: Some(Ending::Complete) }
     }
 
@@ -79,16 +81,15 @@ impl Rollout {
             connection: Reuse::Fresh,
             rate: Some(self.rate as f64),
             streams: None,
-            timeout: 30 * SECOND,
-            connect_timeout: 2 * SECOND,
+            across_signal: false,
         };
         let (name, protocol) = ("chat".into(), Protocol::Websocket);
         let streams = TrafficFacts { name, protocol, rate: None, streams: Some(1), ..requests.clone() };
         Run {
             name: self.text.into(),
-            stage: StageFacts::Local { command: self.text.into(), routing_lag: self.lag, pid1: false },
+            stage: StageFacts::Local { command: self.text.into(), routing_lag: self.lag, stop_signal: None },
             traffic: vec![requests, streams],
-            steps: vec![format!("rollout {}", self.text)],
+            steps: vec![StepFacts::NewImage(self.text.into())],
             gates: self.gates.clone(),
             ..Run::default()
         }
@@ -166,8 +167,8 @@ impl Replay for Rollout {
         (0..=self.terminations).for_each(|pod| tell(0, Happening::Pod(self.pod(pod))));
         let (uid, address) = (Some(self.pod(self.terminations).uid), Self::address(self.terminations));
         let survivor = Endpoint { uid, address, node: None, ready: true, serving: true, terminating: false };
-        tell(0, Happening::Endpoints(vec![survivor]));
-        tell(0, Happening::Note { text: self.text.into() });
+        tell(0, Happening::Endpoints(EndpointChange::between(&[], &[survivor])));
+        tell(0, Happening::Note(Note::Sentence(self.text.into())));
         tell(0, Happening::TrafficStarted);
         tell(WARM_UP, Happening::WarmedUp { unclean: vec![] });
         tell(WARM_UP, Happening::StepStarted { step: 0 });

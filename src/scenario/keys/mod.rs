@@ -61,8 +61,9 @@ pub static SCENARIO: Section = Section {
         Key(
             "gates",
             List(&Text),
-            "What must hold. They replace the defaults: failed == 0, streamsCut == 0, killed == 0.",
+            "What must hold, beside failed == 0, streamsCut == 0, killed == 0 and crashed == 0. A gate on one of those measures replaces its default.",
         ),
+        Key("defaultGates", Shape::Flag, "false leaves only the gates that the scenario lists. Default: true."),
         Key("require", List(&Choice(names::<Coverage>)), "Coverage without which the run is inconclusive."),
         Key("warmup", Map(&WARMUP), "How traffic must come clean before the first step."),
         Key("agent", Map(&AGENT), "The pods that send the traffic on a cluster."),

@@ -13,7 +13,7 @@ mod traffic;
 use std::path::Path;
 use std::time::Duration;
 
-use fields::{Fields, choice, count, object_name, parsed, positive_duration, scalar, text};
+use fields::{Fields, choice, count, flag, object_name, parsed, positive_duration, scalar, text};
 pub use hook::parse_hook;
 use secret::Files;
 pub use secret::absolute;
@@ -23,7 +23,7 @@ use super::units::parse_share;
 use super::write::REMOVED;
 use super::yaml::{Node, Read};
 use super::{Agent, Scenario, Step, Target, Traffic, Warmup, keys, limits};
-use crate::model::{Coverage, DEFAULT_GATES, Gate};
+use crate::model::{Coverage, Gate};
 
 pub fn scenario(root: &Node, default_name: &str, directory: &Path) -> Read<Scenario> {
     if let Some(format) = root.get("format").filter(|format| !matches!(format.scalar(), Some("1" | "1.0"))) {
@@ -48,10 +48,7 @@ pub fn scenario(root: &Node, default_name: &str, directory: &Path) -> Read<Scena
         Some(items) => items.iter().map(|item| step::step(item, &target, &files)).collect::<Read<_>>()?,
         None => step::defaults(&target),
     };
-    let gates = match items(fields, "gates", limits::GATES)? {
-        Some(items) => gates(items, &traffic, &steps)?,
-        None => DEFAULT_GATES.map(str::to_owned).into(),
-    };
+    let gates = gates(fields, &traffic, &steps)?;
     if !matches!(target, Target::Cluster(_)) {
         fields.refuse(&["agent"], "is for a workload on a cluster; leave it out")?;
     }
@@ -84,15 +81,21 @@ fn label(node: &Node) -> Read<String> {
         .ok_or_else(|| node.mistake(format!("this name is longer than the limit of {} characters", limits::NAME_CHARS)))
 }
 
-fn gates(items: &[Node], traffic: &[Traffic], steps: &[Step]) -> Read<Vec<String>> {
+fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step]) -> Read<Vec<Gate>> {
     let names: Vec<_> = traffic.iter().map(|traffic| traffic.name.as_str()).collect();
-    let labels: Vec<_> = steps.iter().map(|step| step.action.to_string()).collect();
+    let steps: Vec<_> = steps.iter().map(|step| step.action.facts()).collect();
     let gate = |item: &Node| {
         scalar(item).map_err(|_| item.mistake("a gate is one line, as `failed == 0` or `p99{phase=hook} < 300ms`"))?;
-        parsed(item, |typed| typed.parse::<Gate>()?.check(&names, &labels))?;
-        text(item)
+        text(item)?;
+        parsed(item, |typed| typed.parse().and_then(|gate: Gate| gate.check(&names, &steps).map(|()| gate)))
     };
-    items.iter().map(gate).collect()
+    let mut gates = items(fields, "gates", limits::GATES)?.into_iter().flatten().map(gate).collect::<Read<Vec<_>>>()?;
+    if fields.read("defaultGates", flag)?.unwrap_or(true) {
+        gates.extend(Gate::defaults_beside(&gates));
+    } else if gates.is_empty() {
+        return Err(fields.mistake("defaultGates", "with no gate, every run would pass; list your own under `gates`"));
+    }
+    Ok(gates)
 }
 
 fn require(node: &Node) -> Read<Vec<Coverage>> {

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::error::Result;
-use crate::model::{DEFAULT_GATES, Protocol, Reuse};
+use crate::model::{Gate, Protocol, Reuse};
 
 const WEB: &str = "\
 apiVersion: apps/v1
@@ -87,7 +87,7 @@ fn manifests_alone_get_their_one_workload_and_every_default() {
     let loads: Vec<_> = scenario.traffic.iter().map(|traffic| (traffic.load, traffic.connection)).collect();
     assert_eq!(loads, [(Load::Rate(100.0), Reuse::Fresh), (Load::Rate(25.0), Reuse::Pooled)]);
     assert_eq!(scenario.steps, [Step { action: Action::Rollout(Rollout::Restart), timeout: None }]);
-    assert_eq!(scenario.gates, DEFAULT_GATES);
+    assert_eq!(scenario.gates, Gate::defaults());
 }
 
 #[test]
@@ -126,16 +126,29 @@ fn traffic_with_no_name_takes_one_that_no_other_has() {
 }
 
 #[test]
+fn the_default_gates_stay_unless_their_measure_is_named_or_they_are_turned_off() {
+    let gates = |keys: &str| {
+        let scenario = Scenario::parse_generated(&format!("target: deploy/web\n{keys}")).ok()?;
+        assert_eq!(Scenario::parse_generated(&scenario.to_yaml()).unwrap().gates, scenario.gates);
+        Some(Vec::from_iter(scenario.gates.into_iter().map(String::from)).join(", "))
+    };
+    let kept = "p99 < 1s, failed < 1%, streamsCut == 0, killed == 0, crashed == 0";
+    assert_eq!(gates("gates: [p99 < 1s, failed < 1%]").unwrap(), kept);
+    assert_eq!(gates("gates: [p99 < 1s]\ndefaultGates: false").unwrap(), "p99 < 1s");
+    assert_eq!(gates("defaultGates: false"), None);
+}
+
+#[test]
 fn a_gate_on_a_steps_number_judges_that_step_in_every_round() {
     let repeated = |rounds, gate: &str| {
         let text = format!("target: deploy/web\nsteps: [wait, delete]\ngates: ['{gate}']");
         let mut scenario = Scenario::parse_generated(&text).unwrap();
         scenario.repeat(rounds);
         assert_eq!(Scenario::parse_generated(&scenario.to_yaml()).unwrap().steps.len(), 2 * rounds);
-        scenario.gates.remove(0)
+        scenario.gates[0].to_string()
     };
     assert_eq!(repeated(3, "failed{step=2} == 0"), "failed{step=2|4|6} == 0");
-    assert_eq!(repeated(2, "max{phase=hook, step = 1|delete } < 1s"), "max{phase=hook, step = 1|delete|3} < 1s");
+    assert_eq!(repeated(2, "max{phase=hook, step = 1|delete } < 1s"), "max{phase=hook, step=1|delete|3} < 1s");
     for (rounds, gate) in [(1, "failed{ step=2 } == 0"), (3, "failed{step=delete} == 0"), (3, "killed == 0")] {
         assert_eq!(repeated(rounds, gate), gate);
     }

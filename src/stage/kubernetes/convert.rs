@@ -72,6 +72,7 @@ pub fn pod(pod: &core::Pod, known: Option<&Pod>, gone: bool, serving: &str, wall
             serves: container.name == serving,
             native_sidecar,
             hook: hook(container),
+            has_tcp_socket: container.lifecycle.iter().flat_map(|it| &it.pre_stop).any(|it| it.tcp_socket.is_some()),
             restarts,
             exit: first.filter(|first| first.finished.is_some()).or(exit),
         }

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 
 use super::call::call;
 use super::convert::WallClock;
-use crate::history::Happening;
+use crate::history::{Happening, Note};
 use crate::model::{MILLISECOND, Micros, MomentKind, Source};
 use crate::stage::{Feed, View};
 
@@ -49,7 +49,7 @@ impl SignalLog {
             LogParams { container, follow: true, timestamps: true, tail_lines: Some(0), ..LogParams::default() };
         let mut log = match call(format!("follow the log of {name}"), self.pods.log_stream(&name, &from_now)).await {
             Ok(log) => Box::pin(log),
-            Err(failure) => return self.feed.tell(Happening::Note { text: format!("signalLog: {failure}.") }),
+            Err(failure) => return self.feed.tell(Happening::Note(Note::LogUnreadable { error: failure.to_string() })),
         };
         let mut line = Vec::new();
         while let Ok(1..) = (&mut log).take(LONGEST_LINE).read_until(b'\n', &mut line).await {
@@ -64,6 +64,6 @@ impl SignalLog {
             }
             line.clear();
         }
-        self.feed.tell(Happening::Note { text: format!("The log of {name} ended without the text of signalLog.") });
+        self.feed.tell(Happening::Note(Note::SignalNotLogged { pod: name.to_owned() }));
     }
 }

@@ -90,7 +90,7 @@ impl Prepared {
             context: survey.connection.context.clone(),
             version: survey.connection.version.clone(),
             namespace: survey.namespace.clone(),
-            workload: survey.workload.to_string(),
+            workload: survey.workload.clone(),
             service: Some(ServiceFacts {
                 name: survey.wiring.service.clone(),
                 publishes_unready: spec["publishNotReadyAddresses"] == true,
@@ -98,7 +98,6 @@ impl Prepared {
                 internal_local: spec["internalTrafficPolicy"] == "Local",
             }),
             has_sleep_action: survey.connection.has_sleep_action(),
-            conntrack: survey.agent_network == AgentNetwork::Host,
         }
     }
 

@@ -130,7 +130,7 @@ fn on_slice(survey: &Survey, family: String, feed: Feed) -> impl FnMut(Event<End
             // An endpoint that moves between slices is in both for a moment.
             endpoints.sort_by_key(|endpoint| (endpoint.address, endpoint.uid.clone(), !endpoint.ready));
             endpoints.dedup_by_key(|endpoint| (endpoint.address, endpoint.uid.clone()));
-            feed.tell(Happening::Endpoints(endpoints));
+            feed.list_endpoints(endpoints);
         }
     }
 }

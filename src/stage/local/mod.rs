@@ -164,7 +164,7 @@ impl Stage for LocalStage {
         Ok(StageFacts::Local {
             command: launch::shown(&self.target.command),
             routing_lag: micros(self.target.routing_lag),
-            pid1: self.target.pid1,
+            stop_signal: Some(self.target.stop_signal.clone()),
         })
     }
 

@@ -258,6 +258,6 @@ impl Life {
             serving,
             terminating,
         }));
-        self.setting.feed.tell(Happening::Endpoints(endpoints));
+        self.setting.feed.list_endpoints(endpoints);
     }
 }

@@ -13,6 +13,7 @@ use tokio::net::TcpStream;
 use super::conntrack::Conntrack;
 use super::ports::{Ports, QUARANTINE, REST};
 use crate::error::{Error, Result};
+use crate::history::Note;
 use crate::model::{Micros, Outcome};
 use crate::scenario::Traffic;
 use crate::traffic::failure::Failure;
@@ -101,10 +102,7 @@ impl Sockets {
         if let Some(conntrack) = unannounced {
             *backend = conntrack.look_up(source, address).and_then(translated);
             if result.is_ok() && !world.is_endpoint(address) {
-                world.note(
-                    "Conntrack did not announce some connections, so refused ones may not name their pod. \
-                     Check that net.netfilter.nf_conntrack_events is not 0 on the agent's node.",
-                );
+                world.note(Note::ConntrackMissedSome);
             }
         }
         result.map(|stream| (stream, Some(Port { number: source.port(), needs_rest })))
@@ -114,10 +112,7 @@ impl Sockets {
     fn resets_in_a_hurry(&self, world: &World, socket: &Socket) -> bool {
         let resets = self.ports.borrow_mut().is_hurried(world.now()) && socket.set_linger(Some(Duration::ZERO)).is_ok();
         if resets {
-            world.note(
-                "Connections were opened too fast for source ports to rest between them, so the generator ended them \
-                 with a reset after the response. The server may log that.",
-            );
+            world.note(Note::ResetAfterResponses);
         }
         resets
     }

@@ -1,9 +1,9 @@
 //! A plain request, over either version of HTTP. It is good if the whole response comes, with an expected status.
 
 use super::channel::{self, Response};
+use crate::history::Note;
 use crate::traffic::attempt::Attempt;
 use crate::traffic::failure::Failure;
-use crate::traffic::flow::Flow;
 
 pub async fn exchange(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
     let mut response = channel::send(attempt, None, None).await?;
@@ -23,14 +23,7 @@ pub fn check_status(attempt: &mut Attempt<'_>, response: &Response) -> Result<()
         return Err(Failure::http_status(status));
     }
     if response.is_unframed() {
-        note_unframed(attempt.flow);
+        attempt.flow.world.note(Note::UnframedBodies { traffic: attempt.flow.id });
     }
     Ok(())
-}
-
-fn note_unframed(flow: &Flow) {
-    flow.world.note(&format!(
-        "Responses to `{}` have neither a length nor chunks, so one that the server's exit cuts short looks complete.",
-        flow.traffic.name
-    ));
 }

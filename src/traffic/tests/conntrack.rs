@@ -125,7 +125,7 @@ async fn masqueraded_connections_that_outrun_the_ports_do_not_meet_the_servers_t
     run.until_requests(3000).await;
     let seen = run.stop().await;
     assert_eq!(seen.requests.iter().find(|request| request.outcome != Outcome::Ok), None);
-    assert!(seen.has_note("with a reset"));
+    assert!(seen.has_note(Note::ResetAfterResponses));
 }
 
 #[tokio::test]

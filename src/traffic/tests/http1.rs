@@ -54,7 +54,7 @@ async fn a_hostile_server_gets_a_typed_failure() {
 async fn a_body_of_no_stated_length_passes_with_a_warning() {
     let seen = requests(single(Protocol::Http1), scripted(UNFRAMED, End::Fin).await, 1).await;
     assert_eq!(seen.requests[0].outcome, Outcome::Ok);
-    assert!(seen.has_note("neither a length nor chunks"));
+    assert!(seen.has_note(Note::UnframedBodies { traffic: 0 }));
 }
 
 #[tokio::test]

@@ -19,8 +19,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
 pub use self::http2::frame;
-use super::{Command, Destination, EndpointChange, Handle, Plan, Share, spawn};
-use crate::history::{Connection, Echo, Endpoint, Happening, Record, Request, Stream};
+use super::{Command, Destination, Handle, Plan, Share, spawn};
+use crate::history::{Connection, Echo, Endpoint, EndpointChange, Happening, Note, Record, Request, Stream};
 use crate::model::{Clock, Protocol, Reuse};
 use crate::scenario::{Load, Traffic};
 
@@ -110,8 +110,8 @@ impl Run {
 }
 
 impl Seen {
-    fn has_note(&self, words: &str) -> bool {
-        self.events.iter().any(|event| matches!(event, Happening::Note { text } if text.contains(words)))
+    fn has_note(&self, note: Note) -> bool {
+        self.events.contains(&Happening::Note(note))
     }
 }
 

@@ -17,7 +17,7 @@ use super::{json, write};
 use crate::analysis::margin::{CLUSTER_LAG, sleep_for};
 use crate::driver::Options;
 use crate::error::{Error, Result};
-use crate::model::{DEFAULT_GATES, Gate, Limit, Measure, Micros, SECOND, micros};
+use crate::model::{Gate, Limit, Measure, Micros, SECOND, micros};
 use crate::scenario::{Scenario, Target};
 use crate::stage::kubernetes::Access;
 
@@ -43,7 +43,7 @@ impl Tuner {
             _ => (CLUSTER_LAG, CLUSTER_FIRST_SLEEP),
         };
         let mut search = Search::new(&current.hook, current.grace, known_lag, first_sleep, verifying_runs);
-        search.wanted_left = scenario.gates.iter().filter_map(|gate| wanted_left(&gate.parse().ok()?)).max();
+        search.wanted_left = scenario.gates.iter().filter_map(wanted_left).max();
         Ok(Self { scenario, current, search })
     }
 
@@ -52,10 +52,10 @@ impl Tuner {
         let mut scenario = settings::with(&self.scenario, Some(&setting.hook()), Some(setting.grace));
         if self.search.purpose == Purpose::Measure {
             // The generous setting would break these by itself.
-            let is_on_time = |gate: Gate| matches!(gate.measure, Measure::TerminationTime | Measure::GraceLeft);
-            scenario.gates.retain(|gate| !gate.parse().is_ok_and(is_on_time));
+            let is_on_time = |gate: &Gate| matches!(gate.measure, Measure::TerminationTime | Measure::GraceLeft);
+            scenario.gates.retain(|gate| !is_on_time(gate));
             if scenario.gates.is_empty() {
-                scenario.gates = DEFAULT_GATES.map(String::from).into();
+                scenario.gates = Gate::defaults();
             }
         }
         scenario

@@ -57,7 +57,7 @@ fn the_sleep_is_given_in_the_form_that_the_stage_takes() {
         *has_sleep_action = false;
     }
     assert!(only_finding(&story).yaml.unwrap().ends_with("exec: {command: [sleep, \"3\"]}\n"));
-    story.run.stage = StageFacts::Local { command: "web".into(), routing_lag: 3_000_000, pid1: false };
+    story.run.stage = StageFacts::Local { command: "web".into(), routing_lag: 3_000_000, stop_signal: None };
     assert_eq!(only_finding(&story).yaml.unwrap(), "target:\n  preStop: sleep 5s\n");
 }
 
@@ -66,7 +66,7 @@ fn a_set_lag_that_ran_a_little_late_needs_no_longer_sleep() {
     let mut story = story(Hook::None);
     story.stops(10_020, 10_050, 0);
     story.request(FRESH, OLD, 11_002, 11_003, Refused);
-    story.run.stage = StageFacts::Local { command: "web".into(), routing_lag: 1_000_000, pid1: false };
+    story.run.stage = StageFacts::Local { command: "web".into(), routing_lag: 1_000_000, stop_signal: None };
     assert_eq!(only_finding(&story).yaml.unwrap(), "target:\n  preStop: sleep 2s\n");
 }
 
@@ -84,6 +84,7 @@ fn a_proxys_502_is_routing_lag_after_the_close_and_a_hard_stop_for_work_under_wa
 fn the_same_refusals_with_no_ready_endpoint_are_a_capacity_gap() {
     let mut story = refused_after_close(true);
     story.records.retain(|record| record.time() < 10_300_000 || matches!(record, crate::history::Record::Request(_)));
+    story.endpoints.retain(|(at, _)| *at < 10_300);
     story.request(FRESH, OLD, 10_700, 10_701, Refused).connection = None;
     story.deletes(OTHER, 10_001);
     let new = story.creates(12_000);
