@@ -8,6 +8,7 @@ mod lint;
 mod model;
 mod objects;
 mod output;
+mod redact;
 mod report;
 mod sample;
 mod scenario;

@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Write};
 
 use crate::error::{Error, Result};
+use crate::redact;
 
 /// Writes to standard output. A reader that has left, as `head` does, is no error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
@@ -17,7 +18,12 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<()> {
 
 /// Writes a line to standard error. A terminal that has gone must not stop a run from restoring its target.
 pub fn tell(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", printable(line));
+    let _ = writeln!(std::io::stderr(), "{}", shown(line));
+}
+
+/// A message with no known secret in it, and nothing that a terminal would act on.
+pub fn shown(text: &str) -> String {
+    printable(&redact::known(text))
 }
 
 /// The width that prose on standard output is wrapped to.

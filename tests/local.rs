@@ -250,3 +250,19 @@ fn a_secret_that_the_program_prints_is_kept_out_of_the_results() -> Outcome {
     assert!(run.read("out/output/replica-1.log").starts_with("GET /?<hidden>\n"));
     Ok(())
 }
+
+#[test]
+fn a_replica_that_dies_in_its_hook_has_its_exit_and_no_signal() -> Outcome {
+    for hook in ["exec sh -c 'kill -ABRT $MAINPID; sleep 20'", "httpGet /prestop?ms=20000"] {
+        let mut run = Run::start(json!({"command": family(), "preStop": hook}), json!(["delete"]))?;
+        eventually("the replacement has started", || run.pids().len() == 6);
+        // The exec hook has done this already.
+        let _ = kill_process(Pid::from_raw(run.read("replica-1").trim().parse()?).ok_or("no pid")?, Signal::ABORT);
+        run.exits_with(1)?;
+        let [stop] = &run.terminations()?[..] else { panic!("{}", run.read("printed")) };
+        let container = &stop["containers"][0];
+        assert_eq!((&container["exitCode"], &container["hookFailure"]), (&json!(134), &Value::Null), "{stop}");
+        assert_eq!((&container["signal"], &container["exited"]["source"]), (&Value::Null, &json!("process")), "{stop}");
+    }
+    Ok(())
+}

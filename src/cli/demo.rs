@@ -17,6 +17,9 @@ pub struct Args {
     /// Where the two result folders go [default: a new folder under results/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Replace the results that --out holds
+    #[arg(long, requires = "out")]
+    overwrite: bool,
 }
 
 /// Each run's name, and its hook.
@@ -48,10 +51,18 @@ impl Args {
         let fresh = || Path::new("results").join(jiff::Zoned::now().strftime("demo-%Y%m%d-%H%M%S").to_string());
         let folder = self.out.unwrap_or_else(fresh);
         let interrupt = driver::interrupt();
-        let run = async |(name, hook): (&str, &str)| {
+        let options = |name| Options {
+            out: Some(folder.join(name)),
+            overwrite: self.overwrite,
+            interrupt: interrupt.clone(),
+            ..Options::default()
+        };
+        for (name, hook) in SETTINGS {
+            driver::check_folder(&scenario(name, hook)?, &options(name))?;
+        }
+        let run = async |(name, hook)| {
             output::tell(&format!("Restarting 3 replicas of a sample server under traffic, with preStop: {hook}"));
-            let options = Options { out: Some(folder.join(name)), interrupt: interrupt.clone(), ..Options::default() };
-            driver::run(&scenario(name, hook)?, &options).await
+            driver::run(&scenario(name, hook)?, &options(name)).await
         };
         let runs = [run(SETTINGS[0]).await?, run(SETTINGS[1]).await?];
         let [broken, fixed] = &runs;

@@ -39,6 +39,7 @@ impl Args {
 /// With manifests, what a run would say about their Services can be said with no cluster.
 fn load(path: &Path) -> Result<Scenario> {
     let scenario = Scenario::load(path)?;
+    scenario.learn_secrets();
     if let Target::Cluster(cluster) = &scenario.target
         && !cluster.manifests.is_empty()
     {

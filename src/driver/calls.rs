@@ -11,12 +11,14 @@ use tokio::process::Command;
 use tokio::time::timeout;
 
 use super::progress::Progress;
+use crate::redact;
 use crate::scenario::Secret;
 use crate::stage::Problem;
 
 const EXEC_TIMEOUT: Duration = Duration::from_secs(300);
 const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
-const LONGEST_LINE: u64 = 4096;
+/// A longer line is cut, and a secret across the cut would not be recognised.
+const LONGEST_LINE: u64 = 16 << 20;
 
 /// Ends a command's children with it, at its deadline or on Ctrl-C.
 struct Group(Option<Pid>);
@@ -29,7 +31,7 @@ impl Drop for Group {
     }
 }
 
-/// What the command prints may be secret, so it is shown and not recorded.
+/// What the command prints is shown, redacted, and not recorded.
 pub async fn exec(
     command: &[String],
     directory: &Path,
@@ -75,7 +77,7 @@ async fn show(output: Option<impl AsyncRead + Unpin>, progress: &Progress) {
     let Some(output) = output else { return };
     let (mut reader, mut line) = (BufReader::new(output), Vec::new());
     while let Ok(1..) = (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut line).await {
-        progress.line(&format!("  | {}", String::from_utf8_lossy(&line).trim_end()));
+        progress.line(&format!("  | {}", redact::text(String::from_utf8_lossy(&line).trim_end())));
         line.clear();
     }
 }

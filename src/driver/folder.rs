@@ -1,32 +1,47 @@
 //! The folder of a run's results. It is made only when there is something to put in it.
 
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::Options;
 use crate::error::{Error, Result};
 use crate::history::{self, Writer};
-use crate::scenario::Scenario;
+use crate::report::FILE_NAMES;
+use crate::report::folder::{refuse_existing, remove_if_there};
+use crate::scenario::{Scenario, Target};
+use crate::stage::local::Logs;
 
 const RESULTS: &str = "results";
+const SCENARIO: &str = "scenario.resolved.yaml";
 const OUTPUT: &str = "output";
 
 pub struct Folder {
     path: PathBuf,
     /// Whether the user named it.
     given: bool,
+    overwrite: bool,
+    has_output: bool,
     created: bool,
 }
 
+fn file_names() -> impl Iterator<Item = &'static str> {
+    [history::FILE_NAME, SCENARIO].into_iter().chain(FILE_NAMES)
+}
+
 impl Folder {
-    /// Refuses a place that cannot be written, or that holds another run, before anything is disturbed.
-    pub fn choose(options: &Options, name: &str) -> Result<Self> {
-        let path = options.out.clone().unwrap_or_else(|| default_folder(name, None));
-        if options.out.is_some() && !options.overwrite && path.join(history::FILE_NAME).exists() {
-            return Err(Error::Input(format!(
-                "{} holds the results of another run. Name a new folder with --out, or add --overwrite",
-                path.display()
-            )));
+    /// Refuses a place that cannot be written, or where something would be replaced, before anything is disturbed.
+    pub fn choose(options: &Options, scenario: &Scenario) -> Result<Self> {
+        let folder = Self {
+            path: options.out.clone().unwrap_or_else(|| default_folder(&scenario.name, None)),
+            given: options.out.is_some(),
+            overwrite: options.overwrite,
+            has_output: matches!(scenario.target, Target::Local(_)),
+            created: false,
+        };
+        let path = &folder.path;
+        if folder.given {
+            folder.refuse_existing()?;
         }
         let nearest = path.ancestors().find(|place| place.exists()).unwrap_or(Path::new("."));
         tempfile::tempfile_in(nearest).map_err(|error| {
@@ -36,12 +51,27 @@ impl Folder {
                 error.kind()
             ))
         })?;
-        Ok(Self { path, given: options.out.is_some(), created: false })
+        Ok(folder)
+    }
+
+    fn refuse_existing(&self) -> Result<()> {
+        refuse_existing(&self.path, file_names().chain(self.has_output.then_some(OUTPUT)), self.overwrite)?;
+        match file_names().map(|name| self.path.join(name)).find(|path| is_folder(path)) {
+            Some(path) => Err(Error::Input(format!(
+                "{} is a folder, which --overwrite does not replace. Move it, or name another place with --out",
+                path.display()
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub fn create(&mut self, scenario: &Scenario) -> Result<Writer> {
+        if self.given {
+            // Preparing a cluster takes minutes, in which a file may have turned up.
+            self.refuse_existing()?;
+        }
         let writer = self.make().and_then(|()| {
-            std::fs::write(self.path.join("scenario.resolved.yaml"), scenario.to_yaml())?;
+            File::create_new(self.path.join(SCENARIO))?.write_all(scenario.to_yaml().as_bytes())?;
             Writer::create(&self.path.join(history::FILE_NAME))
         });
         self.created = writer.is_ok();
@@ -49,30 +79,28 @@ impl Folder {
     }
 
     fn make(&mut self) -> io::Result<()> {
-        if self.given {
-            std::fs::create_dir_all(&self.path)?;
-            // An earlier run's verdict must not outlive its history if this run dies.
-            for name in crate::report::FILE_NAMES.into_iter().chain([history::FILE_NAME]) {
-                match std::fs::remove_file(self.path.join(name)) {
-                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                    _ => {}
-                }
-            }
+        if !self.given {
+            return create_unused(&mut self.path);
+        }
+        std::fs::create_dir_all(&self.path)?;
+        if !self.overwrite {
             return Ok(());
         }
-        create_unused(&mut self.path)
+        // An earlier run's verdict must not outlive its history if this run dies.
+        file_names().try_for_each(|name| remove_if_there(&self.path.join(name)))?;
+        let output = self.path.join(OUTPUT);
+        if is_folder(&output) {
+            let logs = output.read_dir()?.flatten().filter(|it| Logs::is_file_name(&it.file_name().to_string_lossy()));
+            logs.map(|log| log.path()).try_for_each(std::fs::remove_file)
+        } else if self.has_output {
+            remove_if_there(&output)
+        } else {
+            Ok(())
+        }
     }
 
-    /// Copies what the local stage's programs printed.
-    pub fn keep_output(&self, from: &Path) -> Result<()> {
-        let copy = || {
-            std::fs::create_dir_all(self.path.join(OUTPUT))?;
-            std::fs::read_dir(from)?.try_for_each(|file| {
-                let file = file?;
-                std::fs::copy(file.path(), self.path.join(OUTPUT).join(file.file_name())).map(drop)
-            })
-        };
-        if self.created { copy().map_err(|error| self.unwritable(&error)) } else { Ok(()) }
+    pub fn keep_output(&self, logs: &Logs) -> Result<()> {
+        if self.created { logs.store(&self.path.join(OUTPUT)).map_err(|error| self.unwritable(&error)) } else { Ok(()) }
     }
 
     pub fn unwritable(&self, error: &io::Error) -> Error {
@@ -85,6 +113,11 @@ impl Folder {
     pub fn into_created(self) -> Option<PathBuf> {
         self.created.then_some(self.path)
     }
+}
+
+/// A link to a folder is not one.
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
 /// Named for the scenario, the command if that makes a series of runs, and the time.

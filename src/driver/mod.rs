@@ -22,9 +22,10 @@ use crate::analysis::{self, Analysis};
 use crate::error::{Error, Result};
 use crate::history::{self, Stored};
 use crate::model::Clock;
+use crate::redact::Redacted;
 use crate::scenario::{Action, Scenario, Target};
 use crate::stage::kubernetes::{Access, KubernetesStage};
-use crate::stage::local::LocalStage;
+use crate::stage::local::{LocalStage, Logs};
 use crate::stage::{Feed, NoStage};
 use crate::{output, report};
 
@@ -32,7 +33,7 @@ use crate::{output, report};
 pub struct Options {
     /// By default a new folder under `results/`.
     pub out: Option<PathBuf>,
-    /// Whether `out` may hold an earlier run.
+    /// Whether `out` may hold files that the run replaces.
     pub overwrite: bool,
     pub access: Access,
     pub allow_exec: bool,
@@ -46,6 +47,11 @@ pub struct Finished {
     pub analysis: Analysis,
 }
 
+/// Refuses now what `run` would refuse of `options.out`.
+pub fn check_folder(scenario: &Scenario, options: &Options) -> Result<()> {
+    Folder::choose(options, scenario).map(drop)
+}
+
 /// Whatever happens, the target is restored. Once traffic has started, the reports are written too.
 pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
     if let Some(step) = scenario.steps.iter().find(|step| matches!(step.action, Action::Exec { .. }))
@@ -56,7 +62,8 @@ pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
             step.action
         )));
     }
-    let mut folder = Folder::choose(options, &scenario.name)?;
+    scenario.learn_secrets();
+    let mut folder = Folder::choose(options, scenario)?;
     let (feed, events) = Feed::new(Clock::start());
     let session = Session { scenario, options, feed: feed.clone(), events, folder: &mut folder };
     let outcome = match &scenario.target {
@@ -65,16 +72,15 @@ pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
             session.run(KubernetesStage::new(scenario, target, &options.access, feed, options.progress)).await
         }
         Target::Local(target) => {
-            let scratch = tempfile::tempdir()
-                .map_err(|error| Error::Harness(format!("cannot make a temporary folder: {error}")))?;
-            let outcome = session.run(LocalStage::new(target.clone(), feed, scratch.path().to_owned())).await;
-            outcome.and(folder.keep_output(scratch.path()))
+            let mut logs = Logs::default();
+            let outcome = session.run(LocalStage::new(target.clone(), feed, &mut logs)).await;
+            outcome.and(folder.keep_output(&logs))
         }
     };
     let Some(directory) = folder.into_created() else {
         return Err(outcome.err().unwrap_or(Error::Interrupted));
     };
-    let reported = Stored::open(&directory.join(history::FILE_NAME)).and_then(|history| {
+    let reported = Stored::open(&directory.join(history::FILE_NAME)).map(Redacted::new).and_then(|history| {
         let analysis = analysis::analyse(&history);
         report::write_all(&directory, &history, &analysis).map(|()| analysis)
     });
@@ -89,6 +95,7 @@ pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
 
 /// What a run would touch, found out without changing anything.
 pub async fn rehearse(scenario: &Scenario, options: &Options) -> Result<String> {
+    scenario.learn_secrets();
     let mut lines = match &scenario.target {
         Target::None => vec!["Target: none; traffic is sent from this host and only measured".to_owned()],
         Target::Local(local) => vec![format!("Would start {} × {} on this host", local.replicas, local.command[0])],
@@ -97,5 +104,5 @@ pub async fn rehearse(scenario: &Scenario, options: &Options) -> Result<String> 
     lines.extend(scenario.traffic.iter().map(|traffic| format!("Would send {}", facts::describe(traffic))));
     lines.extend(scenario.steps.iter().zip(1..).map(|(step, number)| format!("Step {number}: {}", step.action)));
     lines.push("Nothing was changed.\n".into());
-    Ok(output::printable(&lines.join("\n")))
+    Ok(output::shown(&lines.join("\n")))
 }

@@ -31,7 +31,7 @@ impl Progress {
 
     pub fn line(&self, line: &str) {
         match &self.live {
-            Some(bar) => bar.println(output::printable(line)),
+            Some(bar) => bar.println(output::shown(line)),
             None if self.shown => output::tell(line),
             None => {}
         }
@@ -39,7 +39,7 @@ impl Progress {
 
     pub fn begin(&self, doing: &str) {
         self.line(doing);
-        self.doing.replace(output::printable(doing));
+        self.doing.replace(output::shown(doing));
     }
 
     pub fn show(&self, tally: &Tally) {

@@ -12,6 +12,7 @@ use super::progress::Progress;
 use super::tally::Tally;
 use crate::history::{Happening, Pod, Record, Writer};
 use crate::model::{LEAST_AFTER_SIGNAL, MILLISECOND, Micros};
+use crate::redact::RecordRedactor;
 use crate::traffic::{Command, Handle, Probe};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
@@ -20,6 +21,7 @@ const ASK_BEFORE_KILL: Micros = 700 * MILLISECOND;
 
 pub struct Recorder<'a> {
     writer: Writer,
+    redactor: RecordRedactor,
     events: mpsc::UnboundedReceiver<Record>,
     traffic: Handle,
     tally: &'a RefCell<Tally>,
@@ -37,7 +39,7 @@ impl<'a> Recorder<'a> {
         progress: &'a Progress,
     ) -> Self {
         let (addresses, terminating) = Default::default();
-        Self { writer, events, traffic, tally, progress, addresses, terminating }
+        Self { writer, redactor: RecordRedactor::default(), events, traffic, tally, progress, addresses, terminating }
     }
 
     /// Records until the traffic has finished. Safe to cancel.
@@ -84,7 +86,7 @@ impl<'a> Recorder<'a> {
                 _ => {}
             }
         }
-        self.writer.append(records)
+        self.writer.append(&self.redactor.records(records))
     }
 
     fn follow(&mut self, pod: &Pod, now: Micros) {

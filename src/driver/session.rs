@@ -15,6 +15,7 @@ use super::{Options, facts};
 use crate::error::{Error, Result};
 use crate::history::{Ending, Happening, Record};
 use crate::output;
+use crate::redact::RecordRedactor;
 use crate::scenario::Scenario;
 use crate::stage::{Feed, Stage};
 use crate::traffic::Command;
@@ -52,7 +53,7 @@ impl Session<'_> {
         let (facts, traffic) = options.interrupt.run_until_cancelled(begin).await.unwrap_or(Err(Error::Interrupted))?;
         let mut writer = folder.create(scenario)?;
         let run = Record::event(0, Happening::Run(facts::run(scenario, facts, feed.clock)));
-        writer.append(&[run]).map_err(|error| folder.unwritable(&error))?;
+        writer.append(&RecordRedactor::default().records(&[run])).map_err(|error| folder.unwritable(&error))?;
 
         let tally = RefCell::new(Tally::new(scenario.traffic.len()));
         let progress = Progress::new(options.progress, scenario, feed.clone());

@@ -118,19 +118,24 @@ fn sleep_command(words: &[&str]) -> Option<Micros> {
                 None => (length.strip_suffix('s').unwrap_or(length), SECOND),
             };
             let count = number.parse::<f64>().ok().filter(|count| (0.0..1e9).contains(count))?;
-            Some((count * unit as f64) as Micros)
+            Some((count * unit as f64).round() as Micros)
         }
         _ => None,
     }
 }
 
-/// It shows only what is public.
+/// Quoted as for a shell, so that `["sleep 5"]` does not look like `["sleep", "5"]`.
+pub fn command_line(words: &[String]) -> String {
+    shlex::Quoter::new().allow_nul(true).join(words.iter().map(String::as_str)).unwrap_or_default()
+}
+
+/// It shows an exec hook's words as they are: redact the hook first.
 impl fmt::Display for Hook {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::None => f.write_str("none"),
             Self::Sleep(length) => write!(f, "sleep {}s", seconds(*length)),
-            Self::Exec(command) => write!(f, "exec {}", command.join(" ")),
+            Self::Exec(command) => write!(f, "exec {}", command_line(command)),
             Self::HttpGet(handler) => write!(f, "httpGet {}", public_path(handler).unwrap_or("/")),
         }
     }
@@ -180,6 +185,12 @@ mod tests {
     fn a_sleep_in_the_background_or_of_no_number_says_nothing() {
         assert_eq!(exec(&["sh", "-c", "sleep 3 & drain"]).leading_sleep(), None);
         assert_eq!(exec(&["sleep", "infinity"]).leading_sleep(), None);
+    }
+
+    #[test]
+    fn a_command_is_shown_with_its_words_apart() {
+        assert_eq!(exec(&["sleep", "5"]).to_string(), "exec sleep 5");
+        assert_eq!(exec(&["sleep 5"]).to_string(), "exec 'sleep 5'");
     }
 
     #[test]

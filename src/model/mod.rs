@@ -14,7 +14,7 @@ mod workload;
 
 pub use cause::Cause;
 pub use gate::{Gate, Limit, Measure, unknown};
-pub use hook::Hook;
+pub use hook::{Hook, command_line};
 pub use kubelet::{DEFAULT_GRACE, LEAST_AFTER_SIGNAL};
 pub use moment::{Moment, MomentKind, Source};
 pub use request::{Attribution, Outcome, Phase, Protocol, Reuse};

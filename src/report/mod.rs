@@ -1,7 +1,7 @@
 //! Everything that derives from a history and its analysis: one file for each output.
 
 pub mod escape;
-mod folder;
+pub mod folder;
 mod hlog;
 mod html;
 mod junit;

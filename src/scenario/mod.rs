@@ -6,6 +6,7 @@ mod load;
 mod manifest;
 mod read;
 mod schema;
+mod secrets;
 mod step;
 mod suggest;
 mod target;

@@ -8,8 +8,8 @@ use std::time::Duration;
 use serde_json::Value;
 use strum::{Display, EnumIter, EnumString};
 
-use super::Manifest;
 use super::suggest::{advice, quoted};
+use super::{Manifest, Secret};
 use crate::model::{Hook, Workload, WorkloadKind};
 use crate::objects::named;
 
@@ -131,7 +131,7 @@ impl FromStr for Port {
 pub struct Local {
     pub command: Vec<String>,
     pub directory: PathBuf,
-    pub env: BTreeMap<String, String>,
+    pub env: BTreeMap<String, Secret>,
     pub replicas: u32,
     /// The path of an HTTP readiness probe. With none, a replica is ready when it accepts a connection.
     pub ready: Option<String>,

@@ -8,6 +8,7 @@ use super::read::absolute;
 use super::units::format_duration;
 use super::{Action, Cluster, Expect, Load, Local, Pick, Rollout, Route, Scenario, Secret, Step, Target, Traffic};
 use crate::model::{Gate, Hook, Protocol, duration};
+use crate::redact;
 
 /// What stands in place of a secret. The reader refuses it, so that it is never sent by mistake.
 pub const REMOVED: &str = "<removed>";
@@ -38,7 +39,9 @@ impl Scenario {
             })),
         }));
         // JSON is YAML too.
-        serde_saphyr::to_string(&document).unwrap_or_else(|_| format!("{document:#}\n"))
+        serde_saphyr::to_string(&document)
+            .unwrap_or_else(|_| format!("{document:#}\n"))
+            .replace(redact::HIDDEN, REMOVED)
     }
 }
 
@@ -66,7 +69,7 @@ fn cluster(target: &Cluster) -> Value {
         "service": target.service,
         "port": target.port.as_ref().map(ToString::to_string),
         "container": target.container,
-        "patch": target.patch.as_ref().map(without_values),
+        "patch": target.patch.as_ref().map(redact::object),
         "preStop": target.pre_stop.as_ref().map(hook),
         "grace": length(target.grace),
         "readyTimeout": length(target.ready_timeout),
@@ -76,9 +79,9 @@ fn cluster(target: &Cluster) -> Value {
 
 fn local(target: &Local) -> Value {
     present(json!({
-        "command": target.command,
+        "command": redact::command(&target.command),
         "workingDir": absolute(&target.directory),
-        "env": target.env.keys().map(|name| (name, REMOVED)).collect::<Value>(),
+        "env": target.env.iter().map(|(name, value)| (name, variable(name, value))).collect::<Value>(),
         "replicas": target.replicas,
         "ready": target.ready.as_deref().map(without_query),
         "readyTimeout": format_duration(target.ready_timeout),
@@ -94,27 +97,17 @@ fn hook(hook: &Hook) -> Value {
     match hook {
         Hook::None => "none".into(),
         Hook::Sleep(length) => format!("sleep {}", format_duration(duration(*length))).into(),
-        Hook::Exec(command) => json!({"exec": {"command": command}}),
-        Hook::HttpGet(handler) => json!({"httpGet": without_values(handler)}),
+        Hook::Exec(command) => json!({"exec": {"command": redact::command(command)}}),
+        Hook::HttpGet(handler) => redact::object(&json!({"httpGet": handler})),
     }
 }
 
 fn without_query(path: &str) -> String {
-    path.split_once('?').map_or_else(|| path.to_owned(), |(path, _)| format!("{path}?{REMOVED}"))
+    redact::text(&path.split_once('?').map_or_else(|| path.to_owned(), |(path, _)| format!("{path}?{REMOVED}")))
 }
 
-/// Kubernetes keeps the text of a variable or a header under `value`.
-fn without_values(json: &Value) -> Value {
-    let entry = |key: &str, value: &Value| match (key, value.as_str()) {
-        ("value", Some(_)) => REMOVED.into(),
-        ("path", Some(path)) => without_query(path).into(),
-        _ => without_values(value),
-    };
-    match json {
-        Value::Array(items) => items.iter().map(without_values).collect(),
-        Value::Object(entries) => entries.iter().map(|(key, value)| (key, entry(key, value))).collect(),
-        other => other.clone(),
-    }
+fn variable(name: &str, value: &Secret) -> Value {
+    if value.is_typed() { redact::variable(name, &value.text()).into() } else { value.written() }
 }
 
 fn headers(headers: &[(String, Secret)]) -> Value {
@@ -216,12 +209,11 @@ fn step(step: &Step) -> Value {
         Action::Rollout(Rollout::Image { image, container }) => {
             ("rollout", json!({"image": image, "container": container}))
         }
-        Action::Rollout(Rollout::Patch(patch)) => ("rollout", json!({"patch": without_values(patch)})),
+        Action::Rollout(Rollout::Patch(patch)) => ("rollout", json!({"patch": redact::object(patch)})),
         Action::Rollout(Rollout::Undo) => ("rollout", "undo".into()),
         Action::Scale { replicas } => ("scale", json!({"replicas": replicas})),
         Action::Exec { command, directory } => {
-            let words = command.iter().take(1).map(String::as_str).chain((command.len() > 1).then_some(REMOVED));
-            ("exec", json!({"command": words.collect::<Value>(), "workingDir": absolute(directory)}))
+            ("exec", json!({"command": redact::command(command), "workingDir": absolute(directory)}))
         }
         Action::Http { method, url, headers: sent, body } => (
             "http",

@@ -6,6 +6,7 @@ use tokio::sync::{mpsc, watch};
 
 use crate::history::{Endpoint, EndpointChange, Happening, Pod, Record};
 use crate::model::Clock;
+use crate::redact;
 
 /// The target as last told.
 #[derive(Debug, Clone, Default)]
@@ -43,6 +44,7 @@ impl Feed {
     pub fn tell(&self, what: Happening) {
         let is_news = match &what {
             Happening::Pod(pod) => {
+                redact::keep_pod_name(&pod.name);
                 self.view.send_if_modified(|view| view.pods.insert(pod.uid.clone(), pod.clone()).as_ref() != Some(pod))
             }
             _ => true,

@@ -17,7 +17,7 @@ use crate::objects::{containers, grace, pod_spec};
 use crate::scenario::manifest::{confine, read_manifest_path};
 use crate::scenario::suggest::{advice, either, quoted};
 use crate::scenario::yaml::{Node, Read};
-use crate::scenario::{Cluster, Local, Manifest, Target, Workload, keys, limits};
+use crate::scenario::{Cluster, Local, Manifest, Secret, Target, Workload, keys, limits};
 
 const CLUSTER_KEYS: [&str; 9] =
     ["workload", "manifests", "ignoreNamespace", "namespace", "service", "port", "container", "patch", "signalLog"];
@@ -73,12 +73,12 @@ fn parse_signal(typed: &str) -> Result<String, String> {
     }
 }
 
-fn environment(node: &Node, files: &Files) -> Read<BTreeMap<String, String>> {
+fn environment(node: &Node, files: &Files) -> Read<BTreeMap<String, Secret>> {
     let entries = node.entries().ok_or_else(|| node.mistake("`env` is a mapping, as `{LOG_LEVEL: debug}`"))?;
     let variable = |(key, value): &(Node, Node)| match text(key)? {
         name if name.contains('=') || value.is_null() => Err(key.mistake("a variable reads `NAME: value`")),
         name if name == "PORT" => Err(key.mistake("each replica gets a PORT of its own; leave it out")),
-        name => Ok((name, String::from_utf8_lossy(files.line(value)?.reveal()).into_owned())),
+        name => Ok((name, files.line(value)?)),
     };
     entries.iter().map(variable).collect()
 }

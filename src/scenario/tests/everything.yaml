@@ -55,6 +55,7 @@ steps:
   - http: {url: {file: url}, method: PUT, headers: {A: {file: token}}, body: {file: token}, timeout: 9s}
 gates:
   - p99{phase=hook, traffic=orders, step=drain} < 300ms
+defaultGates: false
 require: [inFlight]
 warmup: {timeout: 20s, tolerate: 1%}
 agent: {network: pod, image: "registry.example/draingauge:1", node: worker, replicas: 2}

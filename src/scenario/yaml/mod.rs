@@ -98,7 +98,7 @@ impl Node {
         match &self.value {
             Value::List(items) => items.iter().find_map(|item| item.find(text)),
             Value::Map(entries) => entries.iter().find_map(|(_, value)| value.find(text)),
-            _ => self.scalar().is_some_and(|scalar| scalar.ends_with(text)).then_some(self),
+            _ => self.scalar().is_some_and(|scalar| scalar.contains(text)).then_some(self),
         }
     }
 }

@@ -21,7 +21,7 @@ pub fn early_exit(target: &Local, code: i32) -> String {
 
 pub fn never_ready(target: &Local, address: SocketAddr, unready: &Unready) -> String {
     let (command, limit) = (shown(&target.command), target.ready_timeout.as_secs_f64());
-    let path = target.ready.as_deref().unwrap_or("/");
+    let path = target.ready.as_deref().and_then(|path| path.split('?').next()).unwrap_or("/");
     let (what, fix) = match unready {
         Unready::NotListening if is_given_the_port(target) => {
             (format!("did not listen on {address}"), "It must listen on 127.0.0.1, and not on IPv6 alone.")
@@ -31,6 +31,9 @@ pub fn never_ready(target: &Local, address: SocketAddr, unready: &Unready) -> St
             format!("did not answer GET {path}"),
             "If it does not speak plain HTTP/1.1, leave out `ready`: then an open port is enough.",
         ),
+        Unready::RedirectLoop => {
+            (format!("redirected GET {path} ten times in a row"), "Set `ready` to a path that answers by itself.")
+        }
         Unready::Status(status) => {
             (format!("answered GET {path} only with {status}"), "Set `ready` to a path that gives 2xx or 3xx.")
         }
@@ -39,5 +42,6 @@ pub fn never_ready(target: &Local, address: SocketAddr, unready: &Unready) -> St
 }
 
 fn is_given_the_port(target: &Local) -> bool {
-    target.command.iter().chain(target.env.values()).any(|word| with_port(word, 0) != *word)
+    let values = target.env.values().map(|value| value.text().into_owned());
+    target.command.iter().cloned().chain(values).any(|word| with_port(&word, 0) != word)
 }

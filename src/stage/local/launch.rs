@@ -8,7 +8,8 @@ use tokio::process::Command;
 
 use super::reaper::Program;
 use crate::error::{Error, Result};
-use crate::model::Hook;
+use crate::model::{Hook, command_line};
+use crate::redact;
 use crate::scenario::Local;
 
 /// Ways for `unshare` to make a PID namespace. Root needs no user namespace, in which it could not change its user.
@@ -59,7 +60,7 @@ impl Launcher {
             command.splice(0..0, OWN_PROC.map(String::from));
         }
         let mut env = BTreeMap::from([("HOSTNAME".to_owned(), name.to_owned())]);
-        env.extend(target.env.iter().map(|(key, value)| (key.clone(), with_port(value, port))));
+        env.extend(target.env.iter().map(|(key, value)| (key.clone(), with_port(&value.text(), port))));
         env.insert("PORT".into(), port.to_string());
         Program { command, env }
     }
@@ -109,7 +110,7 @@ pub fn with_port(text: &str, port: u16) -> String {
 }
 
 pub fn shown(command: &[String]) -> String {
-    shlex::try_join(command.iter().map(String::as_str)).unwrap_or_else(|_| command.join(" "))
+    command_line(&redact::command(command))
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! The driver's end of the pipes to a reaper.
 
-use std::fs::File;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
@@ -11,6 +10,7 @@ use tokio::process::{Child, Command};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 
+use super::logs::Log;
 use super::reaper::{Order, Report};
 use crate::error::{Error, Result};
 use crate::history::Exit;
@@ -44,15 +44,16 @@ impl Link {
     pub fn open(
         mut reaper: Command,
         directory: &Path,
-        log: File,
+        log: &Log,
         clock: Clock,
     ) -> Result<(Self, impl Future<Output = ()> + use<>)> {
         if !directory.as_os_str().is_empty() {
             reaper.current_dir(directory);
         }
         // In a group of its own it gets no Ctrl-C from the terminal, and survives a signal to the driver's group.
-        reaper.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
-        let child = reaper.spawn().map_err(|error| Error::Harness(format!("cannot start a replica: {error}")))?;
+        reaper.process_group(0).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let child = log.writer().and_then(|log| reaper.stderr(log).spawn());
+        let child = child.map_err(|error| Error::Harness(format!("cannot start a replica: {error}")))?;
         let (orders, to_write) = unbounded_channel();
         let (read, reports) = unbounded_channel();
         Ok((Self::new(clock, orders, reports), carry(child, to_write, read)))

@@ -10,7 +10,6 @@ pub mod reaper;
 mod replica;
 mod stop;
 
-use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::launch::Launcher;
-use self::logs::Logs;
+pub use self::logs::Logs;
 use self::ports::Ports;
 use self::replica::{Replica, Setting};
 use super::{Feed, Problem, Stage};
@@ -34,10 +33,10 @@ use crate::traffic::{Destination, Handle, Plan, Share};
 /// How long a start may take before the user is told what it waits for.
 const PATIENCE: Duration = Duration::from_secs(4);
 
-pub struct LocalStage {
+pub struct LocalStage<'a> {
     target: Local,
     feed: Feed,
-    logs: Logs,
+    logs: &'a mut Logs,
     ports: Ports,
     /// Set by `prepare`.
     setting: Option<Arc<Setting>>,
@@ -49,12 +48,12 @@ pub struct LocalStage {
     closing: CancellationToken,
 }
 
-impl LocalStage {
-    pub fn new(target: Local, feed: Feed, output_dir: PathBuf) -> Self {
+impl<'a> LocalStage<'a> {
+    pub fn new(target: Local, feed: Feed, logs: &'a mut Logs) -> Self {
         Self {
             target,
             feed,
-            logs: Logs::new(output_dir),
+            logs,
             ports: Ports::new(),
             setting: None,
             replicas: Vec::new(),
@@ -156,7 +155,7 @@ async fn all_gone(replicas: &[Replica]) -> Result<()> {
     try_join_all(replicas.iter().map(Replica::gone)).await.map(drop)
 }
 
-impl Stage for LocalStage {
+impl Stage for LocalStage<'_> {
     async fn prepare(&mut self) -> Result<StageFacts> {
         let launcher = Launcher::new(&self.target).await?;
         self.setting = Some(Arc::new(Setting::new(self.target.clone(), self.feed.clone(), launcher)?));
@@ -169,7 +168,6 @@ impl Stage for LocalStage {
     }
 
     async fn start_traffic(&mut self, traffic: &[Traffic]) -> Result<Handle> {
-        self.logs.hide_secrets_of(traffic);
         let plan = Plan {
             traffic: traffic.to_vec(),
             destination: Destination { host: "localhost".into(), port: 80, ..Destination::default() },
@@ -198,6 +196,6 @@ impl Stage for LocalStage {
         self.closing.cancel();
         self.tasks.close();
         self.tasks.wait().await;
-        self.logs.scrub()
+        Ok(())
     }
 }

@@ -180,7 +180,7 @@ impl Family {
         loop {
             match wait(WaitOptions::NOHANG) {
                 Ok(Some((pid, status))) if pid == self.main => self.code = Some(exit_code(status)),
-                Ok(Some((pid, status))) if Some(pid) == self.hook => {
+                Ok(Some((pid, status))) if Some(pid) == self.hook && self.code.is_none() => {
                     let code = exit_code(status);
                     report(&Report::HookEnded { failure: (code != 0).then(|| format!("it exited with {code}")) });
                 }

@@ -1,7 +1,6 @@
 //! One replica's life, told as a pod's.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::advice::{early_exit, never_ready};
 use super::launch::Launcher;
 use super::link::Link;
-use super::logs::{Log, last_output};
+use super::logs::Log;
 use super::probe::Prober;
 use super::reaper::Order;
 use super::stop::{Handler, Progress, Stop, signal_named};
@@ -72,10 +71,10 @@ impl Replica {
         closing: CancellationToken,
     ) -> Result<(Self, impl Future<Output = ()> + use<>)> {
         let Setting { target, feed, launcher, .. } = &*setting;
-        let (mut link, carrier) = Link::open(launcher.reaper(), &target.directory, log.file, feed.clock)?;
+        let (mut link, carrier) = Link::open(launcher.reaper(), &target.directory, &log, feed.clock)?;
         link.order(Order::Start(launcher.program(target, &target.command, &name, port)));
         let container =
-            Container { name: CONTAINER.into(), serves: true, hook: target.pre_stop.public(), ..Container::default() };
+            Container { name: CONTAINER.into(), serves: true, hook: target.pre_stop.clone(), ..Container::default() };
         let pod = Pod {
             uid: name.clone(),
             name: name.clone(),
@@ -88,7 +87,7 @@ impl Replica {
         };
         let (deletions, deleted) = mpsc::unbounded_channel();
         let (states, state) = watch::channel(State::Starting);
-        let life = Life { setting, name: name.clone(), address: (Ipv4Addr::LOCALHOST, port).into(), log: log.path };
+        let life = Life { setting, name: name.clone(), address: (Ipv4Addr::LOCALHOST, port).into(), log };
         let live = async move {
             life.setting.feed.tell(Happening::Pod(pod));
             if let Some(outcome) = closing.run_until_cancelled(life.run(&mut link, deleted, &states)).await {
@@ -124,7 +123,7 @@ struct Life {
     setting: Arc<Setting>,
     name: String,
     address: SocketAddr,
-    log: PathBuf,
+    log: Log,
 }
 
 impl Life {
@@ -172,7 +171,7 @@ impl Life {
                 Err(unready) => never_ready(target, self.address, &unready),
             },
         };
-        Err(Error::Input(format!("{problem}\n{}", last_output(&self.log))))
+        Err(Error::Input(format!("{problem}\n{}", self.log.last_output())))
     }
 
     async fn terminate(&self, link: &mut Link, how: Disruption, grace: Duration) -> Result<()> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::future::{BoxFuture, FutureExt, pending, ready};
 use rustix::process::Signal;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::link::{Link, News};
 use super::reaper::{Order, Program};
@@ -15,6 +15,8 @@ use crate::model::{Bounds, Clock, LEAST_AFTER_SIGNAL, duration};
 
 /// The kubelet gives this much even to a pod that was deleted by force.
 const LEAST_GRACE: Duration = Duration::from_secs(1);
+/// A program that dies takes its hook with it, and the hook's failure is known first.
+const DYING: Duration = Duration::from_millis(50);
 
 pub enum Handler<'a> {
     None,
@@ -75,7 +77,12 @@ impl Stop {
                     state
                 }
                 (State::Hook, Some(News::HookEnded { failure })) => {
-                    failure.into_iter().for_each(|reason| tell(Progress::HookFailed(reason)));
+                    if let Some(reason) = failure {
+                        if let Ok(exit) = timeout(DYING, link.exit()).await {
+                            return exit;
+                        }
+                        tell(Progress::HookFailed(reason));
+                    }
                     self.signal(link, grace, began)
                 }
                 // An overrun records no event, whenever and however the hook then ends.

@@ -196,7 +196,8 @@ impl Search {
             Some(Cause::CapacityGap | Cause::NodeWithoutEndpoint | Cause::SidecarExitsFirst | Cause::Undetermined)
             | None => back_to_generous(),
             Some(
-                Cause::KeepaliveRace
+                Cause::Crashed
+                | Cause::KeepaliveRace
                 | Cause::SignalIgnored
                 | Cause::StreamHoldsPod
                 | Cause::NoCloseFrame

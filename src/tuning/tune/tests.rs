@@ -114,7 +114,7 @@ fn a_hook_of_the_workloads_own_is_kept_unless_it_fails() {
     let own = Hook::Exec(vec!["sh".into(), "-c".into(), "drain".into()]);
     let times = [0.5, 0.1, 0.01];
     assert_eq!(search(own.clone(), needing(0, Cause::RoutingLag, times)).2, own);
-    assert_eq!(search(own.clone(), needing(1, Cause::RoutingLag, times)).2.to_string(), "exec sh -c sleep 2; drain");
+    assert_eq!(search(own.clone(), needing(1, Cause::RoutingLag, times)).2.to_string(), "exec sh -c 'sleep 2; drain'");
     assert_eq!(search(own, needing(1, Cause::HookFailed, times)).2, Hook::Sleep(2 * SECOND));
     let call = Hook::HttpGet(serde_json::json!({"path": "/drain"}));
     assert_eq!(causes(&search(call, needing(1, Cause::RoutingLag, times)).0), [Cause::RoutingLag]);

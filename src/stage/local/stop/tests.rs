@@ -10,7 +10,14 @@ use crate::model::MILLISECOND;
 enum Hook {
     None,
     Sleep(u64),
-    Exec { lasts: u64, fails: bool },
+    Exec {
+        lasts: u64,
+        fails: bool,
+    },
+    /// The program dies, and so its hook fails, which is reported first.
+    CutShort {
+        at: u64,
+    },
 }
 
 /// Stops a pretended program that exits `drain` after its signal, and returns what happened to it, and when.
@@ -32,6 +39,10 @@ async fn stop(hook: Hook, grace: u64, drain: u64) -> (Vec<(&'static str, i64)>, 
                     seen.push(("hook", now()));
                     after(lasts, Report::HookEnded { failure: fails.then(String::new) });
                 }
+                (Order::Hook(_), Hook::CutShort { at }) => {
+                    after(at, Report::HookEnded { failure: Some(String::new()) });
+                    after(at + 5, Report::Exited { code: 139 });
+                }
                 (Order::Ping { sent }, _) => outbox.send(Report::Alive { sent }).unwrap_or_default(),
                 (Order::Signal { sent, number }, _) => {
                     assert_eq!(number, Signal::QUIT.as_raw());
@@ -50,7 +61,7 @@ async fn stop(hook: Hook, grace: u64, drain: u64) -> (Vec<(&'static str, i64)>, 
     let handler = match hook {
         Hook::None => Handler::None,
         Hook::Sleep(length) => Handler::Outside(sleep(ms(length)).map(|()| None).boxed()),
-        Hook::Exec { .. } => Handler::Exec(Program::default()),
+        Hook::Exec { .. } | Hook::CutShort { .. } => Handler::Exec(Program::default()),
     };
     let mut link = Link::new(clock, orders, reports);
     let mut events = Vec::new();
@@ -100,10 +111,17 @@ async fn a_hook_of_any_kind_is_given_up_at_the_grace_with_no_event() {
 #[tokio::test(start_paused = true)]
 async fn a_failed_hook_is_told_and_not_tried_again() {
     let (events, _) = stop(Hook::Exec { lasts: 50, fails: true }, 5000, NEVER).await;
-    assert_eq!(events, [("hook", 0), ("failed", 50), ("signal", 50), ("kill", 5050)]);
+    assert_eq!(events, [("hook", 0), ("failed", 100), ("signal", 100), ("kill", 5100)]);
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_force_delete_leaves_one_second_for_the_hook_and_two_for_the_program() {
     assert_eq!(stop(Hook::Sleep(5000), 0, NEVER).await.0, [("signal", 1000), ("kill", 3000)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_program_that_dies_in_its_hook_gets_no_signal_and_its_hook_is_not_blamed() {
+    let (events, exit) = stop(Hook::CutShort { at: 402 }, 5000, NEVER).await;
+    assert_eq!((events, exit.code), (vec![], 139));
+    assert_eq!(exit.finished, Some(Bounds { earliest: 400 * MILLISECOND, latest: 407 * MILLISECOND }));
 }

@@ -1,0 +1,202 @@
+//! The pass over records, on their way into a history and out of one, and over a stored summary.
+
+use std::borrow::Cow;
+
+use foldhash::HashMap;
+use serde_json::Value;
+
+use super::shape::pattern;
+use super::{HIDDEN, Secrets, keep_pod_name, learn, shared};
+use crate::history::{Ending, Event, Happening, Note, Peer, Record, Replay, StageFacts};
+use crate::model::{Hook, StepFacts};
+
+/// A server that answers differently each time must not fill the memory.
+const MOST_REMEMBERED: usize = 10_000;
+
+/// For each text that has been seen, what stands in its place, if anything. Millions of requests share a few texts.
+#[derive(Default)]
+struct Seen(HashMap<String, Option<String>>);
+
+impl Seen {
+    fn replacement(&mut self, text: Option<&String>, redact: fn(&str) -> String) -> Option<String> {
+        let text = text?;
+        if let Some(replacement) = self.0.get(text) {
+            return replacement.clone();
+        }
+        if self.0.len() >= MOST_REMEMBERED {
+            self.0.clear();
+        }
+        let replacement = Some(redact(text)).filter(|redacted| redacted != text);
+        self.0.insert(text.clone(), replacement.clone());
+        replacement
+    }
+}
+
+#[derive(Default)]
+pub struct RecordRedactor {
+    names: Seen,
+    details: Seen,
+}
+
+impl RecordRedactor {
+    pub fn records(&mut self, records: &[Record]) -> Vec<Record> {
+        records.iter().map(|record| self.record(record).into_owned()).collect()
+    }
+
+    fn record<'r>(&mut self, record: &'r Record) -> Cow<'r, Record> {
+        let (peer, detail) = match record {
+            Record::Event(raw) => return Cow::Owned(Record::Event(event(raw).into())),
+            Record::Request(request) => (&request.peer, request.detail.as_ref()),
+            Record::Stream(stream) => (&stream.peer, stream.detail.as_ref()),
+            Record::Connection(connection) => (&connection.peer, None),
+            Record::Echo(echo) => (&echo.peer, None),
+        };
+        let name = self.names.replacement(peer.answered_by.as_ref(), pod_header);
+        let detail = self.details.replacement(detail, super::text);
+        if name.is_none() && detail.is_none() {
+            return Cow::Borrowed(record);
+        }
+        let mut record = record.clone();
+        let replace = |peer: &mut Peer, old: &mut Option<String>| {
+            peer.answered_by = name.or(peer.answered_by.take());
+            *old = detail.or(old.take());
+        };
+        match &mut record {
+            Record::Event(_) => {}
+            Record::Request(request) => replace(&mut request.peer, &mut request.detail),
+            Record::Stream(stream) => replace(&mut stream.peer, &mut stream.detail),
+            Record::Connection(connection) => replace(&mut connection.peer, &mut None),
+            Record::Echo(echo) => replace(&mut echo.peer, &mut None),
+        }
+        Cow::Owned(record)
+    }
+}
+
+/// A value that is hidden still shows that a pod answered, and not a proxy.
+fn pod_header(value: &str) -> String {
+    let redactor = shared();
+    let is_host = pattern!(r"^(?:[a-z0-9]{{0,20}}[.:\[\]-])*[a-z0-9]{{0,20}}$").is_match(value);
+    if redactor.is_pod_name(value) || is_host && redactor.known_in(value).is_empty() { value } else { HIDDEN }.into()
+}
+
+fn event(event: &Event) -> Event {
+    let redactor = shared();
+    let clean = |text: &mut String| *text = redactor.text(text);
+    let mut event = event.clone();
+    match &mut event.what {
+        Happening::Run(run) => {
+            run.traffic.iter_mut().for_each(|traffic| clean(&mut traffic.path));
+            for step in &mut run.steps {
+                if let StepFacts::Exec { program } = step {
+                    *program = redactor.line(program);
+                }
+            }
+            if let StageFacts::Local { command, .. } = &mut run.stage {
+                *command = redactor.line(command);
+            }
+        }
+        Happening::Pod(pod) => pod.containers.iter_mut().for_each(|it| it.hook = redactor.hook(&it.hook)),
+        Happening::StepEnded { problem, .. } => problem.iter_mut().for_each(clean),
+        Happening::Warning(warning) => [&mut warning.message, &mut warning.fix].into_iter().for_each(clean),
+        Happening::Ended(Ending::Broke(text))
+        | Happening::EvictionRefused { reason: text, .. }
+        | Happening::Notice { message: text, .. }
+        | Happening::Gap { reason: text }
+        | Happening::Note(
+            Note::AgentStreamResumed { error: text } | Note::LogUnreadable { error: text } | Note::Sentence(text),
+        ) => clean(text),
+        Happening::Note(
+            Note::UnframedBodies { .. }
+            | Note::NotServing { .. }
+            | Note::ConntrackMissedSome
+            | Note::HooksLeftOut { .. }
+            | Note::ResetAfterResponses
+            | Note::FewDescriptors { .. }
+            | Note::SignalNotLogged { .. },
+        ) => {}
+        Happening::Clock { .. }
+        | Happening::AwaitingStart
+        | Happening::TrafficStarted
+        | Happening::WarmedUp { .. }
+        | Happening::Expected { .. }
+        | Happening::StepStarted { .. }
+        | Happening::TrafficStopped
+        | Happening::Scheduled { .. }
+        | Happening::Ended(Ending::Complete | Ending::Interrupted)
+        | Happening::Endpoints(_)
+        | Happening::Disrupted { .. }
+        | Happening::Observed { .. }
+        | Happening::Listener { .. }
+        | Happening::Answered { .. }
+        | Happening::Stall { .. } => {}
+    }
+    event
+}
+
+/// A history as it may be shown. One that an earlier version wrote holds its hooks, commands and messages raw.
+pub struct Redacted<H>(H);
+
+impl<H: Replay> Redacted<H> {
+    /// Learns the secrets of the history's own hooks and command, which its messages may repeat.
+    pub fn new(history: H) -> Self {
+        let (mut secrets, mut hooks) = (Secrets::default(), Vec::new());
+        history.events(&mut |event| {
+            if let Happening::Run(run) = &event.what
+                && let StageFacts::Local { command, .. } = &run.stage
+            {
+                secrets.command(std::slice::from_ref(command));
+            } else if let Happening::Pod(pod) = &event.what {
+                keep_pod_name(&pod.name);
+                for container in &pod.containers {
+                    hooks.extend((!hooks.contains(&container.hook)).then(|| container.hook.clone()));
+                }
+            }
+        });
+        hooks.iter().for_each(|hook| secrets.hook(hook));
+        learn(secrets);
+        Self(history)
+    }
+}
+
+impl<H: Replay> Replay for Redacted<H> {
+    fn replay(&self, each: &mut dyn FnMut(&Record)) {
+        let mut redactor = RecordRedactor::default();
+        self.0.replay(&mut |record| each(&redactor.record(record)));
+    }
+
+    fn events(&self, each: &mut dyn FnMut(&Event)) {
+        self.0.events(&mut |raw| each(&event(raw)));
+    }
+}
+
+/// A summary.json as it may be shown. One that an earlier version wrote holds its hooks and command raw.
+#[allow(dead_code)]
+pub fn summary(summary: &mut Value) {
+    let mut secrets = Secrets::default();
+    each_text("", summary, &mut |key, text| match (key, text.strip_prefix("exec ")) {
+        ("hook", Some(line)) => secrets.hook(&Hook::Exec(vec![line.to_owned()])),
+        ("command", _) => secrets.command(std::slice::from_ref(text)),
+        ("pod", _) => keep_pod_name(text),
+        _ => {}
+    });
+    learn(secrets);
+    let redactor = shared();
+    each_text("", summary, &mut |key, text| match key {
+        "hook" => *text = redactor.hook_line(text),
+        "command" => *text = redactor.line(text),
+        "headline" | "evidence" | "fix" | "yaml" | "notes" | "text" | "message" | "problem" | "hookFailure"
+        | "path" => {
+            *text = redactor.text(text);
+        }
+        _ => {}
+    });
+}
+
+fn each_text(key: &str, json: &mut Value, visit: &mut dyn FnMut(&str, &mut String)) {
+    match json {
+        Value::String(text) => visit(key, text),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_text(key, item, visit)),
+        Value::Object(entries) => entries.iter_mut().for_each(|(key, value)| each_text(key, value, visit)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
+}
