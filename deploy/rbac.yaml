@@ -22,7 +22,7 @@ rules:
   # The agent, and the stream to it. Kubernetes cannot narrow exec to pods whose names are not yet known.
   - {apiGroups: [batch], resources: [jobs], verbs: [create, delete]}
   - {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
-  # `rollout`, `scale`, and overrides of the hook and the grace. `update` undoes them.
+  # `rollout`, `scale`, and overrides of the preStop hook and the grace period. `update` undoes them.
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, patch, update]}
   - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
   # `delete`, `evict` and `drain`.
@@ -30,8 +30,9 @@ rules:
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   # `signalLog`, and the last output of a pod that crashes.
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
-  # Warnings about disruption budgets.
+  # Warnings about disruption budgets, and waiting for the replicas that an autoscaler keeps.
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

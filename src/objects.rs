@@ -16,6 +16,12 @@ pub fn words(list: &Value) -> Vec<&str> {
     items(list).iter().map(text).collect()
 }
 
+/// For a message that offers choices.
+pub fn listed(choices: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let choices: Vec<_> = choices.into_iter().map(|choice| choice.as_ref().to_owned()).collect();
+    if choices.is_empty() { "none".into() } else { choices.join(", ") }
+}
+
 pub fn name(object: &Value) -> &str {
     text(&object["metadata"]["name"])
 }

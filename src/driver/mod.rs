@@ -99,7 +99,7 @@ pub async fn rehearse(scenario: &Scenario, options: &Options) -> Result<String> 
     let mut lines = match &scenario.target {
         Target::None => vec!["Target: none; traffic is sent from this host and only measured".to_owned()],
         Target::Local(local) => vec![format!("Would start {} × {} on this host", local.replicas, local.command[0])],
-        Target::Cluster(target) => crate::stage::kubernetes::rehearse(scenario, target, &options.access).await?,
+        Target::Cluster(target) => crate::stage::kubernetes::dry_run(scenario, target, &options.access).await?,
     };
     lines.extend(scenario.traffic.iter().map(|traffic| format!("Would send {}", facts::describe(traffic))));
     lines.extend(scenario.steps.iter().zip(1..).map(|(step, number)| format!("Step {number}: {}", step.action)));

@@ -37,7 +37,6 @@ pub fn learn(secrets: Secrets) {
 }
 
 /// Learns what a Kubernetes object, or a part of one, holds.
-#[allow(dead_code)]
 pub fn learn_object(object: &Value) {
     let mut secrets = Secrets::default();
     secrets.object(object);
@@ -65,7 +64,6 @@ pub fn command(words: &[String]) -> Vec<String> {
 }
 
 /// A hook as it is recorded and shown: its programs, flags and sleeps.
-#[allow(dead_code)]
 pub fn hook(hook: &Hook) -> Hook {
     shared().hook(hook)
 }

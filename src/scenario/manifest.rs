@@ -58,10 +58,11 @@ impl Manifest {
         Some(Workload { kind, name: self.name().to_owned() })
     }
 
-    /// `helm template` prints a chart's tests, which an install does not create.
-    pub(super) fn is_helm_test(&self) -> bool {
-        let hooks = self.object["metadata"]["annotations"]["helm.sh/hook"].as_str();
-        hooks.is_some_and(|hooks| hooks.split(',').all(|hook| hook.trim().starts_with("test")))
+    /// The events at which Helm would create it, if it is a hook and none of them is part of an install.
+    fn hook_outside_install(&self) -> Option<&str> {
+        let events = self.object["metadata"]["annotations"]["helm.sh/hook"].as_str()?;
+        let is_install = |event: &str| matches!(event.trim().to_lowercase().as_str(), "pre-install" | "post-install");
+        (!events.split(',').any(is_install)).then_some(events)
     }
 
     pub(super) fn named_a_namespace(&self) -> bool {
@@ -167,6 +168,14 @@ fn collect(origin: &str, node: &Node, manifests: &mut Vec<Manifest>) -> Read<()>
     Ok(())
 }
 
+/// `helm template` prints the hooks of tests, upgrades, rollbacks and deletes too. Gives the names of what it removes.
+pub(super) fn keep_installed(manifests: &mut Vec<Manifest>) -> Vec<String> {
+    let describe = |it: &Manifest| Some(format!("{} {} ({})", it.kind(), it.name(), it.hook_outside_install()?));
+    let left_out = manifests.iter().filter_map(describe).collect();
+    manifests.retain(|manifest| manifest.hook_outside_install().is_none());
+    left_out
+}
+
 /// The kinds of Kubernetes' own that have no namespace. The stage asks the cluster about the rest.
 const CLUSTER_SCOPED: [&str; 26] = [
     "APIService",
@@ -221,4 +230,24 @@ pub(super) fn confine(manifests: &mut [Manifest], ignore_namespace: bool) -> Res
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_hooks_of_an_install_are_kept() {
+        let hooks = ["pre-install", "pre-upgrade, Post-Install", "pre-delete", "pre-upgrade,pre-rollback", "test"];
+        let job = |events| {
+            format!(
+                "{{apiVersion: batch/v1, kind: Job, metadata: {{name: j, annotations: {{helm.sh/hook: '{events}'}}}}}}"
+            )
+        };
+        let chart = hooks.map(job).join("\n---\n") + "\n---\n{apiVersion: v1, kind: Service, metadata: {name: web}}";
+        let mut manifests = read_manifests("chart", chart.as_bytes()).unwrap();
+        let left_out = keep_installed(&mut manifests);
+        assert_eq!(left_out, ["Job j (pre-delete)", "Job j (pre-upgrade,pre-rollback)", "Job j (test)"]);
+        assert_eq!(Vec::from_iter(manifests.iter().map(Manifest::kind)), ["Job", "Job", "Service"]);
+    }
 }

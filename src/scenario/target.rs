@@ -25,6 +25,8 @@ pub enum Target {
 pub struct Cluster {
     /// Applied in a namespace of the run's own. With none, the workload already runs.
     pub manifests: Vec<Manifest>,
+    /// A chart's hooks that an install would not run, as `Job migrate (pre-upgrade)`.
+    pub left_out: Vec<String>,
     /// Where the workload already runs; by default the context's namespace.
     pub namespace: Option<String>,
     pub workload: Workload,
@@ -48,6 +50,7 @@ impl Cluster {
     pub fn of(workload: Workload) -> Self {
         Self {
             manifests: Vec::new(),
+            left_out: Vec::new(),
             namespace: None,
             workload,
             service: None,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::manifest::{confine, read_manifest_path};
+use super::manifest::{confine, keep_installed, read_manifest_path};
 use super::text::read_text;
 use super::{Cluster, Manifest, Scenario, Target, limits, yaml};
 use crate::error::{Error, Result};
@@ -70,7 +70,9 @@ fn set_patch(cluster: &mut Cluster, document: Value) -> Result<(), String> {
 
 /// Each takes the place of the object of its kind and name, or is added.
 fn replace(cluster: &mut Cluster, mut manifests: Vec<Manifest>) -> Result<(), String> {
-    manifests.retain(|manifest| !manifest.is_helm_test());
+    cluster.left_out.extend(keep_installed(&mut manifests));
+    cluster.left_out.sort();
+    cluster.left_out.dedup();
     if manifests.is_empty() {
         return Err("it holds no objects".into());
     }

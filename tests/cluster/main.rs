@@ -12,6 +12,7 @@ mod manual;
 mod moments;
 mod outcome;
 mod safety;
+mod settings;
 mod steps;
 mod support;
 mod trap;

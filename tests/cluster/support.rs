@@ -46,7 +46,7 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-fn stdout_of(command: &mut Command, input: &str) -> String {
+pub fn stdout_of(command: &mut Command, input: &str) -> String {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}. See docs/kind.md"));
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
@@ -126,6 +126,16 @@ impl Cluster {
             std::fs::remove_file(archive).unwrap();
             name.trim().to_owned()
         })
+    }
+
+    /// The same image under a second name, which is enough for a new revision.
+    pub fn image_again(&self) -> String {
+        let next = format!("{}-next", self.image());
+        for node in list("nodes") {
+            let tag = ["ctr", "--namespace=k8s.io", "images", "tag", "--force", self.image(), &next];
+            stdout_of(Command::new("docker").args(["exec", node["metadata"]["name"].as_str().unwrap()]).args(tag), "");
+        }
+        next
     }
 }
 

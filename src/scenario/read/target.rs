@@ -14,7 +14,7 @@ use super::http::encoded_path;
 use super::secret::Files;
 use crate::model::{self, DEFAULT_GRACE, Hook, SECOND, micros, seconds};
 use crate::objects::{containers, grace, pod_spec};
-use crate::scenario::manifest::{confine, read_manifest_path};
+use crate::scenario::manifest::{confine, keep_installed, read_manifest_path};
 use crate::scenario::suggest::{advice, either, quoted};
 use crate::scenario::yaml::{Node, Read};
 use crate::scenario::{Cluster, Local, Manifest, Secret, Target, Workload, keys, limits};
@@ -93,7 +93,7 @@ fn cluster(fields: Fields, files: &Files) -> Read<Cluster> {
     } else {
         fields.refuse(&["ignoreNamespace"], "is for `manifests`, and there are none")?;
     }
-    let manifests = fields.read("manifests", |node| manifests(node, fields, files))?.unwrap_or_default();
+    let (manifests, left_out) = fields.read("manifests", |node| manifests(node, fields, files))?.unwrap_or_default();
     let workload = match manifests.is_empty() {
         true => parsed(fields.require("workload", "`deployment/web`; or `manifests`, or a `command`")?, str::parse)?,
         false => workload_among(fields, &manifests)?,
@@ -105,6 +105,7 @@ fn cluster(fields: Fields, files: &Files) -> Read<Cluster> {
     };
     let cluster = Cluster {
         manifests,
+        left_out,
         namespace: fields.read("namespace", object_name)?,
         workload,
         service: fields.read("service", service)?,
@@ -130,19 +131,20 @@ fn patch(node: &Node) -> Read<Value> {
     patch.ok_or_else(|| node.mistake("a patch of the workload reads `{spec: ...}`"))
 }
 
-fn manifests(node: &Node, fields: Fields, files: &Files) -> Read<Vec<Manifest>> {
+/// With the names of those that are left out.
+fn manifests(node: &Node, fields: Fields, files: &Files) -> Read<(Vec<Manifest>, Vec<String>)> {
     let mut manifests = Vec::new();
     for item in node.items() {
         let path = if item.scalar() == Some("-") { Path::new("-").to_owned() } else { files.path(item)? };
         manifests.extend(read_manifest_path(&path).map_err(|error| item.mistake(error.to_string()))?);
     }
-    manifests.retain(|manifest| !manifest.is_helm_test());
+    let left_out = keep_installed(&mut manifests);
     if manifests.is_empty() {
         return Err(node.mistake("the manifests hold no objects; if a command made them, check that it worked"));
     }
     let ignore_namespace = fields.read("ignoreNamespace", flag)?.unwrap_or(false);
     confine(&mut manifests, ignore_namespace).map_err(|why| node.mistake(why))?;
-    Ok(manifests)
+    Ok((manifests, left_out))
 }
 
 fn workload_among(fields: Fields, manifests: &[Manifest]) -> Read<Workload> {

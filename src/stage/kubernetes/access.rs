@@ -3,17 +3,16 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use http::header::{HeaderValue, USER_AGENT};
 use k8s_openapi::api::core::v1::Node;
 use kube::api::ListParams;
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::{Api, Client, Config};
+use kube::config::Kubeconfig;
+use kube::{Api, Client};
 
 use super::call::call;
+use super::kubeconfig::{Context, HOW_TO_START};
+use super::names::MANAGER;
 use crate::error::{Error, Result, root_cause};
-
-const HOW_TO_START: &str = "Start one with `kind create cluster`, or try the program with no cluster: \
-                            draingauge check -- COMMAND";
-const IN_CLUSTER: &str = "in-cluster";
 
 #[derive(Debug, Clone, Default)]
 pub struct Access {
@@ -35,14 +34,15 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(access: &Access) -> Result<Self> {
-        let (mut config, context, kubeconfig) = configure(access).await?;
+        let Context { name: context, mut config, alone: kubeconfig } =
+            Context::find(access.kubeconfig.as_deref(), access.context.as_deref())?;
+        // The API server names the manager of each field that we write after this.
+        config.headers.push((USER_AGENT, HeaderValue::from_static(MANAGER)));
         // Its retries would hide a refused eviction.
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(4));
-        if matches!(config.cluster_url.host(), Some("127.0.0.1" | "localhost" | "[::1]")) {
-            config.proxy_url = None;
-        }
-        let server = config.cluster_url.to_string();
+        let proxy = config.proxy_url.as_ref().and_then(|proxy| Some(format!(" through the proxy {}", proxy.host()?)));
+        let server = format!("{}{}", config.cluster_url, proxy.unwrap_or_default());
         let client = Client::try_from(config)
             .map_err(|error| Error::Input(format!("cannot use the context {context}: {}", root_cause(&error))))?;
         let version =
@@ -84,12 +84,7 @@ impl Connection {
     /// A kubeconfig that knows this context and no other.
     pub fn pinned_kubeconfig(&self, namespace: &str) -> Option<Kubeconfig> {
         let mut pinned = self.kubeconfig.clone()?;
-        pinned.contexts.retain(|context| context.name == self.context);
-        let context = pinned.contexts.first_mut()?.context.as_mut()?;
-        context.namespace = Some(namespace.into());
-        pinned.clusters.retain(|cluster| cluster.name == context.cluster);
-        pinned.auth_infos.retain(|user| Some(&user.name) == context.user.as_ref());
-        pinned.current_context = Some(self.context.clone());
+        pinned.contexts.first_mut()?.context.as_mut()?.namespace = Some(namespace.into());
         Some(pinned)
     }
 }
@@ -97,46 +92,4 @@ impl Connection {
 /// The container engine that runs a kind node, from an id such as `kind://docker/CLUSTER/NODE`.
 pub fn kind_engine(node: &Node) -> Option<&str> {
     node.spec.as_ref()?.provider_id.as_ref()?.strip_prefix("kind://")?.split('/').next()
-}
-
-async fn configure(access: &Access) -> Result<(Config, String, Option<Kubeconfig>)> {
-    let read = match &access.kubeconfig {
-        Some(path) => Ok(Kubeconfig::read_from(path).map_err(|error| {
-            Error::Input(format!("cannot read the kubeconfig {}: {}", path.display(), unreadable(&error)))
-        })?),
-        None => Kubeconfig::read(),
-    };
-    let kubeconfig = match read {
-        Ok(kubeconfig) => kubeconfig,
-        Err(error) => {
-            return match Config::incluster() {
-                Ok(config) if access.context.is_none() => Ok((config, IN_CLUSTER.into(), None)),
-                _ => Err(Error::Harness(format!(
-                    "there is no cluster: no kubeconfig could be read ({}). {HOW_TO_START}",
-                    unreadable(&error)
-                ))),
-            };
-        }
-    };
-    let known: Vec<_> = kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
-    let choices = if known.is_empty() { "none".into() } else { known.join(", ") };
-    let context = match access.context.as_ref().or(kubeconfig.current_context.as_ref()).filter(|name| !name.is_empty())
-    {
-        Some(name) if known.contains(&name.as_str()) => name.clone(),
-        Some(name) => return Err(Error::Input(format!("the kubeconfig has no context {name}. It has: {choices}"))),
-        None if known.is_empty() => {
-            return Err(Error::Harness(format!("there is no cluster: the kubeconfig has no context. {HOW_TO_START}")));
-        }
-        None => return Err(Error::Input(format!("no context is current. Choose one with --context: {choices}"))),
-    };
-    let options = KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
-    let config = Config::from_custom_kubeconfig(kubeconfig.clone(), &options)
-        .await
-        .map_err(|error| Error::Input(format!("cannot use the context {context}: {error}")))?;
-    Ok((config, context, Some(kubeconfig)))
-}
-
-/// A parser's message quotes the lines around its error, and a kubeconfig holds keys.
-fn unreadable(error: &kube::config::KubeconfigError) -> String {
-    root_cause(error).lines().next().unwrap_or_default().to_owned()
 }

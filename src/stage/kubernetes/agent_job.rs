@@ -2,19 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::RUN_LABEL;
+use super::names::{self, AGENT_LABEL, RUN_LABEL};
 use super::survey::Survey;
 use crate::agent::{SOCKET_FOLDER, image};
 use crate::scenario::{Action, AgentNetwork, Scenario};
 
-pub const AGENT_LABEL: &str = "draingauge/agent";
 const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 /// Only a last resort: an agent leaves by itself soon after its driver has.
 const DEADLINE_SECONDS: u32 = 25 * 3600;
-
-pub fn name(run: &str) -> String {
-    format!("draingauge-agent-{run}")
-}
 
 pub fn manifest(survey: &Survey, scenario: &Scenario, image: &str, owner: Value) -> Value {
     let replicas = scenario.agent.replicas.unwrap_or(1);
@@ -65,7 +60,7 @@ pub fn manifest(survey: &Survey, scenario: &Scenario, image: &str, owner: Value)
     json!({
         "apiVersion": "batch/v1",
         "kind": "Job",
-        "metadata": {"name": name(&survey.run), "labels": ours, "ownerReferences": [owner]},
+        "metadata": {"name": names::agent_job(&survey.run), "labels": ours, "ownerReferences": [owner]},
         "spec": {
             "completionMode": "Indexed",
             "completions": replicas,
@@ -87,9 +82,9 @@ pub fn manifest(survey: &Survey, scenario: &Scenario, image: &str, owner: Value)
 fn placement(survey: &Survey, scenario: &Scenario) -> Value {
     let by_name =
         |operator: &str, node: &String| json!({"key": "metadata.name", "operator": operator, "values": [node]});
-    let drained = scenario.steps.iter().filter_map(|step| match &step.action {
-        Action::Drain { node, .. } => node.as_ref(),
-        _ => None,
+    let drained = scenario.steps.iter().filter_map(|step| {
+        let Action::Drain { node, .. } = &step.action else { return None };
+        node.as_ref()
     });
     let chosen = scenario.agent.node.iter().map(|node| by_name("In", node));
     let fields: Vec<_> = chosen.chain(drained.map(|node| by_name("NotIn", node))).collect();

@@ -6,15 +6,16 @@ use futures::FutureExt;
 use futures::future::try_join_all;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::{ApiResource, AttachParams, AttachedProcess, DeleteParams, DynamicObject, ListParams, PostParams};
+use kube::api::{ApiResource, AttachParams, AttachedProcess, DynamicObject, ListParams, PostParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::Value;
 use tokio::io::DuplexStream;
 use tokio::time::{Instant, sleep};
 
-use super::call::{Failure, POLL, call, found, persist};
+use super::call::{POLL, call};
+use super::names::{self, AGENT_LABEL, RUN_LABEL};
 use super::survey::Survey;
-use super::{RUN_LABEL, agent_job, convert, diagnose};
+use super::{diagnose, pods};
 use crate::agent::{Dial, Link, Pipe, Undialable};
 use crate::error::{Error, Result};
 use crate::model::Clock;
@@ -30,24 +31,18 @@ pub async fn create(client: Client, namespace: String, job: Value) -> Result<()>
     Ok(())
 }
 
-pub async fn delete(client: &Client, namespace: &str, run: &str) -> Result<(), Failure> {
-    let (api, name) = (Api::<Job>::namespaced(client.clone(), namespace), agent_job::name(run));
-    let with_pods = DeleteParams::background();
-    found(persist(|| call("delete the agent's Job", api.delete(&name, &with_pods))).await).map(drop)
-}
-
 /// Gives the agents' pods, once all run.
 pub async fn await_running(survey: &Survey, count: u16) -> Result<Vec<Pod>> {
-    let ours = ListParams::default().labels(&format!("{RUN_LABEL}={},{}", survey.run, agent_job::AGENT_LABEL));
+    let ours = ListParams::default().labels(&format!("{RUN_LABEL}={},{AGENT_LABEL}", survey.run));
     let (began, mut looked) = (Instant::now(), Instant::now());
     loop {
         let pods = call("list the agent's pods", survey.namespaced::<Pod>().list(&ours)).await?.items;
-        if pods.iter().filter(|pod| convert::is_ready(pod)).count() == usize::from(count) {
+        if pods.iter().filter(|pod| pods::is_ready(pod)).count() == usize::from(count) {
             return Ok(pods);
         }
         if looked.elapsed() > diagnose::EVERY {
             looked = Instant::now();
-            let trouble = diagnose::trouble(survey, &pods, &agent_job::name(&survey.run)).await;
+            let trouble = diagnose::trouble(survey, &pods, &names::agent_job(&survey.run)).await;
             if trouble.is_final || began.elapsed() > START {
                 return Err(Error::Harness(format!(
                     "the agent did not start: {}. See `agent` in the scenario: its image, network and node",
@@ -61,7 +56,7 @@ pub async fn await_running(survey: &Survey, count: u16) -> Result<Vec<Pod>> {
 
 pub async fn link(survey: &Survey, pods: &[Pod], clock: Clock) -> Result<Vec<Link>> {
     let open = |(pod, index): (&Pod, u16)| {
-        Link::open(dial(survey.namespaced(), pod.name_any()), clock, index, convert::node_of(pod).cloned())
+        Link::open(dial(survey.namespaced(), pod.name_any()), clock, index, pods::node_of(pod).cloned())
     };
     try_join_all(pods.iter().zip(0..).map(open)).await
 }
@@ -80,7 +75,7 @@ async fn attach(pods: Api<Pod>, name: String) -> Result<Box<dyn Pipe>, Undialabl
     let by_name = ListParams::default().fields(&format!("metadata.name={name}"));
     match call("", pods.list(&by_name)).await.map(|listed| listed.items.into_iter().next()) {
         Ok(None) => Err(Undialable::ForGood("its pod was deleted".into())),
-        Ok(Some(pod)) if convert::has_ended(&pod) => Err(Undialable::ForGood("its pod has ended".into())),
+        Ok(Some(pod)) if pods::has_ended(&pod) => Err(Undialable::ForGood("its pod has ended".into())),
         _ => Err(Undialable::ForNow(failure.to_string())),
     }
 }

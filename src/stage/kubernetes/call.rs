@@ -6,6 +6,7 @@ use kube::core::Status;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::error::{Error, root_cause};
+use crate::redact;
 
 const DEADLINE: Duration = Duration::from_secs(10);
 /// Long enough for an API server to restart.
@@ -50,7 +51,8 @@ pub async fn call<T>(purpose: impl Into<String>, call: impl Future<Output = kube
         Ok(Err(error)) => (root_cause(&error), None),
         Err(_) => (format!("the API server did not answer within {DEADLINE:?}"), None),
     };
-    Err(Failure { purpose: purpose.into(), problem, status })
+    // An API server repeats the values that it refuses.
+    Err(Failure { purpose: purpose.into(), problem: redact::text(&problem), status })
 }
 
 /// A missing object is no failure.

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::patches::RESTARTED_AT;
+use super::seal::KEY_LABEL;
+use super::workload::RESTARTED_AT;
 use crate::objects::{items, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,8 +32,8 @@ pub fn between(before: &Value, after: &Value) -> Vec<Change> {
 
 fn collect(path: &mut Vec<String>, before: &Value, after: &Value, changes: &mut Vec<Change>) {
     let key = path.last().cloned().unwrap_or_default();
-    // Taking a restart's annotation away would roll the pods again.
-    if before == after || key == RESTARTED_AT {
+    // Taking a restart's annotation away would roll the pods again. The key must outlast the other changes.
+    if before == after || key == RESTARTED_AT || key == KEY_LABEL {
         return;
     }
     let names = |list: &Value| items(list).iter().map(|item| text(&item["name"]).to_owned()).collect::<Vec<_>>();
@@ -72,9 +73,11 @@ fn child<'a>(value: &'a Value, part: &str) -> &'a Value {
 
 /// Undoes `changes`, last first. Gives the paths that someone else has changed since, which are left as they are.
 pub fn revert(object: &mut Value, changes: &[Change]) -> Vec<String> {
+    let at =
+        |object: &Value, change: &Change| change.path.iter().fold(object, |value, part| child(value, part)).clone();
     let mut left = Vec::new();
     for change in changes.iter().rev() {
-        let now = change.path.iter().fold(&*object, |value, part| child(value, part));
+        let now = &at(object, change);
         let path = change.path.join(".");
         let undone = *now == change.before
             || (*now == change.after && !left.contains(&path) && put(object, &change.path, &change.before).is_some());
@@ -82,6 +85,9 @@ pub fn revert(object: &mut Value, changes: &[Change]) -> Vec<String> {
             left.push(path);
         }
     }
+    // An undoing that was cut short may have put it back already.
+    let first = |path: &String| changes.iter().find(|change| change.path.join(".") == *path);
+    left.retain(|path| first(path).is_none_or(|first| at(object, first) != first.before));
     left
 }
 
@@ -117,11 +123,13 @@ mod tests {
     }
 
     #[test]
-    fn several_edits_are_undone_back_to_the_first_state() {
+    fn several_edits_are_undone_back_to_the_first_state_however_often() {
         let first = web(2, json!({"name": "app", "image": "v1"}));
         let second = web(3, hooked("v1", json!({"sleep": {"seconds": 2}})));
         let mut third = web(5, hooked("v2", json!({"exec": {"command": ["true"]}})));
         let changes = [between(&first, &second), between(&second, &third)].concat();
+        assert_eq!(revert(&mut third, &changes), Vec::<String>::new());
+        assert_eq!(third, first);
         assert_eq!(revert(&mut third, &changes), Vec::<String>::new());
         assert_eq!(third, first);
     }

@@ -8,8 +8,9 @@ use kube::{Api, Client, ResourceExt};
 
 use super::access::{Access, Connection};
 use super::call::call;
-use super::undo::Entries;
-use super::{RUN_LABEL, journal, lease};
+use super::lease;
+use super::names::{NODE_LEASES, RUN_LABEL};
+use super::undo::{ANNOTATION, Entries};
 use crate::error::{Error, Result};
 
 /// A run as the cluster shows it.
@@ -65,8 +66,8 @@ async fn traces(client: &Client, only: Option<&str>) -> Result<Vec<Trace>> {
     let mut runs: Vec<_> = leases.iter().map(run_of).chain(own.iter().map(|(run, _)| run.clone())).collect();
     runs.sort();
     runs.dedup();
-    if only.is_some_and(|only| only != journal::NODE_LEASES)
-        && let Ok(nodes) = call("", Api::namespaced(client.clone(), journal::NODE_LEASES).list(&labelled)).await
+    if only.is_some_and(|only| only != NODE_LEASES)
+        && let Ok(nodes) = call("", Api::namespaced(client.clone(), NODE_LEASES).list(&labelled)).await
     {
         leases.extend(nodes);
     }
@@ -93,9 +94,9 @@ impl Trace {
     }
 
     async fn undo(&self, client: &Client, dry_run: bool, say: &impl Fn(&str) -> Result<()>) -> Result<()> {
-        let journaled = self.leases.iter().find(|lease| lease.annotations().contains_key(journal::ANNOTATION));
+        let journaled = self.leases.iter().find(|lease| lease.annotations().contains_key(ANNOTATION));
         let mut entries = match journaled {
-            Some(lease) => serde_json::from_str(&lease.annotations()[journal::ANNOTATION]).map_err(|error| {
+            Some(lease) => serde_json::from_str(&lease.annotations()[ANNOTATION]).map_err(|error| {
                 Error::Harness(format!("the journal in the Lease {} cannot be read: {error}", lease.name_any()))
             })?,
             None => Entries::default(),

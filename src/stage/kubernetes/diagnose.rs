@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::{Event, Pod};
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Event, Pod};
 use kube::ResourceExt;
 use kube::api::{ListParams, LogParams};
+use serde_json::json;
 
 use super::call::call;
-use super::convert;
+use super::pods;
 use super::survey::Survey;
+use crate::redact;
 
 /// How often a wait asks.
 pub const EVERY: Duration = Duration::from_secs(2);
@@ -24,9 +26,9 @@ pub struct Trouble {
 
 /// `owner` is the name of what makes the pods.
 pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
-    let waiting: Vec<_> =
-        pods.iter().filter(|pod| pod.metadata.deletion_timestamp.is_none() && !convert::is_ready(pod)).collect();
+    let waiting: Vec<_> = pods.iter().filter(|pod| pods::is_starting(pod)).collect();
     for pod in &waiting {
+        redact::learn_object(&json!(pod.spec));
         if let Some(trouble) = hopeless(survey, pod).await {
             return trouble;
         }
@@ -38,7 +40,7 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
     let events = call("", survey.namespaced::<Event>().list(&ListParams::default().fields(&about))).await;
     let mut events: Vec<_> = events.into_iter().flatten().collect();
     events.sort_by_key(|event| event.last_timestamp.as_ref().map(|at| at.0));
-    let said = |event: &Event| event.message.clone().unwrap_or_default().trim().trim_end_matches('.').to_owned();
+    let said = |event: &Event| redact::text(event.message.as_deref().unwrap_or_default().trim().trim_end_matches('.'));
     if let Some(pod) = waiting.first() {
         let warning = events.iter().rev().find(|event| event.type_.as_deref() == Some("Warning"));
         let why = warning.or(events.last()).map_or("no event says why".into(), said);
@@ -50,7 +52,7 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
             ..Trouble::default()
         };
     }
-    if let Some(pod) = pods.iter().find(|pod| pod.metadata.deletion_timestamp.is_some()) {
+    if let Some(pod) = pods.iter().find(|pod| pods::is_terminating(pod)) {
         return Trouble { text: format!("the pod {} is still terminating", pod.name_any()), ..Trouble::default() };
     }
     match events
@@ -69,10 +71,9 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
 
 async fn hopeless(survey: &Survey, pod: &Pod) -> Option<Trouble> {
     let name = pod.name_any();
-    for status in convert::statuses(pod) {
-        let state = status.state.clone().unwrap_or_default();
-        let waiting = state.waiting.unwrap_or_default();
-        let (container, message) = (&status.name, waiting.message.unwrap_or_default());
+    for status in pods::statuses(pod) {
+        let waiting = status.state.clone().and_then(|state| state.waiting).unwrap_or_default();
+        let (container, message) = (&status.name, redact::text(&waiting.message.unwrap_or_default()));
         let text = match waiting.reason.as_deref() {
             Some(reason @ ("ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName")) => {
                 let image = &status.image;
@@ -85,21 +86,68 @@ async fn hopeless(survey: &Survey, pod: &Pod) -> Option<Trouble> {
             Some("CreateContainerConfigError") => {
                 format!("the container {container} of {name} cannot start: {message}")
             }
-            // A program may well crash once or twice while what it depends on starts.
-            _ if state.running.is_none() && (status.restart_count >= 2 || convert::has_ended(pod)) => {
-                let Some(ended) = state.terminated.or_else(|| status.last_state.clone()?.terminated) else { continue };
-                let words = last_words(survey, &name, container).await.or(ended.message).unwrap_or("none".into());
-                let (code, words) = (ended.exit_code, words.trim());
-                format!("the container {container} of {name} exits with code {code}. Its last output: {words}")
+            _ => {
+                let Some(ended) = last_crash(pod, status) else { continue };
+                let output = last_output(survey, &name, container).await.or(ended.message).unwrap_or("none".into());
+                let (code, output) = (ended.exit_code, redact::text(output.trim()));
+                format!("the container {container} of {name} exits with code {code}. Its last output: {output}")
             }
-            _ => continue,
         };
         return Some(Trouble { text, is_final: true, is_pulling: false });
     }
     None
 }
 
-async fn last_words(survey: &Survey, pod: &str, container: &str) -> Option<String> {
+/// How a container ended, if it will not be tried again or has failed three times. A program may well crash once or
+/// twice while what it depends on starts.
+fn last_crash(pod: &Pod, status: &ContainerStatus) -> Option<ContainerStateTerminated> {
+    let state = status.state.clone()?;
+    let is_backing_off = state.waiting.is_some_and(|waiting| waiting.reason.as_deref() == Some("CrashLoopBackOff"));
+    let ended = state.terminated.or_else(|| status.last_state.clone().filter(|_| is_backing_off)?.terminated)?;
+    let mut inits = pod.spec.iter().flat_map(|spec| spec.init_containers.iter().flatten());
+    let runs_once = inits.any(|init| init.name == status.name && init.restart_policy.as_deref() != Some("Always"));
+    let is_done = runs_once && ended.exit_code == 0;
+    (!is_done && (status.restart_count >= 2 || pods::has_ended(pod))).then_some(ended)
+}
+
+async fn last_output(survey: &Survey, pod: &str, container: &str) -> Option<String> {
     let last = LogParams { container: Some(container.into()), tail_lines: Some(8), ..LogParams::default() };
     call("", survey.namespaced::<Pod>().logs(pod, &last)).await.ok().filter(|log| !log.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    fn crash(name: &str, restarts: u32, state: Value) -> Option<i32> {
+        let inits = json!([{"name": "init"}, {"name": "sidecar", "restartPolicy": "Always"}]);
+        let pod = json!({"spec": {"initContainers": inits, "containers": [{"name": "app"}]}});
+        let status = json!({"name": name, "restartCount": restarts, "state": state, "lastState": exited(1)});
+        let (pod, status) = (serde_json::from_value(pod).unwrap(), serde_json::from_value(status).unwrap());
+        last_crash(&pod, &status).map(|ended| ended.exit_code)
+    }
+
+    fn exited(code: i32) -> Value {
+        json!({"terminated": {"exitCode": code}})
+    }
+
+    #[test]
+    fn an_init_container_may_succeed_on_its_third_try() {
+        assert_eq!(crash("init", 2, json!({"waiting": {"reason": "PodInitializing"}})), None);
+        assert_eq!(crash("init", 2, json!({"running": {}})), None);
+        assert_eq!(crash("init", 2, exited(0)), None);
+        assert_eq!(crash("init", 2, exited(3)), Some(3));
+    }
+
+    #[test]
+    fn a_container_that_should_keep_running_may_end_only_twice() {
+        let backing_off = || json!({"waiting": {"reason": "CrashLoopBackOff"}});
+        for name in ["app", "sidecar"] {
+            assert_eq!(crash(name, 1, backing_off()), None);
+            assert_eq!(crash(name, 2, backing_off()), Some(1));
+            assert_eq!(crash(name, 2, exited(0)), Some(0));
+        }
+    }
 }

@@ -7,36 +7,40 @@ use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, sleep};
 
-use super::agent_job::AGENT_LABEL;
 use super::call::{POLL, call, found};
-use super::convert;
-use super::evict::{self, Victim};
+use super::evict::{self, Stopped, Victim};
 use super::journal::Journal;
-use super::steps::Stopped;
+use super::names::AGENT_LABEL;
+use super::pods;
 use super::target::Target;
 use crate::error::Result;
-use crate::scenario::{Action, DrainScope};
+use crate::scenario::DrainScope;
 use crate::stage::Problem;
 
 /// kubectl's flags for pods that are not the target's.
 #[derive(Debug, Clone, Copy)]
-struct Consent {
-    force: bool,
-    delete_empty_dir_data: bool,
+pub struct Consent {
+    pub force: bool,
+    pub delete_empty_dir_data: bool,
 }
 
-pub async fn drain(target: &Target, journal: &mut Journal, action: &Action, deadline: Instant) -> Result<Stopped> {
-    let Action::Drain { node, scope, force, delete_empty_dir_data } = action else { return Ok(Ok(Vec::new())) };
-    let consent = Consent { force: *force, delete_empty_dir_data: *delete_empty_dir_data };
-    let Some(node) = node.clone().or_else(|| busiest(target)) else {
+pub async fn drain(
+    target: &Target,
+    journal: &mut Journal,
+    node: Option<String>,
+    scope: DrainScope,
+    consent: Consent,
+    deadline: Instant,
+) -> Result<Stopped> {
+    let Some(node) = node.or_else(|| busiest(target)) else {
         return Ok(Err("every pod of the target shares a node with an agent. Move the agent with agent.node".into()));
     };
     // A refusal must come before the cordon, and the list that counts after it.
-    if let Err(problem) = victims(target, &node, *scope, consent).await? {
+    if let Err(problem) = victims(target, &node, scope, consent).await? {
         return Ok(Err(problem));
     }
     journal.cordon(&node).await?;
-    let stopped = match victims(target, &node, *scope, consent).await? {
+    let stopped = match victims(target, &node, scope, consent).await? {
         Ok(victims) => match evict::evict(target, &victims, None, deadline).await? {
             Ok(stopped) => await_gone(target, &victims, deadline).await.map(|()| stopped),
             blocked => blocked,
@@ -97,7 +101,7 @@ fn is_evicted(pod: &Pod, consent: Consent) -> Result<bool, Problem> {
         || pod.labels().contains_key(AGENT_LABEL)
     {
         Ok(false)
-    } else if convert::has_ended(pod) {
+    } else if pods::has_ended(pod) {
         Ok(true)
     } else if controller.is_none() && !consent.force {
         Err(format!("the pod {name} has no controller, so nothing would bring it back. To evict it, set `force: true`"))

@@ -9,7 +9,6 @@ use kube::{Api, ResourceExt};
 use tokio::time::{Instant, sleep};
 
 use super::call::{Failure, call};
-use super::steps::Stopped;
 use super::target::Target;
 use crate::error::Result;
 use crate::history::{Disruption, Happening};
@@ -18,6 +17,9 @@ use crate::stage::Problem;
 
 /// kubectl waits 5 s. A shorter wait only finds the same moment of permission sooner.
 const RETRY: Duration = Duration::from_secs(1);
+
+/// The UIDs of the pods that a step stopped, or why it could not.
+pub type Stopped = Result<Vec<String>, Problem>;
 
 #[derive(Debug, Clone)]
 pub struct Victim {
@@ -62,7 +64,7 @@ fn has_gone(failure: &Failure) -> bool {
 }
 
 pub async fn delete(target: &Target, victims: &[Victim], grace: Option<Duration>, force: bool) -> Result<Vec<String>> {
-    // As for kubectl, only force turns a grace of zero into an immediate delete.
+    // As for kubectl, only force turns a grace period of zero into an immediate delete.
     let (how, grace) = match force {
         true => (Disruption::ForceDelete, Some(Duration::ZERO)),
         false => (Disruption::Delete, grace.map(|grace| grace.max(Duration::from_secs(1)))),

@@ -1,24 +1,21 @@
 //! Every change that a run makes to the cluster: written to its Lease first, then made, and undone at the end.
 
 use kube::Client;
-use kube::api::{Patch, PatchParams};
+use kube::api::PatchParams;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
-use super::call::call;
 use super::lease::{self, Held};
+use super::names::NODE_LEASES;
+use super::seal::{self, KEY_LABEL};
 use super::survey::Survey;
-use super::undo::{Edits, Entries};
+use super::undo::{ANNOTATION, Entries};
 use super::workload::WorkloadApi;
-use super::{changes, cordon, namespace};
+use super::{cordon, namespace};
 use crate::error::{Error, Result};
 use crate::output;
 use crate::stage::Feed;
-
-pub const ANNOTATION: &str = "draingauge/journal";
-/// A node belongs to no namespace, so its Lease goes where every run looks.
-pub const NODE_LEASES: &str = "default";
 
 pub struct Journal {
     client: Client,
@@ -27,6 +24,8 @@ pub struct Journal {
     subject: String,
     feed: Feed,
     entries: Entries,
+    /// From the first edit of a workload that already ran.
+    key: Option<String>,
     lease: Option<Held>,
     node_lease: Option<Held>,
     /// A Lease that was asked for just as Ctrl-C came must still be released.
@@ -44,6 +43,7 @@ impl Journal {
             subject: survey.workload.to_string(),
             feed,
             entries: Entries { owns_namespace: survey.owns_namespace, ..Entries::default() },
+            key: None,
             lease: None,
             node_lease: None,
             taking: None,
@@ -82,25 +82,27 @@ impl Journal {
         Ok(lease.annotate(ANNOTATION, json!(self.entries).to_string()).await?)
     }
 
-    /// Applies a strategic merge patch, and says whether it changed the pods' template.
-    pub async fn edit(&mut self, workload: &WorkloadApi, patch: Value) -> Result<bool> {
-        let (purpose, name) = (format!("patch {}", workload.workload), workload.workload.name.clone());
-        let (api, patch) = (workload.api.clone(), Patch::Strategic(patch));
+    /// Applies a patch, and says whether it changed the pods' template.
+    pub async fn edit(&mut self, workload: &WorkloadApi, mut patch: Value) -> Result<bool> {
+        let is_journaled = !self.entries.owns_namespace;
+        if is_journaled {
+            self.key = self.key.take().or_else(seal::new_key);
+            label(&mut patch, json!(self.key))?;
+        }
         let (before, after) = loop {
             let before = workload.get().await?;
-            let after = json!(call(&purpose, api.patch(&name, &PatchParams::default().dry_run(), &patch)).await?);
+            let after = workload.patch(patch.clone(), PatchParams::default().dry_run()).await?;
             // Otherwise someone else's change, made between the two calls, would be taken for the run's.
             if before["metadata"]["resourceVersion"] == after["metadata"]["resourceVersion"] {
                 break (before, after);
             }
         };
-        let changes = changes::between(&before, &after);
-        if !changes.is_empty() && !self.entries.owns_namespace {
-            self.entries.edits.get_or_insert_with(|| Edits::of(&workload.workload, &before)).changes.extend(changes);
+        if is_journaled {
+            self.entries.edits.get_or_insert_default().add(workload, &before, &after)?;
             self.write().await?;
         }
-        self.see_through(async move { call(purpose, api.patch(&name, &PatchParams::default(), &patch)).await })
-            .await??;
+        let workload = workload.clone();
+        self.see_through(async move { workload.patch(patch, PatchParams::default()).await }).await??;
         Ok(before["spec"]["template"] != after["spec"]["template"])
     }
 
@@ -145,4 +147,13 @@ impl Journal {
             Error::Harness(format!("the cluster was not fully restored: {error}. Run `draingauge cleanup` to finish"))
         })
     }
+}
+
+fn label(patch: &mut Value, key: Value) -> Result<()> {
+    let metadata = &patch["metadata"];
+    if [metadata, &metadata["labels"]].iter().any(|part| !part.is_null() && !part.is_object()) {
+        return Err(Error::Input("in a patch, `metadata` and its `labels` are mappings".into()));
+    }
+    patch["metadata"]["labels"][KEY_LABEL] = key;
+    Ok(())
 }

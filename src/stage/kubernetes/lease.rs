@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::RUN_LABEL;
 use super::call::{Failure, POLL, call, found, persist};
+use super::names::RUN_LABEL;
 use crate::error::{Error, Result};
 use crate::history::Happening;
 use crate::stage::Feed;

@@ -10,16 +10,25 @@ mod convert;
 mod cordon;
 mod diagnose;
 mod drain;
+mod dry_run;
+mod edits;
 mod evict;
+mod exec_config;
 mod journal;
+mod kubeconfig;
 mod lease;
 mod load;
 mod logs;
+mod manifests;
+mod names;
 mod namespace;
-mod patches;
+mod ownership;
 mod permissions;
+mod pods;
 mod prepare;
-mod rehearse;
+mod proxy;
+mod refusals;
+mod seal;
 mod settle;
 mod steps;
 mod survey;
@@ -30,15 +39,14 @@ mod wiring;
 mod workload;
 
 use std::ffi::OsString;
-use std::io::Write;
 
 pub use access::Access;
 pub use cleanup::cleanup;
-pub use rehearse::rehearse;
+pub use dry_run::dry_run;
 pub use survey::fetch_objects;
-use tempfile::NamedTempFile;
 pub use wiring::Wiring;
 
+use self::exec_config::ExecConfig;
 use self::journal::Journal;
 use self::prepare::Prepared;
 use self::survey::Survey;
@@ -47,9 +55,6 @@ use crate::error::{Error, Result};
 use crate::history::StageFacts;
 use crate::scenario::{Cluster, Scenario, Step, Traffic};
 use crate::traffic::Handle;
-
-/// On everything that a run creates, with the run's id.
-const RUN_LABEL: &str = "draingauge/run";
 
 pub struct KubernetesStage<'a> {
     scenario: &'a Scenario,
@@ -60,7 +65,7 @@ pub struct KubernetesStage<'a> {
     /// From just before the first change.
     journal: Option<Journal>,
     prepared: Option<Prepared>,
-    kubeconfig: Option<NamedTempFile>,
+    kubeconfig: Option<ExecConfig>,
 }
 
 impl<'a> KubernetesStage<'a> {
@@ -95,8 +100,7 @@ impl Stage for KubernetesStage<'_> {
         let survey = &self.prepared()?.0.target.survey;
         let mut environment = vec![("DRAINGAUGE_NAMESPACE", OsString::from(&survey.namespace))];
         if let Some(pinned) = survey.connection.pinned_kubeconfig(&survey.namespace) {
-            let file = NamedTempFile::new()
-                .and_then(|mut file| file.write_all(&serde_json::to_vec(&pinned)?).map(|()| file))
+            let file = ExecConfig::write(&pinned)
                 .map_err(|error| Error::Harness(format!("cannot write a kubeconfig for the exec step: {error}")))?;
             environment.push(("KUBECONFIG", self.kubeconfig.insert(file).path().into()));
         }

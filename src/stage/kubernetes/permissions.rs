@@ -6,11 +6,10 @@ use kube::Api;
 use kube::api::PostParams;
 
 use super::call::call;
-use super::journal::NODE_LEASES;
-use super::survey::Survey;
+use super::names::NODE_LEASES;
 use super::workload;
 use crate::error::{Error, Result};
-use crate::scenario::{Action, Cluster, DrainScope, Rollout, Route, Scenario, WorkloadKind};
+use crate::scenario::{Action, Cluster, DrainScope, Rollout, Route, Scenario};
 
 const LEASE: [&str; 4] = ["create", "get", "patch", "delete"];
 
@@ -21,9 +20,11 @@ struct Need<'a> {
     namespace: Option<&'a str>,
 }
 
-fn needs<'a>(scenario: &Scenario, target: &Cluster, namespace: &'a str, own: bool) -> Vec<Need<'a>> {
+fn needs<'a>(scenario: &Scenario, target: &Cluster, namespace: &'a str) -> Vec<Need<'a>> {
     let here = Some(namespace);
-    let workloads = format!("{}.apps", workload::resource(target.workload.kind).plural);
+    let kind = workload::kind(target.workload.kind);
+    let [workloads, revisions] =
+        [kind.resource(), kind.revision_resource()].map(|it| format!("{}.{}", it.plural, it.group));
     let mut needs = Vec::new();
     let mut need = |verbs, resource: &str, namespace| needs.push(Need { verbs, resource: resource.into(), namespace });
     need(&["get"], &workloads, here);
@@ -35,7 +36,7 @@ fn needs<'a>(scenario: &Scenario, target: &Cluster, namespace: &'a str, own: boo
     need(&["create", "delete"], "jobs.batch", here);
     // Over a WebSocket, exec is a GET; newer API servers ask for both verbs.
     need(&["get", "create"], "pods/exec", here);
-    if own {
+    if !target.manifests.is_empty() {
         need(&["create", "get", "delete"], "namespaces", None);
     } else if target.has_overrides() {
         need(&["patch", "update"], &workloads, here);
@@ -62,15 +63,14 @@ fn needs<'a>(scenario: &Scenario, target: &Cluster, namespace: &'a str, own: boo
             Action::Wait(_) | Action::Exec { .. } | Action::Http { .. } => {}
         }
         if step.action == Action::Rollout(Rollout::Undo) {
-            let is_deployment = target.workload.kind == WorkloadKind::Deployment;
-            need(&["list"], if is_deployment { "replicasets.apps" } else { "controllerrevisions.apps" }, here);
+            need(&["list"], &revisions, here);
         }
     }
     needs
 }
 
 pub async fn check(client: &kube::Client, scenario: &Scenario, target: &Cluster, namespace: &str) -> Result<()> {
-    let needs = needs(scenario, target, namespace, Survey::has_own_namespace(target));
+    let needs = needs(scenario, target, namespace);
     let mut asked: Vec<_> = needs
         .iter()
         .flat_map(|need| need.verbs.iter().map(|verb| (need.namespace, need.resource.as_str(), *verb)))

@@ -6,16 +6,16 @@ use kube::ResourceExt;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::convert::{self, WallClock};
+use super::convert::WallClock;
 use super::journal::Journal;
 use super::logs::SignalLog;
 use super::survey::Survey;
 use super::target::Target;
 use super::watch::Watches;
-use super::{agent_job, agents, load, settle};
+use super::{agent_job, agents, load, pods, settle};
 use crate::agent::{self, Link};
 use crate::error::Result;
-use crate::history::{Happening, ServiceFacts, StageFacts};
+use crate::history::{Happening, Note, ServiceFacts, StageFacts};
 use crate::model::{Bounds, MILLISECOND, Micros};
 use crate::objects::items;
 use crate::scenario::{AgentNetwork, Cluster, Scenario, Traffic};
@@ -62,7 +62,7 @@ pub async fn prepare(
     let service = settle::settle(&target, wanted, journal, job).await?;
 
     let pods = agents::await_running(&target.survey, scenario.agent.replicas.unwrap_or(1)).await?;
-    target.agent_nodes = pods.iter().filter_map(convert::node_of).cloned().collect();
+    target.agent_nodes = pods.iter().filter_map(pods::node_of).cloned().collect();
     let links = agents::link(&target.survey, &pods, feed.clock).await?;
     let skew = if target.survey.connection.is_kind() { 0 } else { NODE_SKEW };
     let measured = links.iter().map(|link| link.wall_at_zero).min_by_key(|bounds| bounds.latest - bounds.earliest);
@@ -76,9 +76,12 @@ pub async fn prepare(
     });
     let mut objects = target.survey.objects.clone();
     objects.retain(|object| object != target.survey.object());
-    objects.push(target.survey.api().get().await?);
-    for warning in lint::warnings_for(&objects, &target.survey.workload) {
+    objects.push(target.survey.workload.get().await?);
+    for warning in lint::warnings_for(&objects, &target.survey.workload.id) {
         feed.tell(Happening::Warning(warning));
+    }
+    if !wanted.left_out.is_empty() {
+        feed.tell(Happening::Note(Note::HooksLeftOut { objects: wanted.left_out.clone() }));
     }
     Ok(Prepared { target, service, links, _watches: watches, _signal_log: signal_log })
 }
@@ -90,7 +93,7 @@ impl Prepared {
             context: survey.connection.context.clone(),
             version: survey.connection.version.clone(),
             namespace: survey.namespace.clone(),
-            workload: survey.workload.clone(),
+            workload: survey.workload.id.clone(),
             service: Some(ServiceFacts {
                 name: survey.wiring.service.clone(),
                 publishes_unready: spec["publishNotReadyAddresses"] == true,

@@ -1,6 +1,9 @@
-//! Bringing the target to rest with the scenario's patch, hook and grace, before anything is measured.
+//! Bringing the target to rest with the scenario's patch, preStop hook and grace period, before anything is measured.
+
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Service;
+use kube::ResourceExt;
 use kube::api::ListParams;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
@@ -10,62 +13,117 @@ use super::convert::WallClock;
 use super::journal::Journal;
 use super::target::Target;
 use super::watch::Watches;
-use super::workload::{self, WorkloadApi};
-use super::{agents, diagnose, namespace, patches};
+use super::workload::autoscaler::Autoscaler;
+use super::workload::{Hold, WorkloadApi, patches};
+use super::{agents, diagnose, manifests, pods};
 use crate::error::{Error, Result};
 use crate::model::Bounds;
 use crate::objects::{name, text};
 use crate::scenario::Cluster;
 
+/// An autoscaler looks every 15 s.
+const AUTOSCALING: Duration = Duration::from_secs(45);
+
 /// Starts the agents' `job` on the way, and gives the Service as the API server has it.
 pub async fn settle(target: &Target, wanted: &Cluster, journal: &mut Journal, job: Value) -> Result<Value> {
     let survey = &target.survey;
     let (client, object) = (&survey.connection.client, survey.object());
-    let overridden = |object: &Value| {
-        patches::overridden(object, wanted, &survey.wiring.hook_container, survey.connection.has_sleep_action())
-    };
-    let template = overridden(object)?;
+    let template = survey.overridden(object, wanted)?;
     if survey.owns_namespace {
         let mut manifests = wanted.manifests.clone();
-        for manifest in &mut manifests {
-            if manifest.object == *object && wanted.patch.is_none() {
+        for (manifest, scaled) in manifests.iter_mut().zip(&survey.objects) {
+            manifest.object = scaled.clone();
+            if scaled == object && wanted.patch.is_none() {
                 manifest.object["spec"]["template"] = template.clone();
             }
-            namespace::put_own_image(&mut manifest.object, &target.own_image);
+            patches::put_own_image(&mut manifest.object, &target.own_image);
         }
-        namespace::apply(client, &survey.namespace, &manifests, &survey.resources).await?;
+        manifests::apply(client, &survey.namespace, &manifests, &survey.resources).await?;
+    } else if let Some(autoscaler) = survey.autoscaler() {
+        await_autoscaler(&survey.workload, autoscaler).await?;
     }
     let by_name = ListParams::default().fields(&format!("metadata.name={}", survey.wiring.service));
     let service = json!(call("read the Service", survey.namespaced::<Service>().list(&by_name)).await?.items.first());
     let _watches = Watches::start(survey, &service, &target.feed, WallClock { at_zero: Bounds::exactly(0) }).await?;
 
-    if wanted.patch.is_some() || (!survey.owns_namespace && template != object["spec"]["template"]) {
-        // A live workload that is in trouble already is not rolled on top of that.
-        if !survey.owns_namespace {
-            await_ready(target, false).await?;
-        }
-        if let Some(mut patch) = wanted.patch.clone() {
-            namespace::put_own_image(&mut patch, &target.own_image);
-            journal.edit(&survey.api(), patch).await?;
-        }
-        let template = overridden(&survey.api().get().await?)?;
-        journal.edit(&survey.api(), patches::replace_template(template)).await?;
-        await_ready(target, true).await?;
+    let needs_rollout = match survey.owns_namespace {
+        // Until it is resumed, it makes no pods at all.
+        true => survey.workload.kind.hold(object) == Some(Hold::Paused),
+        false => template != object["spec"]["template"],
+    };
+    if needs_rollout || wanted.patch.is_some() {
+        roll_out(target, wanted, journal).await?;
     }
     journal.see_through(agents::create(client.clone(), survey.namespace.clone(), job)).await??;
     await_ready(target, false).await?;
+    check_overrides(target, wanted).await?;
     if survey.owns_namespace {
         await_others(target).await?;
     }
     Ok(service)
 }
 
+async fn roll_out(target: &Target, wanted: &Cluster, journal: &mut Journal) -> Result<()> {
+    let (survey, workload) = (&target.survey, &target.survey.workload);
+    // A live workload that is in trouble already is not rolled on top of that.
+    if !survey.owns_namespace {
+        await_ready(target, false).await?;
+    }
+    if let Some(mut patch) = wanted.patch.clone() {
+        patches::put_own_image(&mut patch, &target.own_image);
+        journal.edit(workload, patch).await?;
+    }
+    let object = workload.get().await?;
+    journal.edit(workload, patches::replace_template(survey.overridden(&object, wanted)?)).await?;
+    // The survey has refused a live workload with a hold.
+    let Some(hold) = workload.kind.hold(&object).filter(|_| survey.owns_namespace) else {
+        return await_ready(target, true).await;
+    };
+    let (lift, restore) = patches::lift_and_restore(&object, hold);
+    journal.edit(workload, lift).await?;
+    await_ready(target, true).await?;
+    journal.edit(workload, restore).await.map(drop)
+}
+
+async fn await_autoscaler(workload: &WorkloadApi, autoscaler: Autoscaler) -> Result<()> {
+    let deadline = Instant::now() + AUTOSCALING;
+    while !autoscaler.allows(workload.desired(&workload.get().await?)) {
+        if Instant::now() > deadline {
+            let Autoscaler { least, most } = autoscaler;
+            return Err(Error::Input(format!(
+                "the autoscaler of {workload} keeps {least} to {most} replicas, and has not scaled it to that within \
+                 {AUTOSCALING:?}. See why with `kubectl describe hpa`"
+            )));
+        }
+        sleep(5 * POLL).await;
+    }
+    Ok(())
+}
+
+/// A controller can set the template back, and an admission webhook can change what a pod gets from it.
+async fn check_overrides(target: &Target, wanted: &Cluster) -> Result<()> {
+    let survey = &target.survey;
+    for pod in survey.workload.pods(survey.object()).await?.iter().filter(|pod| pods::is_ready(pod)) {
+        let (container, has_sleep_action) = (&survey.wiring.hook_container, survey.connection.has_sleep_action());
+        if let Some(setting) = patches::missing_override(&json!(pod.spec), wanted, container, has_sleep_action) {
+            return Err(Error::Input(format!(
+                "the pod {} does not have the {setting} under test. Something else sets it, such as an admission \
+                 webhook or a controller that owns {}: pause that, or leave the {setting} out",
+                pod.name_any(),
+                survey.workload
+            )));
+        }
+    }
+    Ok(())
+}
+
 async fn await_ready(target: &Target, is_rolling: bool) -> Result<()> {
     let (survey, object) = (&target.survey, target.survey.object());
     let is_stopping = target.feed.view().terminating().next().is_some();
-    let limit = match (is_rolling || is_stopping, object["kind"] == "StatefulSet") {
-        (true, _) => target.allowance(object, workload::desired(object), None),
-        (false, true) => target.start_allowance(object) * workload::desired(object).min(1000) as u32,
+    let pods = survey.workload.desired(object);
+    let limit = match (is_rolling || is_stopping, survey.workload.kind.starts_in_turn()) {
+        (true, _) => target.allowance(object, pods, None),
+        (false, true) => target.start_allowance(object) * pods.min(1000) as u32,
         (false, false) => target.start_allowance(object),
     };
     target.await_rest(&[], Instant::now() + limit, true).await.map_err(|trouble| {
@@ -85,14 +143,12 @@ async fn await_others(target: &Target) -> Result<()> {
     let survey = &target.survey;
     for object in survey.objects.iter().filter(|object| *object != survey.object()) {
         let Ok(other) = format!("{}/{}", text(&object["kind"]), name(object)).parse() else { continue };
-        let api = WorkloadApi::new(&survey.connection.client, &survey.namespace, &other);
+        let other = WorkloadApi::new(&survey.connection.client, &survey.namespace, &other);
         let limit = target.start_allowance(object);
         let deadline = Instant::now() + limit;
-        while !workload::is_rolled_out(&api.get().await?) {
+        while !other.kind.is_rolled_out(&other.get().await?) {
             if Instant::now() > deadline {
-                let selected = workload::selected(object)?;
-                let pods = call("list pods", survey.namespaced().list(&selected)).await?.items;
-                let why = diagnose::trouble(survey, &pods, name(object)).await.text;
+                let why = diagnose::trouble(survey, &other.pods(object).await?, name(object)).await.text;
                 return Err(Error::Input(format!("{other} was not ready within {limit:?}: {why}")));
             }
             sleep(POLL).await;

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::call::{call, persist};
-use super::evict::{self, Victim};
+use super::call::persist;
+use super::drain::{self, Consent};
+use super::evict::{self, Stopped, Victim};
 use super::journal::Journal;
 use super::target::Target;
-use super::wiring::listed;
-use super::{drain, namespace, patches, workload};
+use super::workload::patches;
 use crate::error::Result;
+use crate::objects::listed;
 use crate::scenario::{Action, Pick, Rollout, Step};
 use crate::stage::Problem;
 
@@ -21,13 +21,18 @@ use crate::stage::Problem;
 const AFTERMATH: Duration = Duration::from_secs(1);
 
 pub async fn take(step: &Step, target: &Target, journal: &mut Journal) -> Result<Option<Problem>> {
-    let api = target.survey.api();
-    let object = persist(|| api.get()).await?;
+    let workload = &target.survey.workload;
+    let object = persist(|| workload.get()).await?;
     let pods = match &step.action {
         Action::Delete { .. } => 1,
         Action::Evict { pick: Pick::Count(count), .. } => u64::from(*count),
-        Action::Scale { replicas } => workload::desired(&object).abs_diff(u64::from(*replicas)),
-        _ => workload::desired(&object),
+        Action::Scale { replicas } => workload.desired(&object).abs_diff(u64::from(*replicas)),
+        Action::Evict { pick: Pick::Pod(_), .. }
+        | Action::Drain { .. }
+        | Action::Rollout(_)
+        | Action::Wait(_)
+        | Action::Exec { .. }
+        | Action::Http { .. } => workload.desired(&object),
     };
     let limit = step.timeout.unwrap_or_else(|| target.allowance(&object, pods, Some(&step.action)));
     let deadline = Instant::now() + limit;
@@ -40,10 +45,13 @@ pub async fn take(step: &Step, target: &Target, journal: &mut Journal) -> Result
             Ok(victims) => evict::evict(target, &victims, *grace, deadline).await?,
             Err(problem) => Err(problem),
         },
-        Action::Drain { .. } => drain::drain(target, journal, &step.action, deadline).await?,
+        Action::Drain { node, scope, force, delete_empty_dir_data } => {
+            let consent = Consent { force: *force, delete_empty_dir_data: *delete_empty_dir_data };
+            drain::drain(target, journal, node.clone(), *scope, consent, deadline).await?
+        }
         Action::Rollout(rollout) => roll(target, journal, &object, rollout).await?,
         Action::Scale { replicas } => {
-            journal.edit(&api, json!({"spec": {"replicas": replicas}})).await?;
+            journal.edit(workload, workload.kind.scale(*replicas)).await?;
             Ok(Vec::new())
         }
         Action::Wait(_) | Action::Exec { .. } | Action::Http { .. } => {
@@ -61,13 +69,9 @@ pub async fn take(step: &Step, target: &Target, journal: &mut Journal) -> Result
     }))
 }
 
-/// The UIDs of the pods that a step stopped, or why it could not.
-pub type Stopped = Result<Vec<String>, Problem>;
-
 async fn choose(target: &Target, pick: &Pick) -> Result<Result<Vec<Victim>, Problem>> {
     let survey = &target.survey;
-    let (api, selected) = (survey.namespaced::<Pod>(), workload::selected(survey.object())?);
-    let mut pods = persist(|| call("list the workload's pods", api.list(&selected))).await?.items;
+    let mut pods = persist(|| survey.workload.pods(survey.object())).await?;
     pods.retain(|pod| target.feed.view().staying().any(|staying| pod.uid().as_ref() == Some(&staying.uid)));
     pods.sort_by_key(|pod| (pod.creation_timestamp().map(|at| at.0), pod.name_any()));
     let (workload, names) = (&survey.workload, listed(pods.iter().map(ResourceExt::name_any)));
@@ -86,20 +90,20 @@ async fn choose(target: &Target, pick: &Pick) -> Result<Result<Vec<Victim>, Prob
 async fn roll(target: &Target, journal: &mut Journal, object: &Value, rollout: &Rollout) -> Result<Stopped> {
     let survey = &target.survey;
     let mut patch = match rollout {
-        Rollout::Restart => patches::restart(),
+        Rollout::Restart => survey.workload.kind.restart(),
         Rollout::Image { image, container } => {
             patches::image(object, container.as_ref().unwrap_or(&survey.wiring.hook_container), image)?
         }
         Rollout::Patch(patch) => patch.clone(),
-        Rollout::Undo => match patches::undo(&survey.connection.client, &survey.namespace, object).await? {
-            Some(patch) => patch,
+        Rollout::Undo => match survey.workload.revisions(object).await?.into_iter().nth_back(1) {
+            Some(previous) => patches::replace_template(previous.template),
             None => {
                 return Ok(Err(format!("{} has no earlier revision. Put a rollout before this step", survey.workload)));
             }
         },
     };
-    namespace::put_own_image(&mut patch, &target.own_image);
-    Ok(match journal.edit(&survey.api(), patch).await? {
+    patches::put_own_image(&mut patch, &target.own_image);
+    Ok(match journal.edit(&survey.workload, patch).await? {
         true => Ok(Vec::new()),
         false => {
             Err("it changed nothing in the pods' template, so no pod was replaced. A bare `rollout` restarts them"

@@ -1,27 +1,32 @@
 //! All that can be learnt, and refused, before anything is changed.
 
-use k8s_openapi::api::core::v1::{Namespace, Service};
+use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
+use k8s_openapi::api::core::v1::{Namespace, PodSpec, Service};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::api::{ApiResource, ListParams};
 use kube::{Api, Client, ResourceExt};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::access::{Access, Connection};
 use super::call::{call, found};
-use super::wiring::{Wiring, listed};
-use super::workload::{self, WorkloadApi};
-use super::{namespace, permissions};
+use super::refusals::Proposal;
+use super::wiring::Wiring;
+use super::workload::autoscaler::Autoscaler;
+use super::workload::{WorkloadApi, patches};
+use super::{manifests, permissions, pods};
 use crate::error::{Error, Result};
-use crate::objects::named;
-use crate::scenario::{Action, AgentNetwork, Cluster, Route, Scenario, Workload, WorkloadKind};
+use crate::model::Workload;
+use crate::objects::{listed, named, pod_spec};
+use crate::scenario::{AgentNetwork, Cluster, Route, Scenario};
 
 pub struct Survey {
     pub connection: Connection,
     pub run: String,
     pub namespace: String,
     pub owns_namespace: bool,
-    pub workload: Workload,
-    /// The workload, with the Services and budgets beside it: live, or as the manifests have them.
+    pub workload: WorkloadApi,
+    /// The workload, with the Services, budgets and autoscalers beside it: live, or one for each manifest.
     pub objects: Vec<Value>,
     /// For each manifest.
     pub resources: Vec<ApiResource>,
@@ -30,24 +35,20 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn has_own_namespace(target: &Cluster) -> bool {
-        !target.manifests.is_empty()
-    }
-
     pub async fn take(scenario: &Scenario, target: &Cluster, access: &Access) -> Result<Self> {
         let connection = Connection::open(access).await?;
         connection.check_consent(access)?;
         let client = &connection.client;
         let run: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
-        let owns_namespace = Self::has_own_namespace(target);
+        let owns_namespace = !target.manifests.is_empty();
         let namespace = if owns_namespace { format!("draingauge-{run}") } else { live_namespace(client, target) };
         permissions::check(client, scenario, target, &namespace).await?;
         let objects = match owns_namespace {
-            true => target.objects(),
+            true => scaled_objects(target),
             false => live_objects(client, &namespace, &target.workload).await?,
         };
         let wiring = Wiring::find(target, &objects)?;
-        let resources = namespace::resolve(client, &target.manifests).await?;
+        let resources = manifests::resolve(client, &target.manifests).await?;
         let agent_network = match scenario.agent.network {
             Some(network) => network,
             None if connection.is_kind() && (owns_namespace || admits_host_network(client, &namespace).await) => {
@@ -55,11 +56,14 @@ impl Survey {
             }
             None => AgentNetwork::Pod,
         };
-        let workload = target.workload.clone();
+        let workload = WorkloadApi::new(client, &namespace, &target.workload);
         let survey =
             Self { connection, run, namespace, owns_namespace, workload, objects, resources, wiring, agent_network };
         survey.check_routes(scenario)?;
-        survey.check_steps(scenario, target)?;
+        let (object, nodes) = (survey.object(), survey.connection.nodes.iter().map(ResourceExt::name_any).collect());
+        let overrides = survey.overridden(object, target)? != object["spec"]["template"];
+        Proposal { scenario, target, object, overrides, autoscaler: survey.autoscaler(), nodes }.check()?;
+        survey.check_held_pods().await?;
         if !survey.connection.is_kind() && scenario.agent.image.is_none() {
             return Err(Error::Input(
                 "only kind can be handed the agent's image directly. Write it with `draingauge image`, push it, \
@@ -71,15 +75,16 @@ impl Survey {
     }
 
     pub fn object(&self) -> &Value {
-        self.workload.among(&self.objects).unwrap_or(&Value::Null)
+        self.workload.id.among(&self.objects).unwrap_or(&Value::Null)
     }
 
-    pub fn service(&self) -> &Value {
-        named(&self.objects, "Service", &self.wiring.service).unwrap_or(&Value::Null)
+    pub fn autoscaler(&self) -> Option<Autoscaler> {
+        Autoscaler::of(self.object(), &self.objects)
     }
 
-    pub fn api(&self) -> WorkloadApi {
-        WorkloadApi::new(&self.connection.client, &self.namespace, &self.workload)
+    /// The template of `object`, with the scenario's preStop hook and grace period.
+    pub fn overridden(&self, object: &Value, target: &Cluster) -> Result<Value> {
+        patches::overridden(object, target, &self.wiring.hook_container, self.connection.has_sleep_action())
     }
 
     pub fn namespaced<K>(&self) -> Api<K>
@@ -90,7 +95,8 @@ impl Survey {
     }
 
     fn check_routes(&self, scenario: &Scenario) -> Result<()> {
-        let has_node_port = matches!(self.service()["spec"]["type"].as_str(), Some("NodePort" | "LoadBalancer"));
+        let service = named(&self.objects, "Service", &self.wiring.service).unwrap_or(&Value::Null);
+        let has_node_port = matches!(service["spec"]["type"].as_str(), Some("NodePort" | "LoadBalancer"));
         for traffic in &scenario.traffic {
             let problem = match (&traffic.route, self.wiring.headless) {
                 (Route::Service, true) => "is headless. Set `route: headless`, or `route: endpoints`",
@@ -99,51 +105,55 @@ impl Survey {
                 _ => continue,
             };
             let (name, service) = (&traffic.name, &self.wiring.service);
-            return Err(Error::Input(format!("the traffic {name} has no route: the Service {service} {problem}")));
+            return Err(Error::Input(format!(
+                "the traffic group {name} has no route: the Service {service} {problem}"
+            )));
         }
         Ok(())
     }
 
-    fn check_steps(&self, scenario: &Scenario, target: &Cluster) -> Result<()> {
-        let (workload, frozen) = (&self.workload, workload::frozen(self.object()));
-        let is_daemon_set = workload.kind == WorkloadKind::DaemonSet;
-        let nodes: Vec<_> = self.connection.nodes.iter().map(ResourceExt::name_any).collect();
-        let unknown = |node: &String| !nodes.is_empty() && !nodes.contains(node);
-        if let Some(why) = frozen.filter(|_| !self.owns_namespace && target.has_overrides()) {
-            return Err(Error::Input(format!("another hook or grace would not reach the pods of {workload}: {why}")));
+    /// A pod that is held at an earlier template would be judged for settings that it does not have, and to delete it
+    /// could upgrade it for good.
+    async fn check_held_pods(&self) -> Result<()> {
+        let (workload, object) = (&self.workload, self.object());
+        let replicas = workload.kind.replicas(object);
+        let is_behind = !self.owns_namespace && replicas.updated < replicas.current;
+        let Some(hold) = workload.kind.hold(object).filter(|_| is_behind) else { return Ok(()) };
+        // A restart alone changes no setting.
+        let is_current = |template: &Value| {
+            PodSpec::deserialize(&template["spec"]).ok() == PodSpec::deserialize(pod_spec(object)).ok()
+        };
+        let mut current = workload.revisions(object).await?;
+        current.retain(|revision| is_current(&revision.template));
+        let mut behind = workload.pods(object).await?;
+        behind.retain(|pod| !pods::revision(pod).is_some_and(|hash| current.iter().any(|it| it.name.ends_with(hash))));
+        if behind.is_empty() {
+            return Ok(());
         }
-        if !is_daemon_set && workload::desired(self.object()) == 0 {
-            return Err(Error::Input(format!("{workload} has no replicas. Scale it up first")));
-        }
-        if let Some(node) = scenario.agent.node.as_ref().filter(|node| unknown(node)) {
-            return Err(Error::Input(format!("agent.node: there is no node {node}. There are: {}", listed(&nodes))));
-        }
-        for step in &scenario.steps {
-            let problem = match (&step.action, frozen) {
-                (Action::Rollout(_), Some(why)) => format!("would stop no pod of {workload}: {why}. Use `delete`"),
-                (Action::Scale { .. }, _) if is_daemon_set => "cannot work: a DaemonSet has no replicas".into(),
-                (Action::Drain { .. }, _) if is_daemon_set => "would skip a DaemonSet's pods. Use `evict`".into(),
-                (Action::Drain { node: Some(node), .. }, _) if unknown(node) => {
-                    format!("names no node. There are: {}", listed(&nodes))
-                }
-                (Action::Drain { node, .. }, _)
-                    if nodes.len() == 1 || (node.is_some() && *node == scenario.agent.node) =>
-                {
-                    "would take the agent's node. It needs a cluster with another node for the agent".into()
-                }
-                _ => continue,
-            };
-            return Err(Error::Input(format!("the step `{}` {problem}", step.action)));
-        }
-        Ok(())
+        Err(Error::Input(format!(
+            "{workload} has pods of an earlier template ({}), because {hold}. They do not have the settings that \
+             would be reported. Finish its rollout first, or test its manifests instead",
+            listed(behind.iter().map(ResourceExt::name_any))
+        )))
     }
 }
 
-/// The manifests' objects, which need no cluster; or a workload that already runs, with its namespace's Services and
-/// disruption budgets.
+/// The manifests' objects, each workload with as many replicas as its autoscaler keeps.
+fn scaled_objects(target: &Cluster) -> Vec<Value> {
+    let mut objects = target.objects();
+    for object in &mut objects {
+        if let Some(autoscaler) = Autoscaler::of(object, target.manifests.iter().map(|manifest| &manifest.object)) {
+            autoscaler.scale(object);
+        }
+    }
+    objects
+}
+
+/// The manifests' objects, which need no cluster; or a workload that already runs, with its namespace's Services,
+/// disruption budgets and autoscalers.
 pub async fn fetch_objects(access: &Access, target: &Cluster) -> Result<Vec<Value>> {
-    if Survey::has_own_namespace(target) {
-        return Ok(target.objects());
+    if !target.manifests.is_empty() {
+        return Ok(scaled_objects(target));
     }
     let client = Connection::open(access).await?.client;
     live_objects(&client, &live_namespace(&client, target), &target.workload).await
@@ -165,10 +175,13 @@ async fn live_objects(client: &Client, namespace: &str, workload: &Workload) -> 
         return Err(Error::Input(format!("there is no {workload} in the namespace {namespace}{choices}")));
     };
     let services = call("list the Services", Api::<Service>::namespaced(client.clone(), namespace).list(&all)).await?;
-    // They only sharpen the warnings, so a user who may not read them can still run.
+    let mut objects: Vec<_> = [object].into_iter().chain(services.into_iter().map(|service| json!(service))).collect();
+    // A user who may not read these can still run.
     let budgets = call("", Api::<PodDisruptionBudget>::namespaced(client.clone(), namespace).list(&all)).await;
-    let budgets = budgets.into_iter().flatten().map(|budget| json!(budget));
-    Ok([object].into_iter().chain(services.into_iter().map(|service| json!(service))).chain(budgets).collect())
+    objects.extend(budgets.into_iter().flatten().map(|budget| json!(budget)));
+    let autoscalers = call("", Api::<HorizontalPodAutoscaler>::namespaced(client.clone(), namespace).list(&all)).await;
+    objects.extend(autoscalers.into_iter().flatten().map(|autoscaler| json!(autoscaler)));
+    Ok(objects)
 }
 
 async fn admits_host_network(client: &Client, namespace: &str) -> bool {

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Pod;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::call::{POLL, call};
+use super::call::POLL;
 use super::diagnose::{self, Trouble};
 use super::survey::Survey;
-use super::workload;
+use super::{pods, workload};
 use crate::scenario::Action;
 use crate::stage::{Feed, View};
 
@@ -39,15 +38,15 @@ impl Target {
 
     /// Waits until the pods in `stopped` have gone, none is terminating, and all that are wanted are ready and routed.
     pub async fn await_rest(&self, stopped: &[String], deadline: Instant, may_pull: bool) -> Result<(), Trouble> {
-        let (api, mut looked, mut extended) = (self.survey.api(), Instant::now(), deadline);
+        let (workload, mut looked, mut extended) = (&self.survey.workload, Instant::now(), deadline);
         loop {
             // The watches cost nothing to ask, so the API server is asked only once they are content.
             let is_quiet = || pods_are_at_rest(&self.feed.view(), stopped);
             let is_complete = |object: Value| {
-                workload::is_rolled_out(&object)
-                    && self.feed.view().staying().count() as u64 == workload::desired(&object)
+                workload.kind.is_rolled_out(&object)
+                    && self.feed.view().staying().count() as u64 == workload.desired(&object)
             };
-            if is_quiet() && api.get().await.is_ok_and(is_complete) && is_quiet() {
+            if is_quiet() && workload.get().await.is_ok_and(is_complete) && is_quiet() {
                 return Ok(());
             }
             let is_late = Instant::now() >= extended;
@@ -66,15 +65,13 @@ impl Target {
     }
 
     async fn trouble(&self) -> Trouble {
-        let survey = &self.survey;
-        let selected = workload::selected(survey.object()).unwrap_or_default();
-        match call("list the workload's pods", survey.namespaced::<Pod>().list(&selected)).await {
-            Ok(pods) => {
-                let ours = |pod: &Pod| workload::owns(&survey.workload, pod) && !super::convert::has_ended(pod);
-                diagnose::trouble(survey, &pods.into_iter().filter(ours).collect::<Vec<_>>(), &survey.workload.name)
-                    .await
+        let (survey, workload) = (&self.survey, &self.survey.workload);
+        match workload.pods(survey.object()).await {
+            Ok(mut pods) => {
+                pods.retain(|pod| !pods::has_ended(pod));
+                diagnose::trouble(survey, &pods, &workload.id.name).await
             }
-            Err(failure) => Trouble { text: failure.to_string(), ..Trouble::default() },
+            Err(error) => Trouble { text: error.to_string(), ..Trouble::default() },
         }
     }
 }

@@ -13,15 +13,30 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::convert::{self, WallClock};
+use super::convert::{self, Earlier, WallClock};
 use super::survey::Survey;
-use super::workload;
+use super::{pods, workload};
 use crate::error::{Error, Result};
 use crate::history::Happening;
+use crate::redact;
 use crate::stage::Feed;
 
 const FIRST_LIST: Duration = Duration::from_secs(20);
 const RETRY: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Watched {
+    Pods,
+    Endpoints,
+    Events,
+}
+
+impl Watched {
+    fn gap(self, why: &str) -> Happening {
+        Happening::Gap { reason: format!("the watch on {self} was interrupted ({why})") }
+    }
+}
 
 /// They end when this is dropped.
 pub struct Watches(JoinSet<()>);
@@ -31,20 +46,21 @@ impl Watches {
     pub async fn start(survey: &Survey, service: &serde_json::Value, feed: &Feed, wall: WallClock) -> Result<Self> {
         let mut watches = Self(JoinSet::new());
         let all = watcher::Config::default;
-        let pods = all().labels(&workload::selector(survey.object())?);
+        let pods = all().labels(&workload::selector(survey.object()));
         let slices = all().labels(&format!("kubernetes.io/service-name={}", survey.wiring.service));
         let family = service["spec"]["ipFamilies"][0].as_str().unwrap_or("IPv4").to_owned();
         // Pods come first, so that no endpoint names a pod that the history does not know.
-        watches.follow("pods", survey.namespaced(), pods, feed, on_pod(survey, feed.clone(), wall)).await?;
-        watches.follow("endpoints", survey.namespaced(), slices, feed, on_slice(survey, family, feed.clone())).await?;
+        let (on_pod, on_slice) = (on_pod(survey, feed.clone(), wall), on_slice(survey, family, feed.clone()));
+        watches.follow(Watched::Pods, survey.namespaced(), pods, feed, on_pod).await?;
+        watches.follow(Watched::Endpoints, survey.namespaced(), slices, feed, on_slice).await?;
         let events = all().fields("involvedObject.kind=Pod");
-        watches.follow("events", survey.namespaced(), events, feed, on_event(feed.clone(), wall)).await?;
+        watches.follow(Watched::Events, survey.namespaced(), events, feed, on_event(feed.clone(), wall)).await?;
         Ok(watches)
     }
 
     async fn follow<K>(
         &mut self,
-        what: &'static str,
+        what: Watched,
         api: Api<K>,
         config: watcher::Config,
         feed: &Feed,
@@ -60,12 +76,15 @@ impl Watches {
             while let Some(event) = stream.next().await {
                 // After a break, what a watch tells has come late; after a new list, some of it never comes.
                 let interruption = match &event {
+                    // A quiet watch on events gets no bookmarks, and so expires whenever etcd compacts. Events outlive
+                    // that, so the new list shows whether any was missed.
+                    Err(watcher::Error::WatchError(status)) if status.code == 410 && what == Watched::Events => None,
                     Err(error) => Some(crate::error::root_cause(error)),
-                    Ok(Event::Init) => Some("it had to list them again".into()),
+                    Ok(Event::Init) if what != Watched::Events => Some("it had to list them again".into()),
                     Ok(_) => None,
                 };
                 if let Some(why) = interruption.filter(|_| listed.is_none() && !told) {
-                    feed.tell(Happening::Gap { reason: format!("the watch on {what} was interrupted ({why})") });
+                    feed.tell(what.gap(&why));
                     told = true;
                 }
                 let Ok(event) = event else {
@@ -87,15 +106,23 @@ impl Watches {
 fn on_pod(survey: &Survey, feed: Feed, wall: WallClock) -> impl FnMut(Event<core::Pod>) + use<> {
     let (workload, serving) = (survey.workload.clone(), survey.wiring.container.clone());
     let (mut last_seen, mut unlisted) = (HashMap::<String, core::Pod>::new(), HashSet::new());
-    let tell = move |pod: &core::Pod, gone: bool| {
-        let known = feed.view().pods.get(&pod.uid().unwrap_or_default()).cloned();
-        let is_ours = match &known {
-            Some(known) => !known.gone,
-            None => workload::owns(&workload, pod) && !convert::has_ended(pod),
-        };
-        if is_ours {
-            feed.tell(Happening::Pod(convert::pod(pod, known.as_ref(), gone, &serving, wall, feed.clock.now())));
+    let mut undeleted = HashMap::new();
+    let mut tell = move |pod: &core::Pod, gone: bool| {
+        let uid = pod.uid().unwrap_or_default();
+        let known = feed.view().pods.get(&uid).cloned();
+        match &known {
+            Some(known) if !known.gone => {}
+            None if workload.owns(pod) && !pods::has_ended(pod) => redact::learn_object(&serde_json::json!(pod.spec)),
+            _ => return,
         }
+        let earlier = Earlier { told: known.as_ref(), undeleted: undeleted.get(&uid) };
+        let state = convert::pod(pod, earlier, gone, &serving, wall, feed.clock.now());
+        if state.gone {
+            undeleted.remove(&uid);
+        } else if state.deletion.is_none() {
+            undeleted.insert(uid, pod.clone());
+        }
+        feed.tell(Happening::Pod(state));
     };
     move |event| match event {
         Event::Init => unlisted = last_seen.keys().cloned().collect(),
@@ -136,12 +163,60 @@ fn on_slice(survey: &Survey, family: String, feed: Feed) -> impl FnMut(Event<End
 }
 
 fn on_event(feed: Feed, wall: WallClock) -> impl FnMut(Event<core::Event>) {
-    move |event| {
-        if let Event::Apply(event) = event
-            && event.involved_object.uid.as_ref().is_some_and(|uid| feed.view().pods.contains_key(uid))
+    let (mut seen, mut has_listed) = (HashSet::new(), false);
+    move |change| {
+        let (event, is_listed) = match change {
+            Event::Apply(event) => (event, false),
+            Event::InitApply(event) => (event, true),
+            Event::InitDone => return has_listed = true,
+            Event::Init | Event::Delete(_) => return,
+        };
+        if event.involved_object.uid.as_ref().is_some_and(|uid| feed.view().pods.contains_key(uid))
             && let Some(notice) = convert::notice(&event, wall, feed.clock.now())
+            && seen.insert(event.name_any())
+            && has_listed
         {
             feed.tell(notice);
+            if is_listed {
+                feed.tell(Watched::Events.gap("it expired, and a pod stopped meanwhile"));
+            }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::history::{Pod, Record};
+    use crate::model::{Bounds, Clock};
+
+    fn killing(name: &str, pod: &str) -> core::Event {
+        let event = json!({"metadata": {"name": name}, "involvedObject": {"uid": pod}, "reason": "Killing"});
+        serde_json::from_value(event).unwrap()
+    }
+
+    /// How many notices and gaps are told by a watch that sees one stop, and then has to list again.
+    fn told(missed: Option<core::Event>) -> (usize, usize) {
+        let (feed, mut records) = Feed::new(Clock::start());
+        feed.tell(Happening::Pod(Pod { uid: "ours".into(), ..Pod::default() }));
+        let (old, seen) = (|| Event::InitApply(killing("old", "ours")), || killing("seen", "ours"));
+        let changes =
+            [Event::Init, old(), Event::InitDone, Event::Apply(seen()), Event::Init, old(), Event::InitApply(seen())];
+        let changes = changes.into_iter().chain(missed.map(Event::InitApply)).chain([Event::InitDone]);
+        changes.for_each(on_event(feed, WallClock { at_zero: Bounds::exactly(0) }));
+        std::iter::from_fn(|| records.try_recv().ok()).fold((0, 0), |(notices, gaps), record| match record {
+            Record::Event(event) if matches!(event.what, Happening::Notice { .. }) => (notices + 1, gaps),
+            Record::Event(event) if matches!(event.what, Happening::Gap { .. }) => (notices, gaps + 1),
+            _ => (notices, gaps),
+        })
+    }
+
+    #[test]
+    fn a_new_list_of_events_is_a_gap_only_if_it_holds_a_stop_that_was_missed() {
+        assert_eq!(told(None), (1, 0));
+        assert_eq!(told(Some(killing("missed", "theirs"))), (1, 0));
+        assert_eq!(told(Some(killing("missed", "ours"))), (2, 1));
     }
 }

@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::objects::{containers, declared_port, items, name, named, port_number, service_selects, target_port, text};
+use crate::objects::{
+    containers, declared_port, items, listed, name, named, port_number, service_selects, target_port, text,
+};
 use crate::scenario::{Cluster, Port};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,11 +23,6 @@ pub struct Wiring {
     pub readiness: Option<Value>,
     /// The one that the scenario names, or else the one behind the port.
     pub hook_container: String,
-}
-
-pub fn listed(choices: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let choices: Vec<_> = choices.into_iter().map(|choice| choice.as_ref().to_owned()).collect();
-    if choices.is_empty() { "none".into() } else { choices.join(", ") }
 }
 
 impl Wiring {
@@ -122,7 +119,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::scenario::{Workload, WorkloadKind};
+    use crate::model::{Workload, WorkloadKind};
 
     fn target() -> Cluster {
         Cluster::of(Workload { kind: WorkloadKind::Deployment, name: "web".into() })

@@ -54,9 +54,29 @@ mod slow {
     #[ignore = "needs a kind cluster: run scripts/test --full"]
     fn a_watch_that_gets_410_lists_again_and_leaves_a_gap() {
         let (cluster, relay) = (Cluster::take(), Relay::start());
-        let outcome = hurt(&["--kubeconfig", &relay.kubeconfig], &cluster, |_| relay.expire_pod_watch());
+        let outcome = hurt(&["--kubeconfig", &relay.kubeconfig], &cluster, |_| relay.expire_watch("pods", || ()));
         assert_inconclusive(&outcome, "too old resource version");
         assert_eq!(outcome.terminations().len(), 1, "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_watch_on_events_that_gets_410_leaves_a_gap_only_if_a_pod_stopped_meanwhile() {
+        let (cluster, relay) = (Cluster::take(), Relay::start());
+        let namespace = cluster.sample(2, CLEAN);
+        let scenario = namespace.scenario(&format!("{FRESH}steps: [delete, wait: 6s, delete]"));
+        let run = |meanwhile: &dyn Fn()| {
+            let running =
+                Running::start(&cluster, &scenario, &["--kubeconfig", &relay.kubeconfig]).until("Step 2 of 3");
+            relay.expire_watch("events", meanwhile);
+            running.finish()
+        };
+        run(&|| ()).assert_verdict("pass", None);
+        let stop_a_pod = || {
+            let pod = namespace.kubectl("get pods --selector app=web --output jsonpath={.items[0].metadata.name}");
+            namespace.kubectl(&format!("delete pod {pod}"));
+        };
+        assert_inconclusive(&run(&stop_a_pod), "the watch on events was interrupted");
     }
 
     #[test]

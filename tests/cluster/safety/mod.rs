@@ -5,6 +5,7 @@
 mod access;
 mod faults;
 mod neighbours;
+mod ownership;
 mod relay;
 mod running;
 mod secrets;

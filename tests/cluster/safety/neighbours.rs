@@ -108,15 +108,7 @@ mod slow {
         let cluster = Cluster::take();
         let namespace = cluster.sample(1, CLEAN);
         let before = spec(&namespace);
-        // The same image under a second name, which is enough for a new revision.
-        let next = format!("{}-next", cluster.image());
-        for node in crate::support::list("nodes") {
-            let tag = ["ctr", "--namespace=k8s.io", "images", "tag", "--force", cluster.image(), &next];
-            let mut docker = std::process::Command::new("docker");
-            assert!(
-                docker.args(["exec", node["metadata"]["name"].as_str().unwrap()]).args(tag).status().unwrap().success()
-            );
-        }
+        let next = cluster.image_again();
         let steps = format!("steps: [rollout: {{image: '{next}'}}, rollout: {{undo: true}}, rollout: {{undo: true}}]");
         let outcome = cluster.run(&namespace.scenario(&format!("{FRESH}{steps}")), &[]);
         outcome.assert_verdict("pass", None);

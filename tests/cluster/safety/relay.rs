@@ -1,7 +1,7 @@
 //! A stand-in for the network between the driver and the real API server, which can be cut and can lie.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -13,7 +13,9 @@ struct State {
     is_cut: AtomicBool,
     hides_kind: AtomicBool,
     clients: Mutex<Vec<TcpStream>>,
-    pod_watches: Mutex<Vec<(TcpStream, TcpStream)>>,
+    muted: Mutex<Vec<SocketAddr>>,
+    /// Each with its request line, its client and its server.
+    watches: Mutex<Vec<(String, TcpStream, TcpStream)>>,
 }
 
 pub struct Relay {
@@ -67,11 +69,17 @@ users: [{{name: anyone, user: {{}}}}]
         self.state.hides_kind.store(true, Ordering::SeqCst);
     }
 
-    /// Ends the latest watch on pods as an API server does when its history has been compacted.
-    pub fn expire_pod_watch(&self) {
+    /// Cuts the latest watch on `resource` off from the API server, runs `meanwhile`, and then ends the watch as an API
+    /// server does when its history has been compacted.
+    pub fn expire_watch(&self, resource: &str, meanwhile: impl FnOnce()) {
         let status = r#"{"kind":"Status","apiVersion":"v1","status":"Failure","message":"too old resource version","reason":"Expired","code":410}"#;
         let event = format!("{{\"type\":\"ERROR\",\"object\":{status}}}\n");
-        let (mut client, server) = self.state.pod_watches.lock().unwrap().pop().unwrap();
+        let mut watches = self.state.watches.lock().unwrap();
+        let latest = watches.iter().rposition(|(line, ..)| line.contains(&format!("/{resource}?"))).unwrap();
+        let (_, mut client, server) = watches.remove(latest);
+        drop(watches);
+        self.state.muted.lock().unwrap().push(client.peer_addr().unwrap());
+        meanwhile();
         write!(client, "{:x}\r\n{event}\r\n0\r\n\r\n", event.len()).unwrap();
         server.shutdown(Shutdown::Both).unwrap();
     }
@@ -84,15 +92,16 @@ impl State {
         while let Ok(length @ 1..) = from.read(&mut buffer) {
             let bytes = &mut buffer[..length];
             let line = String::from_utf8_lossy(bytes).lines().next().unwrap_or_default().to_owned();
-            if line.starts_with("GET ") && line.contains("/pods?") && line.contains("watch=true") {
-                self.pod_watches.lock().unwrap().push((from.try_clone().unwrap(), to.try_clone().unwrap()));
+            if line.starts_with("GET ") && line.contains("watch=true") {
+                self.watches.lock().unwrap().push((line, from.try_clone().unwrap(), to.try_clone().unwrap()));
             }
             while self.hides_kind.load(Ordering::SeqCst)
                 && let Some(at) = bytes.windows(7).position(|window| window == b"kind://")
             {
                 bytes[at..at + 4].copy_from_slice(b"acme");
             }
-            if to.write_all(bytes).is_err() {
+            let is_muted = to.peer_addr().is_ok_and(|client| self.muted.lock().unwrap().contains(&client));
+            if !is_muted && to.write_all(bytes).is_err() {
                 break;
             }
         }

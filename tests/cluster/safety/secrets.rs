@@ -1,12 +1,13 @@
 //! Secrets go to the target and nowhere else.
 
-use super::running::{CLEAN, Running, agent};
+use super::running::{Running, agent};
 use crate::support::Cluster;
 
 const SECRET: &str = "hunter2-7f3a9c";
+const IN_WORKLOAD: &str = "own-hook-41d2be";
 
-fn holds_secret(bytes: &[u8]) -> bool {
-    bytes.windows(SECRET.len()).any(|window| window == SECRET.as_bytes())
+fn holds(bytes: &[u8], secret: &str) -> bool {
+    bytes.windows(secret.len()).any(|window| window == secret.as_bytes())
 }
 
 /// The history is compressed, so each of its frames is opened too.
@@ -24,7 +25,9 @@ fn frames(history: &[u8]) -> Vec<u8> {
 #[ignore = "needs a kind cluster: run scripts/test"]
 fn a_secret_reaches_no_result_file_log_pod_spec_or_process_list() {
     let cluster = Cluster::take();
-    let namespace = cluster.sample(2, CLEAN);
+    // The image has only `sleep`, which takes no notice of further words.
+    let hook = format!("lifecycle: {{preStop: {{exec: {{command: [sleep, '3', --token={IN_WORKLOAD}]}}}}}}");
+    let namespace = cluster.sample(2, &hook);
     let scenario = namespace.scenario(&format!(
         "traffic:
   - {{name: inline, method: POST, path: '/?token={SECRET}', headers: {{Authorization: {SECRET}}}, body: {SECRET}}}
@@ -45,10 +48,11 @@ steps: [delete]
 
     let history = frames(&std::fs::read(outcome.folder.join("history.bin")).unwrap());
     assert!(String::from_utf8_lossy(&history).contains("from-env"));
-    for place in [log.as_bytes(), objects.as_bytes(), &processes, outcome.printed.as_bytes(), &history] {
-        assert!(!holds_secret(place), "{}", String::from_utf8_lossy(place));
+    for place in [log.as_bytes(), objects.as_bytes(), &processes] {
+        assert!(!holds(place, SECRET), "{}", String::from_utf8_lossy(place));
     }
-    for file in std::fs::read_dir(&outcome.folder).unwrap().map(Result::unwrap) {
-        assert!(!holds_secret(&std::fs::read(file.path()).unwrap()), "{:?}", file.path());
+    let files = std::fs::read_dir(&outcome.folder).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+    for result in files.chain([outcome.printed.into_bytes(), history]) {
+        assert!(!holds(&result, SECRET) && !holds(&result, IN_WORKLOAD), "{}", String::from_utf8_lossy(&result));
     }
 }

@@ -1,22 +1,15 @@
 //! The changes that a run makes to a workload, as strategic merge patches.
 
-use k8s_openapi::api::apps::v1::{ControllerRevision, ReplicaSet};
-use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::{Value, json};
 
-use super::call::call;
-use super::wiring::listed;
-use super::workload;
+use super::kind::Hold;
 use crate::error::{Error, Result};
-use crate::objects::{containers, text};
+use crate::model::{Hook, micros};
+use crate::objects::{containers, grace, listed, text};
 use crate::scenario::Cluster;
 
-pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
-
-/// kubectl's annotation, but finer than its whole seconds, within which a second restart would change nothing.
-pub fn restart() -> Value {
-    json!({"spec": {"template": {"metadata": {"annotations": {RESTARTED_AT: jiff::Timestamp::now().to_string()}}}}})
-}
+/// In a scenario, this image stands for the running binary.
+const OWN_IMAGE: &str = "draingauge";
 
 pub fn replace_template(mut template: Value) -> Value {
     template["$patch"] = json!("replace");
@@ -39,7 +32,7 @@ fn container_mut<'a>(template: &'a mut Value, name: &str) -> Result<&'a mut Valu
         .ok_or_else(|| Error::Input(format!("the workload has no container {name}. It has: {known}")))
 }
 
-/// The workload's template with the scenario's hook and grace.
+/// The workload's template with the scenario's preStop hook and grace period.
 pub fn overridden(object: &Value, target: &Cluster, container: &str, has_sleep_action: bool) -> Result<Value> {
     let mut template = object["spec"]["template"].clone();
     let container = container_mut(&mut template, container)?;
@@ -59,36 +52,55 @@ pub fn overridden(object: &Value, target: &Cluster, container: &str, has_sleep_a
     Ok(template)
 }
 
-/// What `kubectl rollout undo` would apply, if there is an earlier revision.
-pub async fn undo(client: &Client, namespace: &str, object: &Value) -> Result<Option<Value>> {
-    let selected = workload::selected(object)?;
-    let purpose = "list the workload's revisions";
-    let mut revisions: Vec<(i64, Value)> = if object["kind"] == "Deployment" {
-        let sets = call(purpose, Api::<ReplicaSet>::namespaced(client.clone(), namespace).list(&selected)).await?;
-        let revision = |set: ReplicaSet| {
-            let number = set.annotations().get("deployment.kubernetes.io/revision")?.parse().ok()?;
-            let mut template = set.spec.template?;
-            template.metadata.as_mut()?.labels.as_mut()?.remove("pod-template-hash");
-            Some((number, replace_template(json!(template))))
-        };
-        sets.into_iter().filter(|set| is_owned(set, object)).filter_map(revision).collect()
-    } else {
-        let api = Api::<ControllerRevision>::namespaced(client.clone(), namespace);
-        let owned = call(purpose, api.list(&selected)).await?.into_iter().filter(|revision| is_owned(revision, object));
-        owned.map(|revision| (revision.revision.unwrap_or(0), revision.data.0)).collect()
+/// Which of those two a pod's spec lacks.
+pub fn missing_override(
+    pod: &Value,
+    target: &Cluster,
+    container: &str,
+    has_sleep_action: bool,
+) -> Option<&'static str> {
+    let container = containers(pod).find(|it| it["name"] == container).unwrap_or(&Value::Null);
+    let has = |wanted: &Hook| match (
+        wanted.for_cluster(has_sleep_action),
+        Hook::of_handler(&container["lifecycle"]["preStop"]),
+    ) {
+        // The API server fills in the fields that a call leaves out.
+        (Hook::HttpGet(wanted), Hook::HttpGet(has)) => ["port", "path"]
+            .iter()
+            .all(|field| wanted[field].is_null() || wanted[field] == "" || wanted[field] == has[field]),
+        (wanted, has) => wanted == has,
     };
-    revisions.sort_by_key(|(number, _)| *number);
-    Ok(revisions.into_iter().rev().nth(1).map(|(_, patch)| patch))
+    let hook = (!target.pre_stop.iter().all(has)).then_some("preStop hook");
+    hook.or(target.grace.filter(|wanted| micros(*wanted) != grace(pod)).map(|_| "grace period"))
 }
 
-fn is_owned(revision: &impl Resource, by: &Value) -> bool {
-    revision.owner_references().iter().any(|owner| by["metadata"]["uid"] == owner.uid)
+/// One patch that lifts a workload's hold, and one that puts it back as it is now.
+pub fn lift_and_restore(object: &Value, hold: Hold) -> (Value, Value) {
+    let mut held = object["spec"][hold.field()].clone();
+    if held.is_object() {
+        held["$patch"] = json!("replace");
+    }
+    (json!({"spec": {hold.field(): null}}), json!({"spec": {hold.field(): held}}))
+}
+
+pub fn put_own_image(value: &mut Value, image: &str) {
+    match value {
+        Value::Object(map) => {
+            if map.get("image").is_some_and(|named| named == OWN_IMAGE) {
+                map.insert("image".into(), json!(image));
+                map.insert("imagePullPolicy".into(), json!("IfNotPresent"));
+            }
+            map.values_mut().for_each(|value| put_own_image(value, image));
+        }
+        Value::Array(list) => list.iter_mut().for_each(|value| put_own_image(value, image)),
+        _ => {}
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Hook, SECOND};
+    use crate::model::SECOND;
 
     #[test]
     fn an_override_replaces_the_whole_handler_and_leaves_the_rest_of_the_lifecycle() {
@@ -103,5 +115,27 @@ mod tests {
         assert_eq!(lifecycle(Hook::Sleep(2 * SECOND), "app", 0), json!({"preStop": sleep, "postStart": start}));
         assert_eq!(lifecycle(Hook::None, "app", 0), json!({"postStart": start}));
         assert_eq!(lifecycle(Hook::Sleep(2 * SECOND), "bare", 1), json!({"preStop": sleep}));
+    }
+
+    #[test]
+    fn a_pod_that_lacks_an_override_is_found_out() {
+        let call = json!({"httpGet": {"port": 80, "path": "/drain", "scheme": "HTTP"}});
+        let pod = json!({"terminationGracePeriodSeconds": 40, "containers": [{"name": "app", "lifecycle": {"preStop": call}}]});
+        let missing = |pre_stop, grace: Option<u64>| {
+            let grace = grace.map(std::time::Duration::from_secs);
+            missing_override(
+                &pod,
+                &Cluster { pre_stop, grace, ..Cluster::of("deploy/web".parse().unwrap()) },
+                "app",
+                true,
+            )
+        };
+        let get = |path: &str| Some(Hook::HttpGet(json!({"port": 80, "path": path})));
+        assert_eq!((missing(None, None), missing(get("/drain"), Some(40))), (None, None));
+        assert_eq!(
+            (missing(Some(Hook::None), None), missing(get("/quit"), None)),
+            (Some("preStop hook"), Some("preStop hook"))
+        );
+        assert_eq!(missing(None, Some(30)), Some("grace period"));
     }
 }

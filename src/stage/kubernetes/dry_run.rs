@@ -1,18 +1,15 @@
 //! What `--dry-run` prints of a cluster.
 
-use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 
 use super::access::Access;
-use super::call::call;
 use super::survey::Survey;
-use super::wiring::listed;
-use super::workload;
 use crate::error::Result;
-use crate::objects::{name, text};
+use crate::objects::{listed, name, text};
+use crate::redact;
 use crate::scenario::{Action, Cluster, DrainScope, Scenario};
 
-pub async fn rehearse(scenario: &Scenario, target: &Cluster, access: &Access) -> Result<Vec<String>> {
+pub async fn dry_run(scenario: &Scenario, target: &Cluster, access: &Access) -> Result<Vec<String>> {
     let survey = Survey::take(scenario, target, access).await?;
     let Survey { connection, namespace, workload, wiring, .. } = &survey;
     let kind = if connection.is_kind() { "kind" } else { "not kind" };
@@ -23,16 +20,18 @@ pub async fn rehearse(scenario: &Scenario, target: &Cluster, access: &Access) ->
     if survey.owns_namespace {
         let objects = listed(survey.objects.iter().map(|object| format!("{} {}", text(&object["kind"]), name(object))));
         lines.push(format!("Would create a namespace, and delete it at the end, with: {objects}"));
+        lines.extend(survey.autoscaler().map(|_| {
+            format!("Would start {} replicas, which its autoscaler keeps", workload.desired(survey.object()))
+        }));
+        lines.extend(target.left_out.iter().map(|hook| format!("Would leave out {hook}, as `helm install` does")));
     } else {
-        let selected = workload::selected(survey.object())?;
-        let pods = call("list the workload's pods", survey.namespaced::<Pod>().list(&selected)).await?;
-        let pods = listed(pods.iter().filter(|pod| workload::owns(workload, pod)).map(ResourceExt::name_any));
+        let pods = listed(workload.pods(survey.object()).await?.iter().map(ResourceExt::name_any));
         lines.push(format!("Could stop these pods in {namespace}, and their replacements: {pods}"));
     }
     let undone = if survey.owns_namespace { "" } else { ", which rolls the pods, and set it back at the end" };
     lines.extend(target.patch.iter().map(|_| format!("Would patch the workload{undone}")));
-    lines.extend(target.pre_stop.iter().map(|hook| format!("Would set preStop to {hook}{undone}")));
-    lines.extend(target.grace.iter().map(|grace| format!("Would set the grace to {grace:?}{undone}")));
+    lines.extend(target.pre_stop.iter().map(|hook| format!("Would set preStop to {}{undone}", redact::hook(hook))));
+    lines.extend(target.grace.iter().map(|grace| format!("Would set the grace period to {grace:?}{undone}")));
     lines.push(format!("Would create a Lease, and a Job with the agent on the {} network", survey.agent_network));
     if scenario.agent.image.is_none() {
         lines.push("Would load this binary into the nodes as an image".into());
