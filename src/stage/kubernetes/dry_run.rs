@@ -2,7 +2,7 @@
 
 use kube::ResourceExt;
 
-use super::access::Access;
+use super::api::access::Access;
 use super::survey::Survey;
 use crate::error::Result;
 use crate::objects::{listed, name, text};

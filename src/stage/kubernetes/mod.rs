@@ -1,50 +1,29 @@
-//! Pods in a Kubernetes cluster.
+//! Pods in a Kubernetes cluster. Each folder uses only those above it:
+//!
+//! - `api` reaches the API server.
+//! - `workload` is one interface to whatever owns pods.
+//! - `survey` learns, and refuses, all that it can before anything is changed.
+//! - `journal` makes each change, and undoes it.
+//! - `target` watches the workload under test.
+//! - `prepare` brings it to rest with agents beside it, and `steps` stops its pods.
 
-mod access;
-mod agent_job;
-mod agents;
-mod call;
-mod changes;
-mod cleanup;
-mod convert;
-mod cordon;
-mod diagnose;
-mod drain;
+mod api;
 mod dry_run;
-mod edits;
-mod evict;
 mod exec_config;
 mod journal;
-mod kubeconfig;
-mod lease;
-mod load;
-mod logs;
-mod manifests;
-mod names;
-mod namespace;
-mod ownership;
-mod permissions;
-mod pods;
 mod prepare;
-mod proxy;
-mod refusals;
-mod seal;
-mod settle;
 mod steps;
 mod survey;
 mod target;
-mod undo;
-mod watch;
-mod wiring;
 mod workload;
 
 use std::ffi::OsString;
 
-pub use access::Access;
-pub use cleanup::cleanup;
+pub use api::access::Access;
 pub use dry_run::dry_run;
+pub use journal::cleanup::cleanup;
 pub use survey::fetch_objects;
-pub use wiring::Wiring;
+pub use survey::wiring::Wiring;
 
 use self::exec_config::ExecConfig;
 use self::journal::Journal;

@@ -17,7 +17,7 @@ use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
 use self::kind::count;
-use super::call::{Failure, call};
+use super::api::call::{Failure, call};
 use crate::model::{Workload, WorkloadKind, duration};
 use crate::objects::{self, containers, items, pod_spec};
 use crate::redact;

@@ -14,12 +14,13 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::convert::{self, Earlier, WallClock};
-use super::survey::Survey;
-use super::{pods, workload};
 use crate::error::{Error, Result};
 use crate::history::Happening;
 use crate::redact;
 use crate::stage::Feed;
+use crate::stage::kubernetes::api::pods;
+use crate::stage::kubernetes::survey::Survey;
+use crate::stage::kubernetes::workload;
 
 const FIRST_LIST: Duration = Duration::from_secs(20);
 const RETRY: Duration = Duration::from_millis(500);

@@ -8,11 +8,11 @@ use kube::{Api, Client, ResourceExt};
 use strum::IntoEnumIterator;
 use tokio::time::{Instant, sleep};
 
-use super::call::{Failure, POLL, call, found, persist};
-use super::names::RUN_LABEL;
-use super::workload;
 use crate::error::Result;
 use crate::model::WorkloadKind;
+use crate::stage::kubernetes::api::call::{Failure, POLL, call, found, persist};
+use crate::stage::kubernetes::api::names::RUN_LABEL;
+use crate::stage::kubernetes::workload;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

@@ -1,14 +1,17 @@
 //! The steps that stop pods. Each ends when the target is at rest again, or at its deadline.
 
+mod drain;
+mod evict;
+
 use std::time::Duration;
 
 use kube::ResourceExt;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::call::persist;
-use super::drain::{self, Consent};
-use super::evict::{self, Stopped, Victim};
+use self::drain::Consent;
+use self::evict::{Stopped, Victim};
+use super::api::call::persist;
 use super::journal::Journal;
 use super::target::Target;
 use super::workload::patches;

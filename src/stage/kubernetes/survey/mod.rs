@@ -1,5 +1,10 @@
 //! All that can be learnt, and refused, before anything is changed.
 
+pub mod manifests;
+mod permissions;
+mod refusals;
+pub mod wiring;
+
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use k8s_openapi::api::core::v1::{Namespace, PodSpec, Service};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
@@ -8,13 +13,13 @@ use kube::{Api, Client, ResourceExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::access::{Access, Connection};
-use super::call::{call, found};
-use super::refusals::Proposal;
-use super::wiring::Wiring;
+use self::refusals::Proposal;
+use self::wiring::Wiring;
+use super::api::access::{Access, Connection};
+use super::api::call::{call, found};
+use super::api::pods;
 use super::workload::autoscaler::Autoscaler;
 use super::workload::{WorkloadApi, patches};
-use super::{manifests, permissions, pods};
 use crate::error::{Error, Result};
 use crate::model::Workload;
 use crate::objects::{listed, named, pod_spec};

@@ -5,7 +5,7 @@ use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
-use super::call::{Failure, call, found, persist};
+use crate::stage::kubernetes::api::call::{Failure, call, found, persist};
 
 const CORDONED_BY: &str = "draingauge/cordoned-by";
 

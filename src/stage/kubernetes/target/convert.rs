@@ -7,10 +7,10 @@ use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use kube::ResourceExt;
 
-use super::pods::{self, has_ended, is_ready, statuses};
 use crate::history::{Container, Deletion, Endpoint, Exit, Happening, Notice, Pod};
 use crate::model::{Bounds, DEFAULT_GRACE, Hook, LEAST_AFTER_SIGNAL, Micros, SECOND};
 use crate::redact;
+use crate::stage::kubernetes::api::pods::{self, has_ended, is_ready, statuses};
 
 /// Reads the cluster's wall times.
 #[derive(Debug, Clone, Copy)]

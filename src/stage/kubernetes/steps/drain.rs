@@ -7,15 +7,15 @@ use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, sleep};
 
-use super::call::{POLL, call, found};
 use super::evict::{self, Stopped, Victim};
-use super::journal::Journal;
-use super::names::AGENT_LABEL;
-use super::pods;
-use super::target::Target;
 use crate::error::Result;
 use crate::scenario::DrainScope;
 use crate::stage::Problem;
+use crate::stage::kubernetes::api::call::{POLL, call, found};
+use crate::stage::kubernetes::api::names::AGENT_LABEL;
+use crate::stage::kubernetes::api::pods;
+use crate::stage::kubernetes::journal::Journal;
+use crate::stage::kubernetes::target::Target;
 
 /// kubectl's flags for pods that are not the target's.
 #[derive(Debug, Clone, Copy)]

@@ -6,12 +6,12 @@ use k8s_openapi::api::core::v1::Namespace;
 use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 
-use super::access::{Access, Connection};
-use super::call::call;
 use super::lease;
-use super::names::{NODE_LEASES, RUN_LABEL};
 use super::undo::{ANNOTATION, Entries};
 use crate::error::{Error, Result};
+use crate::stage::kubernetes::api::access::{Access, Connection};
+use crate::stage::kubernetes::api::call::call;
+use crate::stage::kubernetes::api::names::{NODE_LEASES, RUN_LABEL};
 
 /// A run as the cluster shows it.
 struct Trace {

@@ -7,11 +7,11 @@ use kube::discovery::{Scope, pinned_kind};
 use kube::{Api, Client, Resource};
 use serde_json::{Value, json};
 
-use super::call::{Failure, call, found};
-use super::names::MANAGER;
 use crate::error::{Error, Result};
 use crate::objects::{name, text};
 use crate::scenario::Manifest;
+use crate::stage::kubernetes::api::call::{Failure, call, found};
+use crate::stage::kubernetes::api::names::MANAGER;
 
 /// Where each manifest goes. Refuses what the cluster does not know, and what is not confined to a namespace.
 pub async fn resolve(client: &Client, manifests: &[Manifest]) -> Result<Vec<ApiResource>> {

@@ -8,18 +8,21 @@ use kube::api::ListParams;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::call::{POLL, call};
-use super::convert::WallClock;
-use super::journal::Journal;
-use super::target::Target;
-use super::watch::Watches;
-use super::workload::autoscaler::Autoscaler;
-use super::workload::{Hold, WorkloadApi, patches};
-use super::{agents, diagnose, manifests, pods};
+use super::agents;
 use crate::error::{Error, Result};
 use crate::model::Bounds;
 use crate::objects::{name, text};
 use crate::scenario::Cluster;
+use crate::stage::kubernetes::api::call::{POLL, call};
+use crate::stage::kubernetes::api::pods;
+use crate::stage::kubernetes::journal::Journal;
+use crate::stage::kubernetes::survey::manifests;
+use crate::stage::kubernetes::target::Target;
+use crate::stage::kubernetes::target::convert::WallClock;
+use crate::stage::kubernetes::target::diagnose;
+use crate::stage::kubernetes::target::watch::Watches;
+use crate::stage::kubernetes::workload::autoscaler::Autoscaler;
+use crate::stage::kubernetes::workload::{Hold, WorkloadApi, patches};
 
 /// An autoscaler looks every 15 s.
 const AUTOSCALING: Duration = Duration::from_secs(45);

@@ -11,9 +11,9 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::OnceCell;
 
-use super::access::kind_engine;
 use crate::agent::image::Image;
 use crate::error::{Error, Result};
+use crate::stage::kubernetes::api::access::kind_engine;
 
 const DEADLINE: Duration = Duration::from_secs(180);
 

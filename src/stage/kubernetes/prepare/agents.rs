@@ -12,13 +12,14 @@ use serde_json::Value;
 use tokio::io::DuplexStream;
 use tokio::time::{Instant, sleep};
 
-use super::call::{POLL, call};
-use super::names::{self, AGENT_LABEL, RUN_LABEL};
-use super::survey::Survey;
-use super::{diagnose, pods};
 use crate::agent::{Dial, Link, Pipe, Undialable};
 use crate::error::{Error, Result};
 use crate::model::Clock;
+use crate::stage::kubernetes::api::call::{POLL, call};
+use crate::stage::kubernetes::api::names::{self, AGENT_LABEL, RUN_LABEL};
+use crate::stage::kubernetes::api::pods;
+use crate::stage::kubernetes::survey::Survey;
+use crate::stage::kubernetes::target::diagnose;
 
 /// Enough to pull the image.
 const START: Duration = Duration::from_secs(90);

@@ -1,14 +1,20 @@
 //! The workload under test, as the watches and its controller show it.
 
+pub mod convert;
+pub mod diagnose;
+pub mod logs;
+pub mod watch;
+
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::call::POLL;
-use super::diagnose::{self, Trouble};
+use self::diagnose::Trouble;
+use super::api::call::POLL;
+use super::api::pods;
 use super::survey::Survey;
-use super::{pods, workload};
+use super::workload;
 use crate::scenario::Action;
 use crate::stage::{Feed, View};
 

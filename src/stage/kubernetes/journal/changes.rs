@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::seal::KEY_LABEL;
-use super::workload::RESTARTED_AT;
 use crate::objects::{items, text};
+use crate::stage::kubernetes::workload::RESTARTED_AT;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
@@ -86,7 +86,8 @@ pub fn revert(object: &mut Value, changes: &[Change]) -> Vec<String> {
         }
     }
     // An undoing that was cut short may have put it back already.
-    let first = |path: &String| changes.iter().find(|change| change.path.join(".") == *path);
+    let first =
+        |path: &String| changes.iter().find(|change| format!("{path}.").starts_with(&(change.path.join(".") + ".")));
     left.retain(|path| first(path).is_none_or(|first| at(object, first) != first.before));
     left
 }

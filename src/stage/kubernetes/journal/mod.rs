@@ -1,18 +1,27 @@
 //! Every change that a run makes to the cluster: written to its Lease first, then made, and undone at the end.
 
+mod changes;
+pub mod cleanup;
+mod cordon;
+mod edits;
+mod lease;
+mod namespace;
+mod ownership;
+mod seal;
+mod undo;
+
 use kube::Client;
 use kube::api::PatchParams;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
-use super::lease::{self, Held};
-use super::names::NODE_LEASES;
-use super::seal::{self, KEY_LABEL};
+use self::lease::Held;
+use self::seal::KEY_LABEL;
+use self::undo::{ANNOTATION, Entries};
+use super::api::names::NODE_LEASES;
 use super::survey::Survey;
-use super::undo::{ANNOTATION, Entries};
 use super::workload::WorkloadApi;
-use super::{cordon, namespace};
 use crate::error::{Error, Result};
 use crate::output;
 use crate::stage::Feed;

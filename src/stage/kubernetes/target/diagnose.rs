@@ -7,10 +7,10 @@ use kube::ResourceExt;
 use kube::api::{ListParams, LogParams};
 use serde_json::json;
 
-use super::call::call;
-use super::pods;
-use super::survey::Survey;
 use crate::redact;
+use crate::stage::kubernetes::api::call::call;
+use crate::stage::kubernetes::api::pods;
+use crate::stage::kubernetes::survey::Survey;
 
 /// How often a wait asks.
 pub const EVERY: Duration = Duration::from_secs(2);

@@ -5,11 +5,11 @@ use k8s_openapi::api::authorization::v1::{ResourceAttributes, SelfSubjectAccessR
 use kube::Api;
 use kube::api::PostParams;
 
-use super::call::call;
-use super::names::NODE_LEASES;
-use super::workload;
 use crate::error::{Error, Result};
 use crate::scenario::{Action, Cluster, DrainScope, Rollout, Route, Scenario};
+use crate::stage::kubernetes::api::call::call;
+use crate::stage::kubernetes::api::names::NODE_LEASES;
+use crate::stage::kubernetes::workload;
 
 const LEASE: [&str; 4] = ["create", "get", "patch", "delete"];
 

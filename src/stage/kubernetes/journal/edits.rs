@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::call::{Failure, POLL, call, found, persist};
 use super::changes::{self, Change};
+use super::ownership;
 use super::seal::{self, KEY_LABEL};
-use super::workload::{self, WorkloadApi};
-use super::{ownership, pods};
 use crate::error::{Error, Result};
 use crate::objects::text;
+use crate::stage::kubernetes::api::call::{Failure, POLL, call, found, persist};
+use crate::stage::kubernetes::api::pods;
+use crate::stage::kubernetes::workload::{self, WorkloadApi};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Edits {

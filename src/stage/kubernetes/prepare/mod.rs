@@ -1,18 +1,23 @@
 //! From a survey to a target at rest with agents beside it.
 
+mod agent_job;
+mod agents;
+mod load;
+mod settle;
+
 use std::net::SocketAddr;
 
 use kube::ResourceExt;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::convert::WallClock;
+use super::api::pods;
 use super::journal::Journal;
-use super::logs::SignalLog;
 use super::survey::Survey;
 use super::target::Target;
-use super::watch::Watches;
-use super::{agent_job, agents, load, pods, settle};
+use super::target::convert::WallClock;
+use super::target::logs::SignalLog;
+use super::target::watch::Watches;
 use crate::agent::{self, Link};
 use crate::error::Result;
 use crate::history::{Happening, Note, ServiceFacts, StageFacts};

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::workload::autoscaler::Autoscaler;
-use super::workload::{self, Hold, Kind};
 use crate::error::{Error, Result};
 use crate::objects::listed;
 use crate::scenario::{Action, Cluster, Rollout, Scenario};
+use crate::stage::kubernetes::workload::autoscaler::Autoscaler;
+use crate::stage::kubernetes::workload::{self, Hold, Kind};
 
 pub struct Proposal<'a> {
     pub scenario: &'a Scenario,
@@ -182,7 +182,10 @@ mod tests {
     fn a_rollout_must_stop_a_pod_and_be_undone_on_each() {
         assert_eq!(refusal("sts", partition(2), "steps: [rollout]"), None);
         assert!(refusal("sts", partition(3), "steps: [rollout]").unwrap().contains("would stop no pod"));
-        let patch = |spec: Value| format!("steps: [rollout: {}]", json!({"patch": {"spec": spec}}));
+        let patch = |mut spec: Value| {
+            spec["template"] = json!({"spec": {"terminationGracePeriodSeconds": 9}});
+            format!("steps: [rollout: {}]", json!({"patch": {"spec": spec}}))
+        };
         assert!(refusal("deploy", json!({}), &patch(json!({"paused": true}))).unwrap().contains("would stop no pod"));
         assert!(refusal("sts", partition(2), &patch(partition(0))).unwrap().contains("could not be undone"));
     }
@@ -194,7 +197,7 @@ mod tests {
             "steps: [scale: {replicas: 2}]",
             "steps: [scale: {replicas: 4}]",
             "  patch: {spec: {replicas: 2}}",
-            "steps: [rollout: {patch: {spec: {ordinals: {start: 1}}}}]",
+            "steps: [rollout: {patch: {spec: {ordinals: {start: 1}, template: {spec: {hostname: web}}}}}]",
         ] {
             assert!(refusal("sts", policy("Delete"), scaling).unwrap().contains("delete its volumes"), "{scaling}");
             assert_eq!(refusal("sts", policy("Retain"), scaling), None);

@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::call::{Failure, POLL, call, found, persist};
-use super::names::RUN_LABEL;
 use crate::error::{Error, Result};
 use crate::history::Happening;
 use crate::stage::Feed;
+use crate::stage::kubernetes::api::call::{Failure, POLL, call, found, persist};
+use crate::stage::kubernetes::api::names::RUN_LABEL;
 
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 pub const DURATION: Duration = Duration::from_secs(10);

@@ -8,10 +8,10 @@ use kube::Api;
 use kube::api::LogParams;
 use tokio::task::JoinSet;
 
-use super::call::call;
 use super::convert::WallClock;
 use crate::history::{Happening, Note};
 use crate::model::{MILLISECOND, Micros, MomentKind, Source};
+use crate::stage::kubernetes::api::call::call;
 use crate::stage::{Feed, View};
 
 /// A line is stamped when the runtime reads it, which is after the signal by the handler's own delay.

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::names::MANAGER;
 use crate::objects::items;
+use crate::stage::kubernetes::api::names::MANAGER;
 
 /// Each as the keys that lead to it in `fieldsV1`.
 type Fields = BTreeSet<Vec<String>>;

@@ -8,12 +8,12 @@ use kube::api::{DeleteParams, EvictParams, Preconditions};
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, sleep};
 
-use super::call::{Failure, call};
-use super::target::Target;
 use crate::error::Result;
 use crate::history::{Disruption, Happening};
 use crate::model::Micros;
 use crate::stage::Problem;
+use crate::stage::kubernetes::api::call::{Failure, call};
+use crate::stage::kubernetes::target::Target;
 
 /// kubectl waits 5 s. A shorter wait only finds the same moment of permission sooner.
 const RETRY: Duration = Duration::from_secs(1);

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::names::{self, AGENT_LABEL, RUN_LABEL};
-use super::survey::Survey;
 use crate::agent::{SOCKET_FOLDER, image};
 use crate::scenario::{Action, AgentNetwork, Scenario};
+use crate::stage::kubernetes::api::names::{self, AGENT_LABEL, RUN_LABEL};
+use crate::stage::kubernetes::survey::Survey;
 
 const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 /// Only a last resort: an agent leaves by itself soon after its driver has.

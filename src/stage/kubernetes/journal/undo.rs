@@ -5,10 +5,11 @@ use kube::api::DeleteParams;
 use kube::{Api, Client};
 use serde::{Deserialize, Serialize};
 
-use super::call::{call, found, persist};
 use super::edits::Edits;
-use super::{cordon, names, namespace};
+use super::{cordon, namespace};
 use crate::error::Result;
+use crate::stage::kubernetes::api::call::{call, found, persist};
+use crate::stage::kubernetes::api::names;
 
 /// Where a Lease holds them.
 pub const ANNOTATION: &str = "draingauge/journal";

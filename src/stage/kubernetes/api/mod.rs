@@ -1,0 +1,8 @@
+//! Reaching the API server, and the few things that every other layer says to it.
+
+pub mod access;
+pub mod call;
+mod kubeconfig;
+pub mod names;
+pub mod pods;
+mod proxy;
