@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::encodings::{base64_decoded, encoded, percent_decoded};
 use super::hide;
-use super::shape::{is_file, is_harmless, is_plain, is_secret_name, pattern, runs, secrets_in};
+use super::shape::{is_file, is_harmless, is_plain, is_secret_name, odd_words_in, pattern, runs, secrets_in};
 
 /// Anything shorter is hidden only if it is named as a secret, and only where it stands as a word.
 const SHORT: usize = 6;
@@ -149,6 +149,10 @@ impl Redactor {
         self.pod_names.insert(name.to_owned());
     }
 
+    pub(super) fn knows_pods(&self) -> bool {
+        !self.pod_names.is_empty()
+    }
+
     pub(super) fn is_pod_name(&self, name: &str) -> bool {
         self.pod_names.contains(name)
     }
@@ -159,6 +163,10 @@ impl Redactor {
 
     pub fn text(&self, text: &str) -> String {
         hide(text, [self.known_in(text), secrets_in(text)].concat())
+    }
+
+    pub fn unvetted(&self, text: &str) -> String {
+        hide(text, [self.known_in(text), secrets_in(text), odd_words_in(text).collect()].concat())
     }
 
     pub(super) fn known_in(&self, text: &str) -> Vec<Range<usize>> {

@@ -58,6 +58,13 @@ pub fn text(text: &str) -> String {
     shared().text(text)
 }
 
+/// As `text`, for the last output of a program whose secrets may be unknown, such as a pod with a `secretKeyRef`. It
+/// hides any odd mix of letters and digits too, which would cost a whole log its request ids.
+#[allow(dead_code)]
+pub fn unvetted(text: &str) -> String {
+    shared().unvetted(text)
+}
+
 /// A command that the user typed. It is unchanged, and so runs again, unless a word of it may be a secret.
 pub fn command(words: &[String]) -> Vec<String> {
     shared().command(words)

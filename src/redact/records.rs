@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use super::shape::pattern;
+use super::shape::{odd_words_in, pattern};
 use super::{HIDDEN, Secrets, keep_pod_name, learn, shared};
 use crate::history::{Ending, Event, Happening, Note, Peer, Record, Replay, StageFacts};
 use crate::model::{Hook, StepFacts};
@@ -76,7 +76,10 @@ impl RecordRedactor {
 fn pod_header(value: &str) -> String {
     let redactor = shared();
     let is_host = pattern!(r"^(?:[a-z0-9]{{0,20}}[.:\[\]-])*[a-z0-9]{{0,20}}$").is_match(value);
-    if redactor.is_pod_name(value) || is_host && redactor.known_in(value).is_empty() { value } else { HIDDEN }.into()
+    // With no target, the header is all that tells the servers apart, whatever they are called.
+    let is_odd = redactor.knows_pods() && odd_words_in(value).next().is_some();
+    let is_harmless = is_host && !is_odd && redactor.known_in(value).is_empty();
+    if redactor.is_pod_name(value) || is_harmless { value } else { HIDDEN }.into()
 }
 
 fn event(event: &Event) -> Event {
@@ -96,10 +99,11 @@ fn event(event: &Event) -> Event {
             }
         }
         Happening::Pod(pod) => pod.containers.iter_mut().for_each(|it| it.hook = redactor.hook(&it.hook)),
-        Happening::StepEnded { problem, .. } => problem.iter_mut().for_each(clean),
+        Happening::StepEnded { problem: Some(text), .. } | Happening::Ended(Ending::Broke(text)) => {
+            *text = redactor.unvetted(text);
+        }
         Happening::Warning(warning) => [&mut warning.message, &mut warning.fix].into_iter().for_each(clean),
-        Happening::Ended(Ending::Broke(text))
-        | Happening::EvictionRefused { reason: text, .. }
+        Happening::EvictionRefused { reason: text, .. }
         | Happening::Notice { message: text, .. }
         | Happening::Gap { reason: text }
         | Happening::Note(
@@ -120,6 +124,7 @@ fn event(event: &Event) -> Event {
         | Happening::WarmedUp { .. }
         | Happening::Expected { .. }
         | Happening::StepStarted { .. }
+        | Happening::StepEnded { problem: None, .. }
         | Happening::TrafficStopped
         | Happening::Scheduled { .. }
         | Happening::Ended(Ending::Complete | Ending::Interrupted)
@@ -184,10 +189,8 @@ pub fn summary(summary: &mut Value) {
     each_text("", summary, &mut |key, text| match key {
         "hook" => *text = redactor.hook_line(text),
         "command" => *text = redactor.line(text),
-        "headline" | "evidence" | "fix" | "yaml" | "notes" | "text" | "message" | "problem" | "hookFailure"
-        | "path" => {
-            *text = redactor.text(text);
-        }
+        "headline" | "problem" | "text" => *text = redactor.unvetted(text),
+        "evidence" | "fix" | "yaml" | "notes" | "message" | "hookFailure" | "path" => *text = redactor.text(text),
         _ => {}
     });
 }

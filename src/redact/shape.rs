@@ -84,6 +84,16 @@ pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
     placed.filter(|found| !is_variable(found.as_str())).chain(random).map(|found| found.range()).collect()
 }
 
+/// Words that mix letters and digits as no pod's name, image tag or error code does.
+pub fn odd_words_in(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_odd = |run: &regex::Match| {
+        let (word, is_suffix) = (run.as_str(), text[..run.start()].ends_with([':', '-']));
+        let is_mixed = word.contains(|c: char| c.is_ascii_digit()) && !is_plain(word);
+        is_mixed && word.len() >= 7 && (word.contains(char::is_uppercase) || !is_suffix)
+    };
+    runs(text).filter(is_odd).map(|run| run.range())
+}
+
 pub fn is_variable(text: &str) -> bool {
     pattern!(r#"^"?(?:Bearer |Basic )?\$[{{(]?[A-Z_][A-Z0-9_]*[}})]?"?$"#).is_match(text)
 }

@@ -163,6 +163,13 @@ fn a_secret_that_was_never_learned_is_hidden_by_its_shape() {
 }
 
 #[test]
+fn the_last_output_of_a_program_with_unknown_secrets_loses_its_odd_words() {
+    let harmless = "web-6d4cf56db6-x7k2p of web:4f2a9c81d7 at 2026-01-02T15:04:05.123Z: python3 got EADDRINUSE";
+    let shown = Redactor::default().unvetted(&format!("{harmless} with hunter22 or Open5esame"));
+    assert_eq!(shown, format!("{harmless} with <hidden> or <hidden>"));
+}
+
+#[test]
 fn an_object_gives_up_its_secrets_and_is_shown_without_them() {
     let container = |[password, argument, header]: [&str; 3]| {
         json!({"containers": [{
@@ -194,7 +201,7 @@ fn a_history_that_was_stored_raw_is_replayed_without_its_secrets() {
     let raw = vec![
         Record::event(0, Happening::Run(Run { stage, ..Run::default() })),
         answered("rawhookword-0"),
-        answered("Bearer rawheaderword"),
+        answered("raw4header5word"),
         Record::event(0, Happening::Notice { uid: "a".into(), container: None, notice, when: None, message }),
         Record::event(
             0,
