@@ -60,7 +60,6 @@ pub fn text(text: &str) -> String {
 
 /// As `text`, for the last output of a program whose secrets may be unknown, such as a pod with a `secretKeyRef`. It
 /// hides any odd mix of letters and digits too, which would cost a whole log its request ids.
-#[allow(dead_code)]
 pub fn unvetted(text: &str) -> String {
     shared().unvetted(text)
 }

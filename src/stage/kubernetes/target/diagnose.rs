@@ -89,7 +89,7 @@ async fn hopeless(survey: &Survey, pod: &Pod) -> Option<Trouble> {
             _ => {
                 let Some(ended) = last_crash(pod, status) else { continue };
                 let output = last_output(survey, &name, container).await.or(ended.message).unwrap_or("none".into());
-                let (code, output) = (ended.exit_code, redact::text(output.trim()));
+                let (code, output) = (ended.exit_code, redact::unvetted(output.trim()));
                 format!("the container {container} of {name} exits with code {code}. Its last output: {output}")
             }
         };
