@@ -6,7 +6,7 @@ inputs:
     description: The scenario file.
     required: true
   baseline:
-    description: A committed summary.json, or a folder of results. With one, the comparison decides and not the gates.
+    description: A committed summary.json, or a folder of results. With one, a gate that it broke too may stay broken, if nothing got worse.
     default: ""
   repeat:
     description: How many times to take the scenario's steps.

@@ -1,3 +1,4 @@
+mod advice;
 mod agent;
 mod analysis;
 mod cli;

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 /// With no hook, each stop loses half a second of a replica's new connections.
 const SCENARIO: &str = "\
 target: {command: [draingauge, sample], routingLag: 500ms, grace: 10s}
-traffic: [{name: fresh, rate: 60, connection: fresh}]
+traffic: [{name: fresh, rate: 60, connection: fresh, headers: {x-key: hunter2}}]
 ";
 
 struct Place(tempfile::TempDir);
@@ -67,6 +67,8 @@ fn column<'a>(rows: &'a [HashMap<String, String>], name: &str) -> Vec<&'a str> {
 #[test]
 fn a_sweep_tells_settings_apart_and_compare_tells_its_cells_apart() {
     let place = Place::new();
+    // It holds in every cell, and still allows no failure.
+    place.write("web.yaml", &format!("{SCENARIO}gates: ['failed{{outcome=status}} == 0']"));
     place.exits(0, "sweep web.yaml --pre-stop 0s,2s,11s --repeat 1 --out s");
     let rows = place.rows("s/sweep.csv");
     assert_eq!(column(&rows, "pre_stop_s"), ["0", "2", "11"]);
@@ -85,6 +87,11 @@ fn a_sweep_tells_settings_apart_and_compare_tells_its_cells_apart() {
     let comparison = place.json("c/compare.json");
     assert_eq!((&comparison["result"], &comparison["newCauses"][0]["cause"]), (&json!("worse"), &json!("routing-lag")));
     assert!(["c/compare.md", "c/compare.html"].iter().all(|name| place.read(name).contains("routing-lag")));
+    place.exits(1, &format!("compare baseline.json {broken} --out c"));
+    place.write("c/compare.md", "Our own notes");
+    assert!(place.exits(2, &format!("compare baseline.json {broken} --out c")).contains("--overwrite"));
+    assert_eq!(place.read("c/compare.md"), "Our own notes");
+    place.exits(1, &format!("compare baseline.json {broken} --out c --overwrite"));
     assert!(place.exits(0, &format!("compare {broken} {fixed}/1")).starts_with("NO WORSE"));
     assert!(place.exits(2, "compare s baseline.json").contains("must be alike"));
 
@@ -118,7 +125,7 @@ fn an_interrupted_sweep_keeps_its_finished_trials_and_resumes() {
     let kept = place.read(&first);
 
     assert!(place.exits(2, words).contains("--resume"));
-    place.write("web.yaml", &SCENARIO.replace("60", "70"));
+    place.write("web.yaml", &SCENARIO.replace("hunter2", "swordfish"));
     assert!(place.exits(2, &format!("{words} --resume")).contains("have changed"));
     place.write("web.yaml", SCENARIO);
     place.exits(0, &format!("{words} --resume"));
@@ -153,6 +160,7 @@ fn tune_names_a_cause_that_no_setting_cures_and_writes_no_patch() {
 fn bad_input_is_refused_before_anything_runs_or_is_written() {
     let place = Place::new();
     place.write("patch.yaml", "spec: {replicas: 3}");
+    place.write("sweep.csv", "Another tool's");
     place.write("newer.json", r#"{"format": 2}"#);
     place.write("hasty.yaml", &format!("{SCENARIO}steps: [{{delete: {{grace: 1s}}}}]"));
     for (words, named) in [
@@ -162,8 +170,10 @@ fn bad_input_is_refused_before_anything_runs_or_is_written() {
         ("sweep web.yaml --pre-stop 9s --grace 5s", "longer than its grace"),
         ("sweep web.yaml --variant more=patch.yaml", "on the local stage"),
         ("sweep web.yaml --variant more=missing.yaml", "missing.yaml"),
-        ("sweep hasty.yaml --grace 5s", "grace of its own"),
-        ("tune hasty.yaml", "grace of its own"),
+        ("sweep hasty.yaml --grace 5s", "grace period of its own"),
+        ("tune hasty.yaml", "grace period of its own"),
+        ("sweep web.yaml --pre-stop 1s --out . --resume", "sweep.csv"),
+        ("tune web.yaml --out .", "patch.yaml"),
         ("compare . .", "holds no results"),
         ("compare web.yaml web.yaml", "not the summary of a run"),
         ("compare newer.json newer.json", "newer format"),

@@ -3,9 +3,18 @@ use std::process::ExitCode;
 
 use crate::error::{Error, Result, exit_code};
 use crate::output;
+use crate::report::folder::{holds, refuse_existing};
 use crate::scenario::parse_duration;
 use crate::tuning::compare::{Least, compare, read_all};
 use crate::tuning::{json, write};
+
+const PAGE_FILE: &str = "compare.html";
+/// Each with the phrases that stand near its start if a comparison wrote it.
+const FILES: [(&str, [&str; 2]); 3] = [
+    ("compare.json", ["{\n  \"format\": 1,\n  \"result\": ", "\n  \"headline\": "]),
+    ("compare.md", [" draingauge ", " compare of "]),
+    (PAGE_FILE, [" · draingauge</title>", " compare of "]),
+];
 
 const LEAST: &str = "Least effect (the larger of the share and the measure's floor)";
 
@@ -22,16 +31,19 @@ pub struct Args {
     /// Also write compare.md, compare.json and compare.html to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Replace files of those names that are not a comparison's
+    #[arg(long, requires = "out")]
+    overwrite: bool,
     /// Print JSON in place of the table
     #[arg(long)]
     json: bool,
-    /// Compare although the targets, traffic or steps differ
+    /// Compare although the targets, traffic, steps or replicas differ
     #[arg(long)]
     allow_different: bool,
     /// The share of the baseline by which a measure must grow [default: 50%]
     #[arg(long, value_name = "PERCENT", value_parser = share, help_heading = LEAST)]
     least_change: Option<f64>,
-    /// The floor for failures, cuts and kills, for one termination [default: 0.1]
+    /// The floor for failures, cuts, kills and crashes, for one termination [default: 0.1]
     #[arg(long, value_name = "N", value_parser = count, help_heading = LEAST)]
     least_losses: Option<f64>,
     /// The floor for latency [default: 100ms]
@@ -53,14 +65,19 @@ impl Args {
         };
         let comparison = compare(&read_all(&self.baseline)?, &read_all(&self.candidate)?, least, self.allow_different)?;
         let document = comparison.document();
+        if let Some(out) = &self.out {
+            let foreign =
+                FILES.iter().filter(|(name, phrases)| !phrases.iter().all(|phrase| holds(&out.join(name), phrase)));
+            refuse_existing(out, &Vec::from_iter(foreign.map(|(name, _)| *name)), self.overwrite)?;
+        }
         output::print(if self.json { json(&comparison) } else { document.terminal() })?;
         if let Some(out) = &self.out {
             std::fs::create_dir_all(out)
                 .map_err(|error| Error::Input(format!("cannot make the folder {}: {error}", out.display())))?;
-            write(out, "compare.json", json(&comparison))?;
-            write(out, "compare.md", document.markdown())?;
-            write(out, "compare.html", document.html())?;
-            output::tell(&format!("\nReport: {}", out.join("compare.html").display()));
+            for ((name, _), text) in FILES.iter().zip([json(&comparison), document.markdown(), document.html()]) {
+                write(out, name, text)?;
+            }
+            output::tell(&format!("\nReport: {}", out.join(PAGE_FILE).display()));
         }
         Ok(exit_code(comparison.verdict()))
     }

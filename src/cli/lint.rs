@@ -50,9 +50,9 @@ impl Args {
         }
         let workloads = counted(review.workloads as u64, "workload");
         text += &match review.flaws.first() {
-            None => format!(
-                "No warnings in {workloads}. How a program takes its signal shows only in `draingauge check`.\n"
-            ),
+            None => {
+                format!("No warnings in {workloads}. How a program takes SIGTERM shows only in `draingauge check`.\n")
+            }
             Some(first) => format!(
                 "{} in {workloads}. To silence a rule, pass `--ignore {rule}`, or annotate the object with \
                  `{IGNORE_ANNOTATION}: {rule}`.\n",

@@ -70,7 +70,7 @@ impl Args {
             Options { out: self.out, access: self.cluster.access(), allow_exec: self.allow_exec, ..Options::default() };
         let sweep = Sweep::plan(&scenario, &axes, self.repeat, &options).await?;
         if self.dry_run {
-            output::print(sweep.rehearse(&options).await?)?;
+            output::print(sweep.dry_run(&options).await?)?;
             return Ok(ExitCode::SUCCESS);
         }
         options.interrupt = driver::interrupt();

@@ -11,7 +11,8 @@ fn root() -> &'static Path {
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = std::fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["docs", "docs/guides"].map(|folder| std::fs::read_dir(root().join(folder)).unwrap());
+    let docs = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let pages = docs.chain(["README.md", "results/README.md"].map(|page| root().join(page)));
     let pages = pages.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
     pages.map(|page| (page.clone(), std::fs::read_to_string(page).unwrap())).collect()

@@ -8,7 +8,7 @@ use crate::output;
 use crate::scenario::Scenario;
 use crate::tuning::{json, tune};
 
-/// Measure routing lag and drain time, choose preStop and grace, verify them, and write patch.yaml
+/// Measure routing lag and drain time, choose a preStop sleep and a grace period, verify them, and write patch.yaml
 #[derive(clap::Args)]
 pub struct Args {
     /// The scenario file

@@ -10,9 +10,9 @@ mod tests;
 use serde_json::Value;
 
 pub use self::rule::Rule;
-use self::subject::{Object, Subject};
+use self::subject::{Kind, Object, Subject};
 use crate::history::Warning;
-use crate::scenario::Workload;
+use crate::model::Workload;
 
 /// On an object, it lists the rules that are not to warn about that object.
 pub const IGNORE_ANNOTATION: &str = "draingauge/ignore";
@@ -83,11 +83,17 @@ pub fn review(values: &[Value]) -> Review {
 pub fn warnings_for(values: &[Value], workload: &Workload) -> Vec<Warning> {
     let objects = Object::all(values);
     let mut subjects = Subject::all(&objects);
-    subjects.retain(|subject| subject.workload.to_string() == workload.to_string());
+    subjects.retain(|subject| subject.kind == Kind::Known(workload.kind) && subject.workload.name() == workload.name);
     let selectors: Vec<_> = subjects.iter().flat_map(|it| it.services.iter().chain(&it.budgets)).copied().collect();
     let warning =
         |Flaw { rule, message, fix, .. }| Warning { rule: rule.to_string(), causes: rule.causes(), message, fix };
     flaws(&objects, &subjects, &selectors).into_iter().map(warning).collect()
+}
+
+/// A recorded warning as a run reports it. The findings have measured what lint could only guess at.
+pub fn beside_findings(warning: &Warning) -> Warning {
+    let fix = warning.rule.parse().ok().and_then(Rule::fix_without_guess).unwrap_or(&warning.fix);
+    Warning { fix: fix.into(), ..warning.clone() }
 }
 
 fn flaws(objects: &[Object], subjects: &[Subject], selectors: &[Object]) -> Vec<Flaw> {

@@ -1,10 +1,10 @@
 //! The names of the rules, and the findings that each bears on.
 
-use strum::Display;
+use strum::{Display, EnumString};
 
 use crate::model::Cause;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, clap::ValueEnum)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Rule {
     NoHook,
@@ -22,6 +22,29 @@ pub enum Rule {
 }
 
 impl Rule {
+    /// For a rule whose own fix guesses at a length, the same with none.
+    pub(super) fn fix_without_guess(self) -> Option<&'static str> {
+        match self {
+            Self::NoHook => Some("add a preStop sleep that outlasts the routing lag"),
+            Self::HookLeavesNoGrace => {
+                Some("set `terminationGracePeriodSeconds` above the hook plus the longest request, or shorten the hook")
+            }
+            Self::SidecarNotNative => Some(
+                "move it to `initContainers` with `restartPolicy: Always` (Kubernetes 1.29 on), or give it a hook that \
+                 outlasts their drain",
+            ),
+            Self::HookNeedsPost
+            | Self::NoReadinessProbe
+            | Self::ProbeNeedsDrainMarker
+            | Self::ShellKeepsSignal
+            | Self::RolloutLeavesNoPod
+            | Self::SingleReplica
+            | Self::NoBudget
+            | Self::BudgetBlocksEviction
+            | Self::PublishesUnready => None,
+        }
+    }
+
     pub fn causes(self) -> Vec<Cause> {
         use Cause::*;
         match self {

@@ -6,11 +6,34 @@ use serde_json::Value;
 
 use super::shell::{Statement, basename, statements_of};
 use super::{Flaw, IGNORE_ANNOTATION, Rule};
-use crate::model::Hook;
+use crate::model::{Hook, WorkloadKind};
 use crate::objects::{declared_port, is_sidecar, items, name, selects, service_selects, target_port, text};
+use crate::redact;
 
-const WORKLOAD_KINDS: [&str; 6] = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Rollout", "Pod"];
 const PROXIES: [&str; 8] = ["proxy", "envoy", "nginx", "openresty", "traefik", "caddy", "pgbouncer", "varnish"];
+
+/// What has pods. Lint reads more kinds than a run can stop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Known(WorkloadKind),
+    ReplicaSet,
+    /// Argo's.
+    Rollout,
+    Pod,
+}
+
+impl Kind {
+    fn of(object: Object) -> Option<Self> {
+        // What a controller made is left out: its owner has the same flaws, and is where to mend them.
+        let is_made = !items(&object.value["metadata"]["ownerReferences"]).is_empty();
+        match object.kind() {
+            "ReplicaSet" => (!is_made).then_some(Self::ReplicaSet),
+            "Pod" => (!is_made).then_some(Self::Pod),
+            "Rollout" => Some(Self::Rollout),
+            other => other.parse().ok().map(Self::Known),
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
@@ -51,8 +74,8 @@ impl<'a> Object<'a> {
             rule,
             object: self.index,
             pointer: pointer.into(),
-            message: format!("{self}: {message}"),
-            fix: fix.into(),
+            message: redact::text(&format!("{self}: {message}")),
+            fix: redact::text(fix),
         }
     }
 
@@ -99,6 +122,7 @@ impl Container<'_> {
 
 pub struct Subject<'a> {
     pub workload: Object<'a>,
+    pub kind: Kind,
     pub pod: &'a Value,
     pub containers: Vec<Container<'a>>,
     pub services: Vec<Object<'a>>,
@@ -107,20 +131,15 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    /// What a controller made is left out: its owner has the same flaws, and is where to mend them.
     pub fn all(objects: &[Object<'a>]) -> Vec<Self> {
-        let is_made = |object: &Object| {
-            matches!(object.kind(), "Pod" | "ReplicaSet")
-                && !items(&object.value["metadata"]["ownerReferences"]).is_empty()
-        };
-        let workloads = objects.iter().filter(|object| WORKLOAD_KINDS.contains(&object.kind()) && !is_made(object));
-        workloads.filter_map(|workload| Self::new(*workload, objects)).collect()
+        objects.iter().filter_map(|object| Self::new(*object, objects)).collect()
     }
 
     fn new(workload: Object<'a>, objects: &[Object<'a>]) -> Option<Self> {
-        let (template, pod_pointer) = match workload.kind() {
-            "Pod" => (workload.value, "/spec"),
-            _ => (&workload.spec()["template"], "/spec/template/spec"),
+        let kind = Kind::of(workload)?;
+        let (template, pod_pointer) = match kind {
+            Kind::Pod => (workload.value, "/spec"),
+            Kind::Known(_) | Kind::ReplicaSet | Kind::Rollout => (&workload.spec()["template"], "/spec/template/spec"),
         };
         let (pod, labels) = (&template["spec"], &template["metadata"]["labels"]);
         let mut containers = Vec::new();
@@ -148,7 +167,7 @@ impl<'a> Subject<'a> {
         let (services, budgets) = (selecting("Service", service_selects), selecting("PodDisruptionBudget", selects));
         let wanted = ["ConfigMap", "HorizontalPodAutoscaler", "ScaledObject"];
         let neighbours = neighbours.into_iter().filter(|object| wanted.contains(&object.kind())).collect();
-        Some(Self { workload, pod, containers, services, budgets, neighbours })
+        Some(Self { workload, kind, pod, containers, services, budgets, neighbours })
     }
 
     /// The fewest replicas that it is meant to have; unknown for a DaemonSet or a lone pod.
@@ -158,8 +177,8 @@ impl<'a> Subject<'a> {
             target["name"] == self.workload.name()
                 && target["kind"].as_str().unwrap_or("Deployment") == self.workload.kind()
         });
-        match (self.workload.kind(), scaler) {
-            ("DaemonSet" | "Pod", _) => None,
+        match (self.kind, scaler) {
+            (Kind::Known(WorkloadKind::DaemonSet) | Kind::Pod, _) => None,
             (_, Some(("ScaledObject", spec))) => spec["minReplicaCount"].as_u64(),
             (_, Some((_, spec))) => Some(spec["minReplicas"].as_u64().unwrap_or(1)),
             _ => Some(self.workload.spec()["replicas"].as_u64().unwrap_or(1)),

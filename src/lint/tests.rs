@@ -1,8 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::model::Cause;
-use crate::scenario::WorkloadKind;
+use crate::model::{Cause, WorkloadKind};
 
 const POD: &str = "/0/spec/template/spec";
 const APP: &str = "/0/spec/template/spec/containers/0";
@@ -224,4 +223,26 @@ fn a_run_is_warned_only_about_its_own_workload() {
     let [warning] = &warnings("web")[..] else { panic!("{:?}", warnings("web")) };
     assert!(warning.rule == "no-hook" && warning.causes.contains(&Cause::RoutingLag));
     assert_eq!(warnings("other"), []);
+}
+
+#[test]
+fn a_sleep_that_would_use_up_the_grace_period_comes_with_a_longer_one() {
+    let fix = |grace: u32| {
+        let grace = (&*format!("{POD}/terminationGracePeriodSeconds"), json!(grace));
+        review(&changed(&[(&format!("{APP}/lifecycle"), Value::Null), grace])).flaws.remove(0).fix
+    };
+    assert!(fix(30).contains("{seconds: 5}}}`, unless"), "{}", fix(30));
+    assert!(fix(5).contains("{seconds: 5}}}` with `terminationGracePeriodSeconds: 35`"), "{}", fix(5));
+}
+
+#[test]
+fn beside_a_finding_no_warning_guesses_at_a_length() {
+    let objects = changed(&[
+        (&format!("{APP}/lifecycle"), Value::Null),
+        (&format!("{POD}/containers/1"), json!({"name": "envoy"})),
+        (&format!("{POD}/containers/2"), json!({"name": "log", "lifecycle": {"preStop": shell("sleep 45")}})),
+    ]);
+    let warnings = warnings_for(&objects, &Workload { kind: WorkloadKind::Deployment, name: "web".into() });
+    assert_eq!(warnings.iter().filter(|warning| warning.fix.contains('5')).count(), 3, "{warnings:?}");
+    assert!(warnings.iter().all(|warning| !beside_findings(warning).fix.contains('5')));
 }

@@ -55,18 +55,6 @@ impl Hook {
         }
     }
 
-    /// As it may be recorded: the headers and the query of a call can hold a token.
-    pub fn public(&self) -> Self {
-        let Self::HttpGet(fields) = self else { return self.clone() };
-        Self::HttpGet(json!({"path": public_path(fields), "port": fields["port"]}))
-    }
-
-    /// Whether `public` leaves out something that can hold a token.
-    pub fn is_private(&self) -> bool {
-        let Self::HttpGet(fields) = self else { return false };
-        fields["path"].as_str().is_some_and(|path| path.contains('?')) || !fields["httpHeaders"][0].is_null()
-    }
-
     /// How long the hook lasts, if it does nothing but sleep.
     pub fn plain_sleep(&self) -> Option<Micros> {
         match self {

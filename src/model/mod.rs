@@ -13,7 +13,7 @@ mod verdict;
 mod workload;
 
 pub use cause::Cause;
-pub use gate::{Gate, Limit, Measure, unknown};
+pub use gate::{Filter, Gate, Limit, Measure, StepName, unknown};
 pub use hook::{Hook, command_line};
 pub use kubelet::{DEFAULT_GRACE, LEAST_AFTER_SIGNAL};
 pub use moment::{Moment, MomentKind, Source};

@@ -17,7 +17,6 @@ use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
 
 pub use known::{Redactor, Secrets};
-#[allow(unused_imports)]
 pub use records::{RecordRedactor, Redacted, summary};
 use serde_json::Value;
 

@@ -1,26 +1,26 @@
 //! Everything that derives from a history and its analysis: one file for each output.
 
+pub mod document;
 pub mod escape;
 pub mod folder;
 mod hlog;
 mod html;
 mod junit;
-mod markdown;
 pub mod prose;
+mod run;
 mod stops;
 pub mod summary;
 mod tables;
-mod terminal;
 #[cfg(test)]
 mod tests;
 pub mod words;
 
 use std::path::Path;
 
+pub use document::wrap;
 pub use folder::Draft;
-pub use html::STYLE;
+pub use run::terminal;
 pub use summary::Summary;
-pub use terminal::{terminal, wrap};
 
 use crate::analysis::Analysis;
 use crate::error::Result;
@@ -48,7 +48,7 @@ pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Resu
     let write_text = |name, text: String| folder::write(dir, name, |out| out.write_all(text.as_bytes()));
     write_text(SUMMARY_FILE, summary_json(analysis))?;
     write_text(JUNIT_FILE, junit::render(analysis))?;
-    write_text(MARKDOWN_FILE, markdown::render(analysis))?;
+    write_text(MARKDOWN_FILE, run::markdown(analysis))?;
     folder::write(dir, TERMINATIONS_FILE, |out| tables::terminations::write(analysis, out))?;
     folder::write(dir, HLOG_FILE, |out| hlog::write(analysis, out))?;
 

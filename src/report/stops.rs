@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use super::document::{Entry, Table};
 use super::words::{count, counted, length};
 use crate::analysis::{Analysis, Termination};
-use crate::model::{MILLISECOND, Micros, Moment, MomentKind, Source, seconds};
+use crate::model::{MILLISECOND, Micros, Moment, MomentKind, Source, Verdict, seconds};
 
 const MOMENTS: [(MomentKind, &str); 5] = [
     (MomentKind::Unready, "unready"),
@@ -17,71 +18,41 @@ const MOMENTS: [(MomentKind, &str); 5] = [
 /// An observation whose bounds are further apart than this is shown as its bounds.
 const LOOSE: Micros = 250 * MILLISECOND;
 
-pub struct Cell {
-    pub text: String,
-    pub is_harm: bool,
-    /// The source and bounds of a moment.
-    pub basis: String,
-}
-
-impl Cell {
-    fn plain(text: String) -> Self {
-        Self { text, is_harm: false, basis: String::new() }
-    }
-
-    fn harm(number: u64) -> Self {
-        Self { is_harm: number > 0, ..Self::plain(count(number)) }
-    }
-}
-
-pub struct Row<'a> {
-    pub termination: &'a Termination,
-    pub cells: Vec<Cell>,
-}
-
-pub struct Stops<'a> {
-    /// Of the cells, which follow the pod's name.
-    pub headings: Vec<&'static str>,
-    pub rows: Vec<Row<'a>>,
-    pub legend: String,
-    /// A sentence on the terminations that have no row.
-    pub left_out: Option<String>,
-}
-
-impl<'a> Stops<'a> {
-    /// The worst `limit` terminations, in order of deletion.
-    pub fn of(analysis: &'a Analysis, limit: usize) -> Self {
-        let mut shown: Vec<_> = analysis.terminations.iter().collect();
-        shown.sort_by_key(|stop| {
-            let lost = stop.requests.failed + stop.streams.cut;
-            Reverse((stop.did_harm(), lost, stop.killed.is_none(), stop.termination_time))
-        });
-        let hidden = shown.split_off(limit.min(shown.len()));
-        shown.sort_by_key(|stop| stop.deleted);
-
-        let has_streams = analysis.streams.opened > 0;
-        let mut headings: Vec<_> = MOMENTS.iter().map(|(_, heading)| *heading).chain(["exit", "failed"]).collect();
-        headings.extend(has_streams.then_some("cut"));
-        let rows: Vec<_> = shown.into_iter().map(|stop| row(stop, has_streams)).collect();
-        Self { headings, legend: legend(&rows), rows, left_out: left_out(&hidden) }
-    }
-}
-
-fn row(termination: &Termination, has_streams: bool) -> Row<'_> {
-    let cell = |kind| match termination.moments.get(kind) {
-        Some(found) => moment(found, termination.deleted),
-        None => Cell::plain("-".into()),
-    };
-    let mut cells: Vec<_> = MOMENTS.iter().map(|(kind, _)| cell(kind)).collect();
-    let code = termination.serving().and_then(|served| served.exit_code);
-    cells.push(match (termination.killed, code) {
-        (Some(true), _) => Cell { is_harm: true, ..Cell::plain("killed".into()) },
-        (_, Some(code)) => Cell::plain(code.to_string()),
-        (_, None) => Cell::plain("?".into()),
+/// The worst `limit` terminations, in order of deletion, and their table.
+pub fn table(analysis: &Analysis, limit: usize) -> (Vec<&Termination>, Table) {
+    let mut shown: Vec<_> = analysis.terminations.iter().collect();
+    shown.sort_by_key(|stop| {
+        let lost = stop.requests.failed + stop.streams.cut;
+        Reverse((stop.did_harm(), lost, stop.killed.is_none(), stop.termination_time))
     });
-    cells.push(Cell::harm(termination.requests.failed));
-    cells.extend(has_streams.then(|| Cell::harm(termination.streams.cut)));
-    Row { termination, cells }
+    let hidden = shown.split_off(limit.min(shown.len()));
+    shown.sort_by_key(|stop| stop.deleted);
+
+    let has_streams = analysis.streams.opened > 0;
+    let mut headings = vec!["pod"];
+    headings.extend(MOMENTS.iter().map(|(_, heading)| *heading).chain(["exit", "failed"]));
+    headings.extend(has_streams.then_some("cut"));
+    let rows: Vec<_> = shown.iter().map(|stop| row(stop, has_streams)).collect();
+    let footer = format!("Times are {}.{}", legend(&rows), left_out(&hidden).unwrap_or_default());
+    (shown, Table { title: settings(&analysis.terminations), numeric: 1..headings.len(), headings, rows, footer })
+}
+
+fn row(termination: &Termination, has_streams: bool) -> Vec<Entry> {
+    let of_moment = |kind| match termination.moments.get(kind) {
+        Some(found) => moment(found, termination.deleted),
+        None => Entry::plain("-"),
+    };
+    let mut row = vec![Entry::code(&termination.pod)];
+    row.extend(MOMENTS.iter().map(|(kind, _)| of_moment(kind)));
+    let code = termination.serving().and_then(|served| served.exit_code);
+    row.push(match (termination.killed, code) {
+        (Some(true), _) => Entry::toned("killed", Some(Verdict::Fail)),
+        (_, Some(code)) => Entry::plain(code),
+        (_, None) => Entry::plain("?"),
+    });
+    row.push(Entry::harm(termination.requests.failed));
+    row.extend(has_streams.then(|| Entry::harm(termination.streams.cut)));
+    row
 }
 
 /// Whether it is an estimate, or known only within wide bounds.
@@ -89,7 +60,7 @@ pub fn is_rough(moment: &Moment) -> bool {
     moment.source == Source::Estimate || moment.latest - moment.earliest > LOOSE
 }
 
-fn moment(moment: &Moment, zero: Micros) -> Cell {
+fn moment(moment: &Moment, zero: Micros) -> Entry {
     let [at, earliest, latest] = [moment.at, moment.earliest, moment.latest].map(|time| seconds(time - zero));
     // Adding zero turns the -0 of a small negative time into 0.
     let at = (at * 100.0).round() / 100.0 + 0.0;
@@ -100,11 +71,11 @@ fn moment(moment: &Moment, zero: Micros) -> Cell {
     } else {
         format!("{at:.2}")
     };
-    Cell { basis: format!("{}: between {earliest:.3} s and {latest:.3} s", moment.source), ..Cell::plain(text) }
+    Entry { hint: format!("{}: between {earliest:.3} s and {latest:.3} s", moment.source), ..Entry::plain(text) }
 }
 
-fn legend(rows: &[Row<'_>]) -> String {
-    let any = |mark| rows.iter().flat_map(|row| &row.cells).any(|cell| cell.text.contains(mark));
+fn legend(rows: &[Vec<Entry>]) -> String {
+    let any = |mark| rows.iter().flat_map(|row| &row[1..]).any(|entry| entry.text.contains(mark));
     let marks = [("~", "; ~ is an estimate"), ("..", "; a..b are bounds")];
     marks.iter().filter(|(mark, _)| any(*mark)).fold("seconds after deletion".to_string(), |all, (_, more)| all + more)
 }
@@ -115,18 +86,18 @@ fn left_out(hidden: &[&Termination]) -> Option<String> {
         number => count(number as u64),
     };
     let more = count(hidden.len() as u64);
-    (!hidden.is_empty()).then(|| format!("{more} more, of which {harmful} did harm, in terminations.csv"))
+    (!hidden.is_empty()).then(|| format!(" terminations.csv has {more} more, of which {harmful} did harm."))
 }
 
-/// As `3 terminations, preStop none, grace 30 s`, with each setting only if all the pods share it.
-pub fn settings(terminations: &[Termination]) -> String {
+/// As `3 terminations, preStop none, grace period 30 s`, with each setting only if all the pods share it.
+fn settings(terminations: &[Termination]) -> String {
     let mut text = counted(terminations.len() as u64, "termination");
     if let Some(first) = terminations.first() {
         if terminations.iter().all(|stop| stop.hook == first.hook) {
             text += &format!(", preStop {}", first.hook);
         }
         if terminations.iter().all(|stop| stop.grace == first.grace) {
-            text += &format!(", grace {}", length(first.grace));
+            text += &format!(", grace period {}", length(first.grace));
         }
     }
     text

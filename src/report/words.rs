@@ -39,6 +39,7 @@ pub fn harms(harms: Harms) -> String {
         (harms.failed, "request", "failed"),
         (harms.cut, "stream", "cut"),
         (harms.killed, "pod", "killed"),
+        (harms.crashed, "pod", "crashed"),
         (harms.blocked_steps, "step", "blocked"),
     ];
     let done = parts.iter().filter(|part| part.0 > 0);

@@ -1,8 +1,8 @@
 //! What takes more than one run: comparing results, sweeping over settings, and choosing them.
 
 pub mod compare;
-mod document;
 mod files;
+mod losses;
 mod runs;
 mod settings;
 pub mod sweep;

@@ -1,10 +1,12 @@
-//! The hook and grace that a target has, and a scenario with others.
+//! The hook and grace period that a target has, and a scenario with others.
 
 use serde_json::Value;
 
+use crate::advice::Container;
 use crate::error::{Error, Result};
 use crate::model::{DEFAULT_GRACE, Hook, Micros, duration, micros};
 use crate::objects::{items, named_grace, pod_spec};
+use crate::redact;
 use crate::scenario::{Cluster, Scenario, Target};
 use crate::stage::kubernetes::{Access, Wiring, fetch_objects};
 
@@ -13,42 +15,35 @@ use crate::stage::kubernetes::{Access, Wiring, fetch_objects};
 pub struct Current {
     pub hook: Hook,
     pub grace: Micros,
-    /// Missing on the local stage.
+    /// The one that takes the hook, without the scenario's `preStop`. Missing on the local stage.
     pub container: Option<Container>,
-}
-
-/// The one that takes the hook.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Container {
-    pub name: String,
-    /// `containers`, or for a native sidecar `initContainers`.
-    pub list: &'static str,
-    /// The hook that the workload itself has, whatever the scenario overrides.
-    pub hook: Hook,
-    /// Whether its handler is a `tcpSocket`, which the kubelet does not run and the API server still counts.
-    pub has_tcp_socket: bool,
+    /// The spec of the workload's pods, with no override. Null on the local stage.
+    pub pod: Value,
 }
 
 impl Current {
     pub async fn of(scenario: &Scenario, access: &Access) -> Result<Self> {
+        scenario.learn_secrets();
         match &scenario.target {
             Target::None => {
                 Err(Error::Input("the scenario has no target, and so no settings to try. Give it one".into()))
             }
             Target::Local(local) => {
-                Ok(Self { hook: local.pre_stop.clone(), grace: micros(local.grace), container: None })
+                Ok(Self { hook: local.pre_stop.clone(), grace: micros(local.grace), container: None, pod: Value::Null })
             }
             Target::Cluster(cluster) => Self::among(cluster, &fetch_objects(access, cluster).await?),
         }
     }
 
     fn among(cluster: &Cluster, objects: &[Value]) -> Result<Self> {
+        objects.iter().for_each(redact::learn_object);
         let name = Wiring::find(cluster, objects)?.hook_container;
         let pods: Vec<_> = cluster.patch.iter().chain(cluster.workload.among(objects)).map(pod_spec).collect();
         let within = |list: &str| -> Vec<&Value> {
             pods.iter().flat_map(|pod| items(&pod[list])).filter(|container| container["name"] == name).collect()
         };
-        let list = if within("initContainers").is_empty() { "containers" } else { "initContainers" };
+        let native_sidecar = !within("initContainers").is_empty();
+        let list = if native_sidecar { "initContainers" } else { "containers" };
         let handlers = || within(list).into_iter().filter_map(|container| container.pointer("/lifecycle/preStop"));
         let hook = handlers().next().map_or(Hook::None, Hook::of_handler);
         let has_tcp_socket = handlers().any(|handler| handler["tcpSocket"].is_object());
@@ -57,7 +52,8 @@ impl Current {
         Ok(Self {
             hook: cluster.pre_stop.clone().unwrap_or(in_effect),
             grace: cluster.grace.map_or(grace, micros),
-            container: Some(Container { name, list, hook, has_tcp_socket }),
+            container: Some(Container { name, native_sidecar, hook, has_tcp_socket }),
+            pod: cluster.workload.among(objects).map(pod_spec).cloned().unwrap_or_default(),
         })
     }
 }
@@ -78,11 +74,11 @@ pub fn with(scenario: &Scenario, hook: Option<&Hook>, grace: Option<Micros>) -> 
     scenario
 }
 
-/// A deletion with a grace of its own would ignore the one that is being tried.
+/// A deletion with a grace period of its own would ignore the one that is being tried.
 pub fn check_grace_applies(scenario: &Scenario) -> Result<()> {
     match scenario.steps.iter().find(|step| step.action.grace().is_some()) {
         Some(step) => Err(Error::Input(format!(
-            "the step `{}` sets a grace of its own, so no other would be tried. Remove its `grace` or `force`",
+            "the step `{}` sets a grace period of its own, so no other would be tried. Remove its `grace` or `force`",
             step.action
         ))),
         None => Ok(()),

@@ -5,8 +5,18 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use crate::analysis::{self, Harms};
 use crate::history::Record;
-use crate::model::{Cause, SECOND, Verdict};
-use crate::report::summary::{Finding, Summary};
+use crate::model::{Cause, Outcome, SECOND, Verdict};
+use crate::report::summary::{Finding, Summary, Traffic};
+
+/// Made by the released 0.2.0: `check --ready /ready --pre-stop 2s --repeat 3 -- draingauge sample`.
+pub fn old_baseline() -> Summary {
+    serde_json::from_str(include_str!("../../tests/fixtures/baseline-0.2.0.json")).unwrap()
+}
+
+pub fn group(name: &str) -> Traffic {
+    static FIRST: LazyLock<Traffic> = LazyLock::new(|| old_baseline().traffic.swap_remove(0));
+    Traffic { name: name.into(), ..FIRST.clone() }
+}
 
 /// A run with one termination for each number of failed requests, all lost to `cause`.
 pub fn summary(failed: &[u64], cause: Cause) -> Summary {
@@ -31,6 +41,7 @@ pub fn summary(failed: &[u64], cause: Cause) -> Summary {
         );
     }
     run.judged.failed = failed.iter().sum();
+    run.traffic = vec![Traffic { outcomes: [(Outcome::Refused, run.judged.failed)].into(), ..group("web") }];
     run.verdict = if run.judged.failed == 0 { Verdict::Pass } else { Verdict::Fail };
     if run.verdict == Verdict::Fail {
         run.findings.push(Finding {

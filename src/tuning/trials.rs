@@ -1,23 +1,27 @@
 //! A series of runs in one folder.
 
 use std::fs::{File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::analysis::Harms;
+use super::losses::{self, harms};
 use crate::driver::{self, Options};
 use crate::error::{Error, Result};
+use crate::history::StageFacts;
 use crate::model::Verdict;
-use crate::output;
+use crate::report::folder::refuse_existing;
 use crate::report::summary::Summary;
 use crate::report::words;
 use crate::scenario::Scenario;
+use crate::{history, output};
 
 /// The folder that holds every trial, within that of the series.
 pub const RUNS: &str = "runs";
 
 pub struct Trials {
     pub folder: PathBuf,
+    /// That of the last trial.
+    pub stage: StageFacts,
     options: Options,
     lengths: Vec<Duration>,
     _lock: File,
@@ -37,12 +41,12 @@ impl Trials {
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             return Err(refused("is in use by another draingauge".into()));
         }
-        Ok(Self { folder, options, lengths: Vec::new(), _lock: lock })
+        Ok(Self { folder, stage: StageFacts::None, options, lengths: Vec::new(), _lock: lock })
     }
 
     /// Whether the folder has trials already, or any of these files.
     pub fn is_used(&self, files: &[&str]) -> bool {
-        files.iter().chain([&RUNS]).any(|name| self.folder.join(name).exists())
+        refuse_existing(&self.folder, files.iter().chain([&RUNS]), false).is_err()
     }
 
     /// `left` counts the trials still to come, this one too.
@@ -51,9 +55,13 @@ impl Trials {
         let left = each.map(|each| format!(" (about {} left)", clock(each.mul_f64(left as f64))));
         output::tell(&format!("{label}{}", left.unwrap_or_default()));
         let began = Instant::now();
-        let options =
-            Options { out: Some(self.folder.join(Path::new(place))), overwrite: true, ..self.options.clone() };
-        let summary = Summary::from(&driver::run(scenario, &options).await?.analysis);
+        let out = self.folder.join(place);
+        // Only what an interrupted trial left may be replaced.
+        let overwrite = out.join(history::FILE_NAME).exists();
+        let options = Options { out: Some(out), overwrite, ..self.options.clone() };
+        let analysis = driver::run(scenario, &options).await?.analysis;
+        let summary = losses::judged(Summary::from(&analysis), &scenario.gates);
+        self.stage = analysis.run.stage;
         self.lengths.push(began.elapsed());
         output::tell(&format!("  {}", outcome(&summary)));
         Ok(summary)
@@ -72,11 +80,6 @@ fn clock(length: Duration) -> String {
         seconds @ 0..100 => format!("{seconds} s"),
         seconds => format!("{} min", (seconds + 30) / 60),
     }
-}
-
-pub fn harms(run: &Summary) -> Harms {
-    let killed = run.terminations.iter().filter(|stop| stop.killed == Some(true)).count() as u64;
-    Harms { failed: run.judged.failed, cut: run.streams.cut, killed, blocked_steps: 0 }
 }
 
 fn outcome(run: &Summary) -> String {

@@ -18,10 +18,11 @@ const QUICK: &[(&str, &[i32])] = &[
 const SLOW: &[(&str, &[i32])] = &[
     ("README.md", &[1, 1, 1, 1]),
     ("docs/check.md", &[1, 1, 1, 0]),
-    ("docs/ci.md", &[0, 1, 1, 0, 0, 0]),
     ("docs/corpus.md", &[1]),
+    ("docs/guides/ci.md", &[0, 0]),
+    ("docs/guides/release.md", &[0, 1, 1]),
+    ("docs/guides/settings.md", &[0, 0, 0, 0]),
     ("docs/kind.md", &[1]),
-    ("docs/tuning.md", &[0, 0, 0, 0]),
 ];
 /// These build, install, set up a cluster or need a registry. `scripts/test` itself runs kind/ and scripts/.
 const NOT_RUN: [&str; 9] = ["cargo ", "kind", "scripts/", "docker ", "skopeo ", "ln ", "export ", "eval ", "exit "];
@@ -49,7 +50,7 @@ fn project(page: &str) -> PathBuf {
     symlink(repository("scenarios/rollout-fixed.yaml"), folder.join("deploy/shutdown.yaml")).unwrap();
     symlink(repository("scenarios/manifests"), folder.join("deploy/manifests")).unwrap();
     symlink(BINARY, folder.join("bin/draingauge")).unwrap();
-    let manifests = if page == "docs/ci.md" { "-" } else { "manifests/web.yaml" };
+    let manifests = if page == "docs/guides/release.md" { "-" } else { "manifests/web.yaml" };
     for (name, text) in [
         ("bin/helm", HELM.to_owned()),
         ("app.py", APP.to_owned()),
@@ -89,7 +90,8 @@ fn run(pages: &[(&str, &[i32])]) {
 
 #[test]
 fn every_command_of_the_manual_has_its_exit_code_here() {
-    let docs = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let folders = ["docs", "docs/guides"].map(|folder| fs::read_dir(repository(folder)).unwrap());
+    let docs = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let pages = docs.chain(["README.md", "results/README.md"].map(repository));
     for page in pages.filter(|page| page.extension().is_some_and(|extension| extension == "md")) {
         let codes = QUICK.iter().chain(SLOW).find(|(name, _)| repository(name) == page);

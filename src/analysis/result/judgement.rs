@@ -46,12 +46,13 @@ pub struct Harms {
     pub failed: u64,
     pub cut: u64,
     pub killed: u64,
+    pub crashed: u64,
     pub blocked_steps: u64,
 }
 
 impl Harms {
     pub fn total(self) -> u64 {
-        self.failed + self.cut + self.killed + self.blocked_steps
+        self.failed + self.cut + self.killed + self.crashed + self.blocked_steps
     }
 }
 

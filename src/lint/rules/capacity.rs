@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use crate::lint::subject::{Object, Subject};
+use crate::lint::subject::{Kind, Object, Subject};
 use crate::lint::{Flaw, Rule};
+use crate::model::WorkloadKind;
 
 const SURGE: &str = "`strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}`";
 
@@ -16,7 +17,7 @@ fn amount(value: &Value, total: u64) -> Option<f64> {
 pub fn rollout_leaves_no_pod(subject: &Subject) -> Option<Flaw> {
     let workload = subject.workload;
     let strategy = &workload.spec()["strategy"];
-    if workload.kind() != "Deployment" || !subject.is_served() {
+    if subject.kind != Kind::Known(WorkloadKind::Deployment) || !subject.is_served() {
         return None;
     }
     let (pointer, message) = if strategy["type"] == "Recreate" {
@@ -36,7 +37,8 @@ pub fn rollout_leaves_no_pod(subject: &Subject) -> Option<Flaw> {
 
 pub fn single_replica(subject: &Subject) -> Option<Flaw> {
     (subject.is_served() && subject.replicas() == Some(1)).then(|| {
-        let ways = if subject.workload.kind() == "StatefulSet" { "a rollout, an eviction" } else { "an eviction" };
+        let has_no_surge = subject.kind == Kind::Known(WorkloadKind::StatefulSet);
+        let ways = if has_no_surge { "a rollout, an eviction" } else { "an eviction" };
         let message = format!("with one replica, {ways} or a node drain leaves no ready pod");
         let fix = "run at least 2: set `replicas`, or the autoscaler's minimum if there is one";
         subject.workload.flaw(Rule::SingleReplica, "/spec/replicas", &message, fix)

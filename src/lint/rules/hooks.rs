@@ -1,11 +1,10 @@
 //! Rules about preStop hooks.
 
+use crate::advice::{UNMEASURED_LAG, UNMEASURED_WORK, grace_for, longer_grace, sleep_for};
 use crate::lint::subject::{Container, Subject};
 use crate::lint::{Flaw, Rule};
-use crate::model::{DEFAULT_GRACE, Hook, LEAST_AFTER_SIGNAL, seconds};
+use crate::model::{Hook, LEAST_AFTER_SIGNAL, Micros, seconds};
 use crate::objects::{grace, items, text};
-
-const ADD_A_SLEEP: &str = "`lifecycle: {preStop: {sleep: {seconds: 5}}}`";
 
 /// Shutdown endpoints that refuse GET, and whose they are.
 const POST_ONLY: [(&str, &str); 6] = [
@@ -17,22 +16,30 @@ const POST_ONLY: [(&str, &str); 6] = [
     ("/v1.0/shutdown", "Dapr"),
 ];
 
-/// The seconds that a hook is sure to sleep: those of a script up to its first branch or loop.
-fn least_sleep(container: &Container) -> f64 {
+/// How long a hook is sure to sleep: the sleeps of a script up to its first branch or loop.
+fn least_sleep(container: &Container) -> Micros {
     if let Hook::Sleep(length) = container.hook() {
-        return seconds(length);
+        return length;
     }
     let statements = container.hook_script();
     let certain = statements.iter().take_while(|it| !matches!(it.program(), "if" | "while" | "until" | "for" | "case"));
-    let mut total = 0.0;
+    let mut total: Micros = 0;
     let mut is_fallback = false;
     for statement in certain {
         if statement.then != "&" && !is_fallback {
-            total += Hook::Exec(statement.words.clone()).plain_sleep().map_or(0.0, seconds);
+            total = total.saturating_add(Hook::Exec(statement.words.clone()).plain_sleep().unwrap_or(0));
         }
         is_fallback = statement.then == "||";
     }
     total
+}
+
+/// A sleep, and with it a longer grace period if the sleep would leave too little of the pod's.
+fn a_sleep(subject: &Subject) -> String {
+    let sleep = sleep_for(UNMEASURED_LAG);
+    let grace = longer_grace(grace(subject.pod), sleep, 0).map(|_| seconds(grace_for(sleep, UNMEASURED_WORK)));
+    let grace = grace.map(|grace| format!(" with `terminationGracePeriodSeconds: {grace}`")).unwrap_or_default();
+    format!("`lifecycle: {{preStop: {{sleep: {{seconds: {}}}}}}}`{grace}", seconds(sleep))
 }
 
 fn has_hook(container: &Container) -> bool {
@@ -54,26 +61,27 @@ pub fn no_hook(subject: &Subject, container: &Container) -> Option<Flaw> {
         || subject.containers.iter().filter(|it| is_backend && it.is_proxy()).find_map(|it| subject.service_of(it));
     let service = subject.service_of(container).or_else(through_proxy)?;
     let message = format!(
-        "container {} is behind {service} and has no preStop hook, so it gets its signal while new connections still reach it",
+        "container {} is behind {service} and has no preStop hook, so it gets SIGTERM while new connections still reach it",
         container.name()
     );
-    let fix = format!("add {ADD_A_SLEEP}, unless the program itself keeps serving for that long after the signal");
+    let fix = format!("add {}, unless the program itself keeps serving for that long after SIGTERM", a_sleep(subject));
     Some(subject.workload.flaw(Rule::NoHook, &container.pointer, &message, &fix))
 }
 
 pub fn hook_leaves_no_grace(subject: &Subject, container: &Container) -> Option<Flaw> {
-    let grace = seconds(grace(subject.pod));
+    let grace = grace(subject.pod);
     let sleep = least_sleep(container);
     (has_hook(container) && sleep >= grace).then(|| {
-        let takes = if sleep > 0.0 { format!("sleeps {sleep} s") } else { "runs".to_owned() };
+        let takes = if sleep > 0 { format!("sleeps {} s", seconds(sleep)) } else { "runs".to_owned() };
         let message = format!(
-            "the hook of container {} {takes} within a grace of {grace} s, so SIGKILL follows the signal after only {} s",
+            "the hook of container {} {takes} within a grace period of {} s, so SIGKILL follows SIGTERM after only {} s",
             container.name(),
+            seconds(grace),
             seconds(LEAST_AFTER_SIGNAL)
         );
         let fix = format!(
             "set `terminationGracePeriodSeconds` above the hook plus the longest request, such as {}, or shorten the hook",
-            sleep.ceil() + seconds(DEFAULT_GRACE)
+            seconds(grace_for(sleep, UNMEASURED_WORK))
         );
         subject.workload.flaw(Rule::HookLeavesNoGrace, &format!("{}/lifecycle/preStop", container.pointer), &message, &fix)
     })
@@ -110,7 +118,8 @@ pub fn sidecar_not_native(subject: &Subject, container: &Container) -> Option<Fl
         );
         let fix = format!(
             "move it to `initContainers` with `restartPolicy: Always` (Kubernetes 1.29 on), or give it a hook that \
-             outlasts their drain, such as {ADD_A_SLEEP}"
+             outlasts their drain, such as {}",
+            a_sleep(subject)
         );
         subject.workload.flaw(Rule::SidecarNotNative, &container.pointer, &message, &fix)
     })

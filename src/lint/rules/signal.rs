@@ -25,7 +25,7 @@ pub fn shell_keeps_signal(subject: &Subject, container: &Container) -> Option<Fl
         return None;
     }
     let message = format!(
-        "container {} runs under a shell that neither execs nor traps, so the signal stays with the shell until SIGKILL",
+        "container {} runs under a shell that neither execs nor traps, so SIGTERM stays with the shell until SIGKILL",
         container.name()
     );
     let fix = format!("put `exec` before the last command of {place}, or trap TERM and pass it on");

@@ -10,15 +10,12 @@ use base64::Engine;
 use figures::{GraceBar, Tile};
 pub use timeline::Timeline;
 
-use super::stops::{self, Stops};
-use super::{escape, words};
-use crate::analysis::{Analysis, TrafficSummary};
+use super::document::{Block, Entry, Table, prose};
+use super::{escape, run, stops, words};
+use crate::analysis::{Analysis, Termination, TrafficSummary};
 use crate::history::TrafficFacts;
 use crate::model::Protocol;
 
-/// The look that all of draingauge's pages share.
-pub const STYLE: &str = include_str!("../../../templates/page/base.css");
-const REPORT_STYLE: &str = include_str!("../../../templates/page/report.css");
 const SCRIPT: &str = concat!(
     "\"use strict\";\n",
     include_str!("../../../templates/page/data.js"),
@@ -42,7 +39,7 @@ const TERMINATIONS: usize = 24;
 struct Page<'a> {
     analysis: &'a Analysis,
     tiles: Vec<Tile>,
-    stops: Stops<'a>,
+    terminations: Block,
     grace_bars: Vec<GraceBar<'a>>,
     script: String,
     /// Lets the browser run our script and no other.
@@ -51,15 +48,15 @@ struct Page<'a> {
 }
 
 pub fn render(analysis: &Analysis, mut timeline: Timeline) -> String {
-    let stops = Stops::of(analysis, TERMINATIONS);
+    let (stops, table) = stops::table(analysis, TERMINATIONS);
     // A browser hashes the script after it has dropped the carriage returns that a checkout can have added.
     let script = SCRIPT.replace('\r', "");
     let hash = ring::digest::digest(&ring::digest::SHA256, script.as_bytes());
     let mut page = Page {
         analysis,
         tiles: figures::tiles(analysis),
-        grace_bars: figures::grace_bars(&stops.rows.iter().map(|row| row.termination).collect::<Vec<_>>()),
-        stops,
+        grace_bars: figures::grace_bars(&stops),
+        terminations: with_causes(table, &stops),
         script,
         script_hash: base64::engine::general_purpose::STANDARD.encode(hash),
         data: String::new(),
@@ -73,8 +70,27 @@ pub fn render(analysis: &Analysis, mut timeline: Timeline) -> String {
     }
 }
 
-fn prose(sentence: &str) -> askama::filters::Safe<String> {
-    askama::filters::Safe(escape::html_prose(sentence))
+impl Page<'_> {
+    fn gates(&self) -> Block {
+        let footer = self.analysis.bound.map(|bound| format!("{bound}.")).unwrap_or_default();
+        Block::Gates(Table { footer, ..run::gates(self.analysis, usize::MAX) })
+    }
+
+    fn notes(&self) -> Block {
+        Block::list("Notes", self.analysis.notes.iter().cloned().chain(run::warnings(self.analysis, true)))
+    }
+}
+
+/// The page has room for two more columns.
+fn with_causes(mut table: Table, stops: &[&Termination]) -> Block {
+    table.headings.extend(["causes", "tested for"]);
+    table.footer += " Point at a time for its source.";
+    for (row, stop) in table.rows.iter_mut().zip(stops) {
+        let causes = Vec::from_iter(stop.causes.iter().map(ToString::to_string)).join(", ");
+        let coverage = Vec::from_iter(stop.coverage.iter().map(ToString::to_string)).join(", ");
+        row.extend([causes, if coverage.is_empty() { "nothing".into() } else { coverage }].map(Entry::plain));
+    }
+    Block::Table(table)
 }
 
 fn described(traffic: &TrafficFacts) -> String {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::{Container, FORMAT, Finding, Generator, Moment, Percentiles, Step, Summary, Target, Termination, Traffic};
 use crate::analysis::{self, Analysis};
 use crate::history::{StageFacts, TrafficFacts};
-use crate::model::{self, Outcome, milliseconds};
+use crate::lint;
+use crate::model::{self, Outcome, Phase, milliseconds};
 
 impl From<&Analysis> for Summary {
     fn from(analysis: &Analysis) -> Self {
@@ -20,6 +21,7 @@ impl From<&Analysis> for Summary {
             started: run.started,
             duration_ms: milliseconds(analysis.span.end),
             target: run.stage.clone().into(),
+            replicas: replicas(analysis),
             requests: analysis.requests,
             warmup: analysis.warmup,
             judged: analysis.judged,
@@ -30,7 +32,7 @@ impl From<&Analysis> for Summary {
             untested: analysis.untested.clone(),
             bound: analysis.bound,
             notes: analysis.notes.clone(),
-            warnings: analysis.warnings.clone(),
+            warnings: analysis.warnings.iter().map(lint::beside_findings).collect(),
             steps: (0..run.steps.len()).map(|step| Step::of(step, analysis)).collect(),
             traffic: traffic.map(|((facts, sum), id)| Traffic::of(id, facts.clone(), sum.clone(), analysis)).collect(),
             terminations: analysis.terminations.iter().cloned().map(Into::into).collect(),
@@ -42,6 +44,13 @@ impl From<&Analysis> for Summary {
             },
         }
     }
+}
+
+fn replicas(analysis: &Analysis) -> Option<usize> {
+    let at = analysis.steps.first()?.started;
+    let bands = analysis.pods.iter().flat_map(|pod| &pod.bands);
+    let living = bands.filter(|band| matches!(band.phase, Phase::Starting | Phase::Steady));
+    Some(living.filter(|band| band.from < at && at <= band.to).count()).filter(|pods| *pods > 0)
 }
 
 impl From<StageFacts> for Target {
@@ -99,6 +108,7 @@ impl Traffic {
             connection: facts.connection,
             rate: facts.rate,
             concurrency: facts.streams,
+            across_signal: facts.across_signal,
             requests: sum.requests,
             outcomes: sum.outcomes,
             attribution: sum.attribution,
@@ -132,6 +142,7 @@ impl From<analysis::Termination> for Termination {
             hook: stop.hook.to_string(),
             grace_ms: milliseconds(stop.grace),
             killed: stop.killed,
+            crashed: None,
             coverage: stop.coverage,
             causes: stop.causes,
             requests: stop.requests,

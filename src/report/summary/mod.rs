@@ -26,6 +26,8 @@ pub struct Summary {
     pub started: jiff::Timestamp,
     pub duration_ms: f64,
     pub target: Target,
+    /// The target's pods when the first step began. 0.2.0 did not record them.
+    pub replicas: Option<usize>,
     /// With the warm-up's, so that `scheduled` is the number of rows in requests.csv.
     pub requests: Counts,
     pub warmup: Counts,
@@ -87,6 +89,8 @@ pub struct Traffic {
     pub rate: Option<f64>,
     /// The scenario's `streams`.
     pub concurrency: Option<u32>,
+    #[serde(default)]
+    pub across_signal: bool,
     pub requests: Counts,
     pub outcomes: BTreeMap<Outcome, u64>,
     pub attribution: BTreeMap<Attribution, u64>,
@@ -115,6 +119,7 @@ pub struct Termination {
     pub hook: String,
     pub grace_ms: f64,
     pub killed: Option<bool>,
+    pub crashed: Option<bool>,
     pub coverage: Vec<Coverage>,
     pub causes: Vec<Cause>,
     pub requests: Counts,

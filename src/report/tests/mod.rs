@@ -49,7 +49,7 @@ fn page_data(page: &str) -> Value {
 }
 
 fn plain_terminal(analysis: &Analysis, width: usize) -> String {
-    console::strip_ansi_codes(&terminal::fitted(analysis, width)).into_owned()
+    console::strip_ansi_codes(&run::fitted(analysis, width)).into_owned()
 }
 
 #[test]
@@ -150,7 +150,7 @@ fn the_terminal_summary_of_50_terminations_and_much_else_fits_a_screen_and_keeps
 #[test]
 fn hostile_text_stays_text_in_every_output() {
     let written = Written::of(&Rollout { text: HOSTILE, ..Rollout::lossy(1) });
-    let screen = terminal::fitted(&written.analysis, 100);
+    let screen = run::fitted(&written.analysis, 100);
     let files = FILE_NAMES.iter().filter(|name| **name != SUMMARY_FILE).map(|name| (*name, written.text(name)));
     for (name, text) in files.chain([("the terminal", screen)]) {
         assert!(["\x1b[2J", "\0", "\u{202e}"].iter().all(|hidden| !text.contains(hidden)), "{name}");

@@ -3,8 +3,8 @@
 use super::change::{Change, Judgement, Unit};
 use super::{Comparison, Sample};
 use crate::model::Verdict;
+use crate::report::document::{Block, Document, Entry, Table};
 use crate::report::words::{counted, length_of_ms};
-use crate::tuning::document::{Block, Document, Entry, Table};
 
 const LEGEND: &str = "Figures are means for one termination. A change is worse only if it is beyond chance and \
                       reaches the least effect.";
@@ -16,7 +16,13 @@ impl Comparison {
             changes.map(Change::course).collect::<Vec<_>>().join("; ")
         };
         match (self.result, self.terminations_needed) {
-            (Judgement::Worse, _) => format!("For each termination: {}.", those(Judgement::Worse)),
+            (Judgement::Worse, _) => match those(Judgement::Worse) {
+                worse if worse.is_empty() => {
+                    let gates = self.broken_gates.iter().map(|result| format!("`{}`", result.gate));
+                    format!("The candidate breaks {}, and the baseline did not.", Vec::from_iter(gates).join(" and "))
+                }
+                worse => format!("For each termination: {worse}."),
+            },
             (Judgement::CannotTell, Some(needed)) => {
                 format!("Too few terminations to judge {}. {}", those(Judgement::CannotTell), self.shortfall(needed))
             }
@@ -37,27 +43,27 @@ impl Comparison {
     }
 
     pub fn document(&self) -> Document {
-        let causes = self.new_causes.iter().map(|new| format!("{}: {} Fix: {}", new.cause, new.evidence, new.fix));
         let doubts = self.doubts.iter().filter(|doubt| **doubt != self.headline);
-        let table = Table {
+        let mut blocks = vec![Block::Table(Table {
+            title: String::new(),
             headings: vec!["measure", "baseline", "candidate", "change", "90% interval", "least", "p", "result"],
             numeric: 1..7,
             rows: self.changes.iter().map(Change::row).collect(),
-        };
-        let mut blocks = vec![Block::Text(format!("Baseline: {}. Candidate: {}.", self.baseline, self.candidate))];
-        if !self.changes.is_empty() {
-            blocks.extend([Block::Table(table), Block::Text(LEGEND.into())]);
-        }
+            footer: LEGEND.into(),
+        })];
+        let broken = self.broken_gates.iter().map(|result| format!("`{}`: {}.", result.gate, result.observed));
+        blocks.push(Block::list("Gates that the baseline held, or did not have", broken));
+        blocks.extend(self.new_causes.iter().map(Block::from));
         blocks.extend([
-            Block::List("New causes", causes.collect()),
-            Block::List(if self.result == Judgement::Worse { "Also" } else { "In doubt" }, doubts.cloned().collect()),
-            Block::List("Notes", self.notes.clone()),
+            Block::list(if self.result == Judgement::Worse { "Also" } else { "In doubt" }, doubts.cloned()),
+            Block::list("Notes", self.notes.clone()),
         ]);
         Document {
             verdict: self.verdict(),
             word: self.result.to_string(),
             title: format!("compare of {} with the baseline {}", self.candidate.name, self.baseline.name),
             headline: self.headline.clone(),
+            totals: format!("Baseline: {}. Candidate: {}.", self.baseline, self.candidate),
             blocks,
         }
     }
@@ -66,6 +72,7 @@ impl Comparison {
 impl std::fmt::Display for Sample {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} in {}", counted(self.terminations as u64, "termination"), counted(self.runs as u64, "run"))?;
+        self.replicas.iter().try_for_each(|replicas| write!(f, " of {}", counted(*replicas as u64, "replica")))?;
         if self.settings.is_empty() { Ok(()) } else { write!(f, " ({})", self.settings) }
     }
 }

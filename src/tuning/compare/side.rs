@@ -3,15 +3,23 @@
 use std::collections::BTreeSet;
 
 use crate::model::{Cause, Coverage, Verdict};
-use crate::report::summary::{Summary, Target, Termination, Traffic};
+use crate::report::summary::{Summary, Termination};
 use crate::tuning::runs::Run;
 
 pub struct Side<'a>(pub &'a [Run]);
 
 impl<'a> Side<'a> {
     /// The figures of an inconclusive run prove nothing, either way.
+    pub fn conclusive(&self) -> impl Iterator<Item = &'a Run> + use<'a> {
+        self.0.iter().filter(|run| run.summary.verdict != Verdict::Inconclusive)
+    }
+
     pub fn counted(&self) -> impl Iterator<Item = &'a Summary> + use<'a> {
-        self.0.iter().map(|run| &run.summary).filter(|run| run.verdict != Verdict::Inconclusive)
+        self.conclusive().map(|run| &run.summary)
+    }
+
+    pub fn lost_traffic(&self) -> bool {
+        self.counted().any(|run| run.judged.failed + run.streams.cut > 0)
     }
 
     pub fn terminations(&self) -> impl Iterator<Item = &'a Termination> + use<'a> {
@@ -41,7 +49,10 @@ impl<'a> Side<'a> {
             let harm: u64 = findings.clone().map(|finding| finding.harms.total()).sum();
             let pods: Vec<_> = findings.flat_map(|finding| &finding.pods).collect();
             let own = |stop: &Termination| match pods.contains(&&stop.pod) {
-                true => stop.requests.failed as f64 + stop.streams.cut as f64 + f64::from(stop.killed == Some(true)),
+                true => {
+                    let has_died = stop.killed == Some(true) || stop.crashed == Some(true);
+                    stop.requests.failed as f64 + stop.streams.cut as f64 + f64::from(has_died)
+                }
                 false => 0.0,
             };
             let weights: Vec<_> = run.terminations.iter().map(own).collect();
@@ -57,13 +68,6 @@ impl<'a> Side<'a> {
 
     pub fn coverage(&self) -> BTreeSet<Coverage> {
         self.terminations().flat_map(|stop| stop.coverage.iter().copied()).collect()
-    }
-
-    /// The gates that every run held, or with `false` that some run broke.
-    pub fn gates(&self, held: bool) -> BTreeSet<&'a str> {
-        let gates = || self.counted().flat_map(|run| &run.gates);
-        let broken: BTreeSet<_> = gates().filter(|gate| gate.holds == Some(false)).map(|gate| &*gate.gate).collect();
-        if held { gates().map(|gate| &*gate.gate).filter(|gate| !broken.contains(gate)).collect() } else { broken }
     }
 }
 
@@ -81,47 +85,4 @@ fn charge(run: &Summary, total: u64, own: impl Fn(&Termination) -> u64) -> Vec<f
 fn share(values: &mut [f64], harm: u64, bursts: usize) {
     let bursts = bursts.max(1).min(values.len());
     values[..bursts].iter_mut().for_each(|value| *value += harm as f64 / bursts as f64);
-}
-
-/// What must be alike for two runs to be compared. Names, the order of steps and their repeats do not matter.
-pub fn measured(run: &Summary) -> Vec<(&'static str, String)> {
-    let target = match &run.target {
-        Target::None => "none".to_string(),
-        Target::Local { routing_lag_ms, .. } => format!("local processes with a routing lag of {routing_lag_ms} ms"),
-        Target::Kubernetes { workload, .. } => workload.clone(),
-    };
-    let mut traffic: Vec<_> = run.traffic.iter().map(describe).collect();
-    traffic.sort();
-    let kind = |label: &'_ str| {
-        let force = if label.ends_with("by force") { " by force" } else { "" };
-        format!("{}{force}", label.split(' ').next().unwrap_or_default())
-    };
-    let steps = run.steps.iter().map(|step| kind(&step.label)).filter(|kind| kind != "wait");
-    vec![("target", target), ("traffic", traffic.join(" and ")), ("steps", distinct(steps))]
-}
-
-/// What must also be alike for two runs to be pooled.
-pub fn identity(run: &Summary) -> Vec<(&'static str, String)> {
-    let mut facts = measured(run);
-    facts.push(("name", run.name.clone()));
-    if run.verdict != Verdict::Inconclusive {
-        facts.push(("settings", settings(&run.terminations)));
-    }
-    facts
-}
-
-pub fn settings<'a>(stops: impl IntoIterator<Item = &'a Termination>) -> String {
-    distinct(stops.into_iter().map(|stop| format!("preStop {}, grace {}s", stop.hook, stop.grace_ms / 1e3)))
-}
-
-fn distinct(texts: impl Iterator<Item = String>) -> String {
-    Vec::from_iter(texts.collect::<BTreeSet<_>>()).join(" and ")
-}
-
-fn describe(traffic: &Traffic) -> String {
-    let Traffic { protocol, method, path, route, connection, .. } = traffic;
-    let at_once = || format!("{} at once", traffic.concurrency.unwrap_or(0));
-    let load = traffic.rate.map_or_else(at_once, |rate| format!("{rate}/s"));
-    let dns = traffic.dns.as_ref().map(|caching| format!(", DNS {caching}")).unwrap_or_default();
-    format!("{protocol} {method} {path} ({load}, {connection}, {route} route{dns})")
 }

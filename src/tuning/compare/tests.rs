@@ -2,15 +2,15 @@ use super::Judgement::{Better, CannotTell, NoWorse, NotJudged, Worse};
 use super::*;
 use crate::analysis::{Doubt, GateResult};
 use crate::model::Phase;
-use crate::report::summary::{Step, Summary, Target};
-use crate::tuning::testing::summary;
+use crate::report::summary::{Percentiles, Step, Summary, Target, Traffic};
+use crate::tuning::testing::{group, old_baseline, summary};
 
 fn lossy(failed: &[u64]) -> Summary {
     summary(failed, Cause::RoutingLag)
 }
 
 fn runs(summaries: &[&Summary]) -> Vec<Run> {
-    summaries.iter().map(|summary| Run { path: "run".into(), summary: (*summary).clone() }).collect()
+    summaries.iter().map(|summary| Run::new("run".into(), (*summary).clone())).collect()
 }
 
 fn try_compare(baseline: &[&Summary], candidate: &[&Summary]) -> Result<Comparison> {
@@ -91,12 +91,114 @@ fn a_failed_run_with_a_gap_can_be_worse_but_not_no_worse() {
     assert_eq!(compared(&lossy(&[0; 6]), &gappy).result, Worse);
 }
 
+fn stepping(labels: &[&str]) -> Summary {
+    let step = |label: &&str| Step {
+        label: label.to_string(),
+        started_ms: None,
+        ended_ms: None,
+        problem: None,
+        evictions_refused: 0,
+    };
+    Summary { steps: labels.iter().map(step).collect(), ..lossy(&[0, 0]) }
+}
+
+/// A run of two steps, taken `rounds` times, that loses nothing.
+fn gated(rounds: usize, gates: &[(&str, bool)]) -> Summary {
+    let result = |(gate, holds): &(&str, bool)| GateResult {
+        gate: gate.to_string(),
+        holds: Some(*holds),
+        observed: String::new(),
+    };
+    let verdict = if gates.iter().all(|(_, holds)| *holds) { Verdict::Pass } else { Verdict::Fail };
+    Summary {
+        gates: gates.iter().map(result).collect(),
+        verdict,
+        ..stepping(&["rollout restart", "rollout restart"].repeat(rounds))
+    }
+}
+
 #[test]
-fn a_newly_broken_gate_is_never_no_worse() {
-    let gated = |holds| vec![GateResult { gate: "stalls == 0".into(), holds: Some(holds), observed: String::new() }];
-    let baseline = Summary { gates: gated(true), ..lossy(&[0, 0]) };
-    let candidate = Summary { gates: gated(false), verdict: Verdict::Fail, ..lossy(&[0, 0]) };
-    assert_eq!(compared(&baseline, &candidate).result, CannotTell);
+fn a_broken_gate_is_worse_if_it_held_or_is_new_or_tighter_or_looser() {
+    let candidate = gated(1, &[("p99 < 100ms", false)]);
+    for before in
+        [("p99 < 100ms", true), ("stalls == 0", false), ("p99 < 1s", true), ("p99 < 1s", false), ("p99 < 5ms", false)]
+    {
+        let comparison = compared(&gated(1, &[before]), &candidate);
+        assert_eq!(comparison.result, Worse, "{before:?}");
+        assert_eq!(comparison.headline, "The candidate breaks `p99 < 100ms`, and the baseline did not.");
+    }
+}
+
+#[test]
+fn a_gate_that_the_baseline_broke_too_is_a_known_fault_however_it_is_spelled() {
+    let baseline =
+        gated(1, &[("max{phase=hook|gone, step=1} < 100ms", false), ("max{phase=hook|gone, step=2} < 100ms", true)]);
+    let result = |rounds, gate| compared(&baseline, &gated(rounds, &[(gate, false)])).result;
+    assert_eq!(result(1, "max{step=1,phase=gone|hook}<0.1s"), NoWorse);
+    assert_eq!(result(3, "max{phase=hook|gone, step=1|3|5} < 100ms"), NoWorse);
+    assert_eq!(result(3, "max{phase=hook|gone, step=2|4|6} < 100ms"), Worse);
+    assert_eq!(result(1, "max{phase=hook|gone, step=1|2} < 100ms"), Worse);
+}
+
+#[test]
+fn losses_are_not_compared_across_replica_counts_unless_one_side_has_none() {
+    let of = |replicas, lost| Summary { replicas: Some(replicas), ..lossy(&[lost; 6]) };
+    let refusal = try_compare(&[&of(2, 12)], &[&of(12, 7)]).unwrap_err().to_string();
+    assert!(refusal.contains("replicas: 2 in the baseline, but 12 in the candidate"), "{refusal}");
+    let allowed = compare(&runs(&[&of(2, 12)]), &runs(&[&of(12, 7)]), Least::default(), true).unwrap();
+    assert_eq!(allowed.result, CannotTell);
+    assert_eq!([compared(&of(2, 12), &of(12, 0)).result, compared(&of(2, 0), &of(12, 7)).result], [NoWorse, Worse]);
+}
+
+#[test]
+fn the_replicas_of_an_old_baseline_are_the_pods_that_its_rollout_stopped() {
+    let mut old = old_baseline();
+    assert_eq!((old.replicas, runs(&[&old])[0].replicas()), (None, Some(2)));
+    old.steps[0].label = "scale to 5".into();
+    assert_eq!(runs(&[&old])[0].replicas(), None);
+}
+
+/// As today's `check` would run the old baseline's command.
+fn widened(change: impl Fn(&mut Summary)) -> Comparison {
+    let mut run = Summary { started: jiff::Timestamp::UNIX_EPOCH, replicas: Some(2), ..old_baseline() };
+    run.traffic.push(Traffic { path: "/".into(), ..group("root-pooled") });
+    change(&mut run);
+    compared(&old_baseline(), &run)
+}
+
+#[test]
+fn an_old_baseline_compares_with_the_groups_that_check_has_gained_and_their_losses_count() {
+    assert_eq!(widened(|_| {}).result, NoWorse);
+    let lossy = widened(|run| {
+        run.terminations.iter_mut().for_each(|stop| stop.requests.failed = 4);
+        (run.judged.failed, run.verdict) = (24, Verdict::Fail);
+    });
+    assert_eq!(judgement(&lossy, "failed requests"), Worse);
+    let crashing = widened(|run| run.terminations.iter_mut().for_each(|stop| stop.crashed = Some(true)));
+    assert_eq!(judgement(&crashing, "pods crashed"), Worse);
+
+    let mut other = Summary { started: jiff::Timestamp::UNIX_EPOCH, ..old_baseline() };
+    other.traffic.push(group("orders"));
+    assert!(try_compare(&[&old_baseline()], &[&other]).is_err());
+}
+
+#[test]
+fn a_stop_that_waits_for_a_request_which_the_baseline_never_sent_is_not_worse() {
+    let slower = |run: &mut Summary| *run = timed(run.clone(), 9.0);
+    assert_eq!(widened(slower).result, Worse);
+    let held = widened(|run| {
+        slower(run);
+        run.traffic[0].across_signal = true;
+    });
+    assert_eq!((held.result, judgement(&held, "termination time")), (NoWorse, NotJudged));
+}
+
+#[test]
+fn a_path_that_only_one_side_hides_is_the_same_path() {
+    let at = |path: &str| Summary { traffic: vec![Traffic { path: path.into(), ..group("web") }], ..lossy(&[0, 0]) };
+    let hidden = at(&format!("/hooks/{}/send", crate::redact::HIDDEN));
+    assert_eq!(compared(&at("/hooks/abc/send"), &hidden).result, NoWorse);
+    assert!(try_compare(&[&at("/hooks/abc/list")], &[&hidden]).is_err());
 }
 
 #[test]
@@ -165,16 +267,6 @@ fn latency_is_judged_only_on_enough_requests() {
 
 #[test]
 fn repeats_and_waits_are_the_same_thing_but_other_steps_and_targets_are_not() {
-    let stepping = |labels: &[&str]| {
-        let step = |label: &&str| Step {
-            label: label.to_string(),
-            started_ms: None,
-            ended_ms: None,
-            problem: None,
-            evictions_refused: 0,
-        };
-        Summary { steps: labels.iter().map(step).collect(), ..lossy(&[0, 0]) }
-    };
     let once = stepping(&["rollout restart"]);
     assert_eq!(compared(&once, &stepping(&["wait 2s", "rollout restart", "rollout restart"])).result, NoWorse);
     let local =

@@ -5,8 +5,10 @@ use std::str::FromStr;
 
 use ring::digest::{SHA256, digest};
 
+use super::ledger::{Content, hex};
 use crate::error::{Error, Result};
 use crate::model::{Hook, Micros, SECOND, seconds};
+use crate::redact;
 use crate::report::Summary;
 use crate::scenario::{Scenario, Target};
 use crate::stage::kubernetes::Access;
@@ -54,27 +56,32 @@ pub struct Cell {
     pub hook_name: String,
     pub grace: Micros,
     pub scenario: Scenario,
+    /// Of its variant, before the hook and the grace period are set.
+    pub content: Content,
     /// The finished trials, each with its round.
     pub runs: Vec<(u16, Summary)>,
 }
 
 impl Cell {
-    /// Kubernetes refuses a sleep action that is longer than the grace.
+    /// Kubernetes refuses a sleep action that is longer than the grace period.
     pub fn is_skipped(&self) -> bool {
         matches!(self.hook, Hook::Sleep(length) if length > self.grace)
     }
 
     pub fn label(&self) -> String {
         let variant = if self.variant.is_empty() { String::new() } else { format!("{}, ", self.variant) };
-        format!("{variant}preStop {}, grace {}s", self.hook_name, seconds(self.grace))
+        format!("{variant}preStop {}, grace period {}s", self.hook_name, seconds(self.grace))
     }
 
     /// Where its trials go. It follows from the settings alone, so a resumed sweep can have another grid.
+    /// A hash can be guessed at, so it is of the hook as shown.
     pub fn folder(&self) -> String {
         let hook = match &self.hook {
             Hook::None => "no-hook".to_string(),
             Hook::Sleep(length) => format!("sleep-{}s", seconds(*length)),
-            other => format!("hook-{}", &hash(&serde_json::json!(other).to_string())[..8]),
+            Hook::Exec(_) | Hook::HttpGet(_) => {
+                format!("hook-{}", hex(&digest(&SHA256, self.hook_name.as_bytes()).as_ref()[..4]))
+            }
         };
         let variant = if self.variant.is_empty() { String::new() } else { format!("{}_", self.variant) };
         format!("{RUNS}/{variant}{hook}_grace-{}s", seconds(self.grace))
@@ -83,24 +90,10 @@ impl Cell {
     pub fn place(&self, round: u16) -> String {
         format!("{}/{round}", self.folder())
     }
-
-    /// Changes with the scenario and its manifests. A hash can be guessed at, so Secrets stay out of it.
-    pub fn fingerprint(&self) -> String {
-        let mut text = self.scenario.to_yaml();
-        if let Target::Cluster(cluster) = &self.scenario.target {
-            let public = cluster.manifests.iter().filter(|manifest| manifest.kind() != "Secret");
-            text.extend(public.map(|manifest| &manifest.object).chain(&cluster.patch).map(ToString::to_string));
-        }
-        hash(&text)
-    }
-}
-
-fn hash(text: &str) -> String {
-    digest(&SHA256, text.as_bytes()).as_ref()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl Axes {
-    /// By variant, then hook, then grace.
+    /// By variant, then hook, then grace period.
     pub async fn cells(&self, scenario: &Scenario, access: &Access) -> Result<Vec<Cell>> {
         self.check(scenario)?;
         let mut cells: Vec<Cell> = Vec::new();
@@ -110,8 +103,7 @@ impl Axes {
                 None => scenario.clone(),
             };
             let current = Current::of(&varied, access).await?;
-            // A folder is named for a hash of its hook, which can be guessed at.
-            let own = if current.hook.is_private() { current.hook.public() } else { current.hook };
+            let (content, own) = (Content::of(&varied, &current), current.hook);
             for hook in or_unset(&self.hooks) {
                 cells.extend(or_unset(&self.graces).into_iter().map(|grace| Cell {
                     variant: variant.map(|variant| variant.name.clone()).unwrap_or_default(),
@@ -119,6 +111,7 @@ impl Axes {
                     hook_name: self.name_of(hook.unwrap_or(&own)),
                     grace: *grace.unwrap_or(&current.grace),
                     scenario: settings::with(&varied, hook, grace.copied()),
+                    content: content.clone(),
                     runs: Vec::new(),
                 }));
             }
@@ -129,16 +122,18 @@ impl Axes {
             return Err(Error::Input(format!("the grid has {} twice. Name each value once", twice.label())));
         }
         if cells.iter().all(Cell::is_skipped) {
-            return Err(Error::Input("every sleep is longer than its grace. Add a longer grace with --grace".into()));
+            return Err(Error::Input(
+                "every sleep is longer than its grace period. Add a longer one with --grace".into(),
+            ));
         }
         Ok(cells)
     }
 
-    /// Calls that differ only in what is not shown are numbered.
+    /// Hooks that differ only in what is not shown are numbered.
     fn name_of(&self, hook: &Hook) -> String {
-        let name = hook.to_string();
-        let alike: Vec<_> = self.hooks.iter().filter(|other| other.to_string() == name).collect();
-        let is_needed = alike.len() > 1 && alike.iter().any(|other| other.is_private());
+        let name = redact::hook(hook).to_string();
+        let alike: Vec<_> = self.hooks.iter().filter(|other| redact::hook(other).to_string() == name).collect();
+        let is_needed = alike.iter().any(|other| *other != hook);
         match alike.iter().position(|other| *other == hook).filter(|_| is_needed) {
             Some(position) => format!("{name} ({})", position + 1),
             None => name,
@@ -211,16 +206,17 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn the_query_and_headers_of_a_targets_own_hook_are_sent_and_leave_no_trace() {
+    async fn the_secrets_of_a_targets_own_hook_are_sent_and_leave_no_trace() {
         for own in [
             "{httpGet: {path: '/drain?key=TOKEN'}}",
             "{httpGet: {path: /drain, httpHeaders: [{name: a, value: TOKEN}]}}",
+            "{exec: {command: [drain, --token, TOKEN]}}",
         ] {
             let one = cells(&own.replace("TOKEN", "hunter2"), &[]).await.remove(0);
-            let other = cells(&own.replace("TOKEN", "other"), &[]).await.remove(0);
+            let other = cells(&own.replace("TOKEN", "swordfish"), &[]).await.remove(0);
             assert_eq!((one.label(), one.folder()), (other.label(), other.folder()));
             let Target::Local(local) = one.scenario.target else { panic!("not the scenario's target") };
-            assert!(local.pre_stop.is_private());
+            assert!(serde_json::json!(local.pre_stop).to_string().contains("hunter2"));
         }
     }
 

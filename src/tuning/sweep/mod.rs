@@ -1,18 +1,18 @@
 //! A grid of settings, each tried several times.
 
 mod grid;
+mod ledger;
 mod outcome;
 mod show;
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use self::grid::Cell;
 pub use self::grid::{Axes, Variant};
+use self::ledger::Ledger;
 pub use self::outcome::Outcome;
 use super::trials::Trials;
-use super::{json, runs, write};
+use super::{json, losses, runs, write};
 use crate::driver::{self, Options};
 use crate::error::{Error, Result};
 use crate::output;
@@ -23,14 +23,6 @@ pub const PAGE_FILE: &str = "sweep.html";
 const JSON_FILE: &str = "sweep.json";
 const CSV_FILE: &str = "sweep.csv";
 const MARKDOWN_FILE: &str = "sweep.md";
-/// The trials that ran to their end. An interrupted one leaves a summary too, so that alone does not tell.
-const LEDGER_FILE: &str = "trials.json";
-
-#[derive(Serialize, Deserialize)]
-struct Finished {
-    folder: String,
-    fingerprint: String,
-}
 
 pub struct Sweep {
     name: String,
@@ -58,7 +50,7 @@ impl Sweep {
         order
     }
 
-    pub async fn rehearse(&self, options: &Options) -> Result<String> {
+    pub async fn dry_run(&self, options: &Options) -> Result<String> {
         let mut text = format!("Would run {}:\n", counted(self.remaining().len() as u64, "trial"));
         for cell in &self.cells {
             text += &format!("  {}{}\n", cell.label(), if cell.is_skipped() { " (skipped)" } else { "" });
@@ -72,14 +64,15 @@ impl Sweep {
     pub async fn run(mut self, resume: bool, options: Options) -> Result<Swept> {
         let mut trials = Trials::open(&self.cells[0].scenario, "sweep", options)?;
         let folder = trials.folder.clone();
-        if !resume && trials.is_used(&[PAGE_FILE, JSON_FILE, CSV_FILE, MARKDOWN_FILE, LEDGER_FILE]) {
+        if !resume && trials.is_used(&[PAGE_FILE, JSON_FILE, CSV_FILE, MARKDOWN_FILE, ledger::FILE_NAME]) {
             return Err(Error::Input(format!(
                 "{} holds earlier trials. Go on with them with --resume, or name a new folder with --out",
                 folder.display()
             )));
         }
         let all = self.remaining().len();
-        let mut ledger = self.recall(&folder)?;
+        let mut ledger = Ledger::open(&folder, &[PAGE_FILE, JSON_FILE, CSV_FILE, MARKDOWN_FILE])?;
+        self.recall(&mut ledger, &folder)?;
         let remaining = self.remaining();
         let done = all - remaining.len();
         if resume {
@@ -97,42 +90,26 @@ impl Sweep {
                     break;
                 }
             }
-            ledger.push(Finished { folder: place, fingerprint: cell.fingerprint() });
-            write(&folder, LEDGER_FILE, json(&ledger))?;
-            self.save(&folder)?;
+            ledger.add(cell, round);
+            self.save(&ledger, &folder)?;
         }
-        Ok(Swept { outcome: self.save(&folder)?, folder, stopped })
+        Ok(Swept { outcome: self.save(&ledger, &folder)?, folder, stopped })
     }
 
     /// Takes in the finished trials of this grid, even those of later rounds than are now asked for: a failure
     /// must not be forgotten by asking for fewer.
-    fn recall(&mut self, folder: &Path) -> Result<Vec<Finished>> {
-        let path = folder.join(LEDGER_FILE);
-        let damaged = |why: String| {
-            Error::Input(format!("cannot resume from {}: {why}. Name a new folder with --out", path.display()))
-        };
-        let mut ledger: Vec<Finished> = match std::fs::read(&path) {
-            Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| damaged(error.to_string()))?,
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
-            Err(error) => return Err(damaged(error.to_string())),
-        };
-        ledger.retain(|trial| folder.join(&trial.folder).exists());
+    fn recall(&mut self, ledger: &mut Ledger, folder: &Path) -> Result<()> {
         for cell in &mut self.cells {
-            let (prefix, fingerprint) = (cell.folder() + "/", cell.fingerprint());
-            for trial in &ledger {
-                let Some(round) = trial.folder.strip_prefix(&prefix).and_then(|round| round.parse().ok()) else {
-                    continue;
-                };
-                if trial.fingerprint != fingerprint {
-                    return Err(damaged(format!("the scenario or its manifests have changed since {}", trial.folder)));
-                }
-                cell.runs.push((round, runs::read(&folder.join(&trial.folder))?));
+            for round in ledger.finished(cell)? {
+                let run = runs::read(&folder.join(cell.place(round)))?;
+                cell.runs.push((round, losses::judged(run, &cell.scenario.gates)));
             }
         }
-        Ok(ledger)
+        Ok(())
     }
 
-    fn save(&self, folder: &Path) -> Result<Outcome> {
+    fn save(&self, ledger: &Ledger, folder: &Path) -> Result<Outcome> {
+        write(folder, ledger::FILE_NAME, json(ledger))?;
         let outcome = Outcome::of(&self.name, &self.cells, self.rounds);
         let document = outcome.document();
         write(folder, JSON_FILE, json(&outcome))?;

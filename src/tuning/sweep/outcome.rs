@@ -7,7 +7,8 @@ use crate::analysis::CleanBound;
 use crate::model::{Cause, Verdict, seconds};
 use crate::report::words::counted;
 use crate::report::{Summary, escape};
-use crate::tuning::trials::{harms, untested};
+use crate::tuning::losses::{self, harms};
+use crate::tuning::trials::untested;
 
 #[derive(Debug, Serialize)]
 pub struct Outcome {
@@ -45,6 +46,7 @@ pub struct Row {
     pub failed: u64,
     pub cut: u64,
     pub killed: u64,
+    pub crashed: u64,
     pub mean_termination_ms: Option<f64>,
     pub max_termination_ms: Option<f64>,
     pub max_routing_lag_ms: Option<f64>,
@@ -81,7 +83,6 @@ impl Row {
                 causes.push(finding.cause);
             }
         }
-        let is_clean = verdict == State::Pass && runs().all(|run| run.bound.is_some());
         Self {
             variant: cell.variant.clone(),
             pre_stop: cell.hook_name.clone(),
@@ -93,15 +94,20 @@ impl Row {
             failed: sum(|run| harms(run).failed),
             cut: sum(|run| harms(run).cut),
             killed: sum(|run| harms(run).killed),
+            crashed: sum(|run| harms(run).crashed),
             mean_termination_ms: (!times.is_empty()).then(|| (times.iter().sum::<f64>() / times.len() as f64).round()),
             max_termination_ms: times.iter().copied().reduce(f64::max),
             max_routing_lag_ms: stops().filter_map(|stop| stop.routing_lag_ms).reduce(f64::max),
             causes,
-            bound: is_clean.then(|| CleanBound::of(stops().count())),
+            bound: losses::bound(runs()).filter(|_| verdict == State::Pass),
             folder: cell.folder(),
             trials: cell.runs.iter().map(|(round, run)| Trial { round: *round, verdict: run.verdict }).collect(),
             trials_left: if cell.is_skipped() { 0 } else { left },
         }
+    }
+
+    fn did_harm(&self) -> bool {
+        self.failed + self.cut + self.killed + self.crashed > 0
     }
 
     pub fn cause_names(&self) -> String {
@@ -116,11 +122,14 @@ impl Outcome {
         let tried = counted((cells.len() - having(State::Skipped).count()) as u64, "cell");
         // Stops that differ by less than this are alike, and then the first cell named is taken.
         let speed = |row: &Row| row.mean_termination_ms.map_or(u64::MAX, |time| (time / 500.0).round() as u64);
-        let best = having(State::Pass).min_by_key(|(_, row)| speed(row));
+        let best = having(State::Pass).min_by_key(|(_, row)| (row.did_harm(), speed(row)));
         let (verdict, headline) = match (best, having(State::Inconclusive).count()) {
-            (Some((cell, _)), _) => {
+            (Some((cell, row)), _) => {
                 let passed = having(State::Pass).count();
-                (Verdict::Pass, format!("{passed} of {tried} passed. The quickest to stop is {}.", cell.label()))
+                let is_choice = !row.did_harm() && having(State::Pass).any(|(_, other)| other.did_harm());
+                let which = if is_choice { "Of those that did no harm, the" } else { "The" };
+                let headline = format!("{passed} of {tried} passed. {which} quickest to stop is {}.", cell.label());
+                (Verdict::Pass, headline + &losses::allowed(cell.runs.iter().map(|(_, run)| run)))
             }
             (None, 0) => (Verdict::Fail, format!("None of {tried} passed.")),
             (None, open) => (Verdict::Inconclusive, format!("None of {tried} passed, and {open} stayed inconclusive.")),
@@ -133,8 +142,14 @@ impl Outcome {
                 untested(cell.runs.iter().map(|(_, run)| run)).iter().map(|text| format!("Not tested: {text}")),
             );
         }
-        for (cell, _) in having(State::Inconclusive) {
-            let doubted = cell.runs.iter().find(|(_, run)| run.verdict == Verdict::Inconclusive);
+        for (cell, row) in cells.iter().zip(&rows) {
+            // With no broken gate, the table alone does not say why a cell did not pass.
+            let is_unexplained = |run: &Summary| match run.verdict {
+                Verdict::Pass => false,
+                Verdict::Fail => run.gates.iter().all(|gate| gate.holds != Some(false)),
+                Verdict::Inconclusive => row.verdict == State::Inconclusive,
+            };
+            let doubted = cell.runs.iter().find(|(_, run)| is_unexplained(run));
             notes.extend(doubted.map(|(_, run)| format!("{}: {}", cell.label(), run.headline)));
         }
         let mut named = Vec::new();
@@ -145,7 +160,7 @@ impl Outcome {
             }
         }
         if having(State::Skipped).next().is_some() {
-            notes.push("A sleep that is longer than the grace is skipped: Kubernetes refuses it.".into());
+            notes.push("A sleep that is longer than the grace period is skipped: Kubernetes refuses it.".into());
         }
         Self { format: 1, name: name.into(), verdict, headline, cells: rows, notes }
     }
@@ -155,7 +170,7 @@ impl Outcome {
         fn known(value: Option<f64>) -> String {
             value.map(|value| value.to_string()).unwrap_or_default()
         }
-        let columns: [Column; 16] = [
+        let columns: [Column; 17] = [
             ("variant", |row| row.variant.clone()),
             ("pre_stop", |row| escape::cell(&row.pre_stop)),
             ("pre_stop_s", |row| known(row.pre_stop_s)),
@@ -172,6 +187,7 @@ impl Outcome {
             ("max_routing_lag_ms", |row| known(row.max_routing_lag_ms)),
             ("causes", Row::cause_names),
             ("folder", |row| row.folder.clone()),
+            ("crashed", |row| row.crashed.to_string()),
         ];
         let rows = self.cells.iter().map(|row| columns.map(|(_, value)| value(row)));
         let mut writer = csv::Writer::from_writer(Vec::new());
@@ -187,6 +203,7 @@ mod tests {
     use super::*;
     use crate::model::{Hook, SECOND};
     use crate::scenario::Scenario;
+    use crate::tuning::sweep::ledger::Content;
     use crate::tuning::testing::summary;
 
     fn cell(sleep: i64, verdicts: &[Verdict]) -> Cell {
@@ -197,6 +214,7 @@ mod tests {
             hook_name: format!("sleep {sleep}s"),
             grace: 5 * SECOND,
             scenario: Scenario::parse("web", "target: deployment/web", "".as_ref()).unwrap(),
+            content: Content::default(),
             runs: (1..).zip(verdicts.iter().map(run)).collect(),
         }
     }
@@ -207,6 +225,21 @@ mod tests {
         let trials: [&[Verdict]; 5] = [&[Pass, Pass], &[Pass], &[Pass, Inconclusive], &[Inconclusive, Fail], &[Fail]];
         let states = trials.map(|verdicts| Row::of(&cell(5, verdicts), 2).verdict);
         assert_eq!(states, [State::Pass, State::Inconclusive, State::Inconclusive, State::Fail, State::Fail]);
+    }
+
+    #[test]
+    fn a_cell_that_did_no_harm_comes_before_a_quicker_one_whose_harm_the_gates_allow() {
+        let mut lossy = cell(1, &[]);
+        lossy.runs.push((1, Summary { verdict: Verdict::Pass, ..summary(&[3, 0], Cause::RoutingLag) }));
+        let mut cells = vec![lossy, cell(2, &[Verdict::Pass])];
+        cells[1].runs[0].1.terminations[0].termination_time_ms = Some(9e3);
+        let headline = Outcome::of("web", &cells, 1).headline;
+        assert!(
+            headline.ends_with("did no harm, the quickest to stop is preStop sleep 2s, grace period 5s."),
+            "{headline}"
+        );
+        let headline = Outcome::of("web", &cells[..1], 1).headline;
+        assert!(headline.ends_with("It still does harm, which the gates allow: 3 requests failed."), "{headline}");
     }
 
     #[test]

@@ -3,8 +3,8 @@
 use super::outcome::{Outcome, Row, State};
 use crate::model::Verdict;
 use crate::report::PAGE_FILE;
+use crate::report::document::{Bar, Block, Document, Entry, Grid, Table, Tile};
 use crate::report::words::{count, counted, length_of_ms};
-use crate::tuning::document::{Bar, Block, Document, Entry, Grid, Table, Tile};
 
 impl Row {
     fn state(&self) -> Entry {
@@ -36,6 +36,7 @@ impl Row {
             Entry::harm(self.failed),
             Entry::harm(self.cut),
             Entry::harm(self.killed),
+            Entry::harm(self.crashed),
             Entry::plain(self.time()),
         ];
         if self.trials.is_empty() {
@@ -53,15 +54,15 @@ impl Row {
             0 => format!("nothing lost in {}", counted(self.terminations as u64, "termination")),
             all => format!("{:.1} lost a termination, {} in all", self.losses_each(), count(all)),
         };
-        let killed = if self.killed > 0 { format!(", {} killed", self.killed) } else { String::new() };
+        let deaths = [(self.killed, "killed"), (self.crashed, "crashed")].into_iter().filter(|(pods, _)| *pods > 0);
+        let deaths: String = deaths.map(|(pods, how)| format!(", {pods} {how}")).collect();
         let bars = [
             bar("loss", losses, self.losses_each(), most_losses),
-            bar("time", format!("{} to stop{killed}", self.time()), self.mean_termination_ms.unwrap_or(0.0), longest),
+            bar("time", format!("{} to stop{deaths}", self.time()), self.mean_termination_ms.unwrap_or(0.0), longest),
         ];
         let runs = self.trials.iter().map(|trial| Entry {
-            text: format!("run\u{a0}{}", trial.round),
-            tone: Some(trial.verdict),
             link: Some(format!("{}/{}/{PAGE_FILE}", self.folder, trial.round)),
+            ..Entry::toned(format!("run\u{a0}{}", trial.round), Some(trial.verdict))
         });
         let bars = if self.trials.is_empty() { Vec::new() } else { bars.into() };
         Tile { state: self.state(), bars, remark: self.remark(), runs: runs.collect() }
@@ -71,25 +72,28 @@ impl Row {
 impl Outcome {
     pub fn document(&self) -> Document {
         let mut blocks: Vec<_> = self.grids().into_iter().map(Block::Grid).collect();
-        blocks.extend([Block::Table(self.table()), Block::List("Notes", self.notes.clone())]);
+        blocks.extend([Block::Table(self.table()), Block::list("Notes", self.notes.clone())]);
         Document {
             verdict: self.verdict,
             word: self.verdict.to_string(),
             title: format!("sweep of {}", self.name),
             headline: self.headline.clone(),
+            totals: String::new(),
             blocks,
         }
     }
 
     fn table(&self) -> Table {
-        let headings =
-            ["variant", "preStop", "grace", "verdict", "stops", "failed", "cut", "killed", "to stop", "causes"];
+        let headings = [
+            "variant", "preStop", "grace", "verdict", "stops", "failed", "cut", "killed", "crashed", "to stop",
+            "causes",
+        ];
         let first = usize::from(self.cells.iter().all(|row| row.variant.is_empty()));
         let rows = self.cells.iter().map(|row| row.entries().split_off(first)).collect();
-        Table { headings: headings[first..].to_vec(), numeric: 4 - first..9 - first, rows }
+        Table { headings: headings[first..].to_vec(), numeric: 4 - first..10 - first, rows, ..Table::default() }
     }
 
-    /// One for each variant, with hooks across and graces down.
+    /// One for each variant, with hooks across and grace periods down.
     fn grids(&self) -> Vec<Grid> {
         let most_losses = self.cells.iter().map(Row::losses_each).fold(0.0, f64::max);
         let longest = self.cells.iter().filter_map(|row| row.mean_termination_ms).fold(0.0, f64::max);
@@ -105,7 +109,9 @@ impl Outcome {
                     format!("{title}: {}", cells[0].variant)
                 },
                 columns: across(0).map(|row| format!("preStop {}", row.pre_stop)).collect(),
-                rows: (0..graces).map(|grace| (format!("grace {}s", cells[grace].grace_s), tiles(grace))).collect(),
+                rows: (0..graces)
+                    .map(|grace| (format!("grace period {}s", cells[grace].grace_s), tiles(grace)))
+                    .collect(),
             }
         };
         self.cells.chunk_by(|first, second| first.variant == second.variant).map(grid).collect()

@@ -1,4 +1,4 @@
-//! Chooses a hook and a grace by measurement.
+//! Chooses a hook and a grace period by measurement.
 
 mod outcome;
 mod patch;
@@ -14,7 +14,7 @@ use self::search::{Purpose, Search};
 use super::settings::{self, Current};
 use super::trials::{RUNS, Trials};
 use super::{json, write};
-use crate::analysis::margin::{CLUSTER_LAG, sleep_for};
+use crate::advice::{CLUSTER_LAG, UNMEASURED_LAG, sleep_for};
 use crate::driver::Options;
 use crate::error::{Error, Result};
 use crate::model::{Gate, Limit, Measure, Micros, SECOND, micros};
@@ -26,8 +26,6 @@ const JSON_FILE: &str = "tune.json";
 const MARKDOWN_FILE: &str = "tune.md";
 const PATCH_FILE: &str = "patch.yaml";
 
-const CLUSTER_FIRST_SLEEP: Micros = 5 * SECOND;
-
 pub struct Tuner {
     scenario: Scenario,
     current: Current,
@@ -38,11 +36,11 @@ impl Tuner {
     pub async fn new(scenario: Scenario, verifying_runs: usize, access: &Access) -> Result<Self> {
         settings::check_grace_applies(&scenario)?;
         let current = Current::of(&scenario, access).await?;
-        let (known_lag, first_sleep) = match &scenario.target {
-            Target::Local(local) => (micros(local.routing_lag), sleep_for(micros(local.routing_lag))),
-            _ => (CLUSTER_LAG, CLUSTER_FIRST_SLEEP),
+        let (known_lag, likely_lag) = match &scenario.target {
+            Target::Local(local) => (micros(local.routing_lag), micros(local.routing_lag)),
+            Target::Cluster(_) | Target::None => (CLUSTER_LAG, UNMEASURED_LAG),
         };
-        let mut search = Search::new(&current.hook, current.grace, known_lag, first_sleep, verifying_runs);
+        let mut search = Search::new(&current.hook, current.grace, known_lag, sleep_for(likely_lag), verifying_runs);
         search.wanted_left = scenario.gates.iter().filter_map(wanted_left).max();
         Ok(Self { scenario, current, search })
     }
@@ -74,8 +72,11 @@ impl Tuner {
         let end = loop {
             let (purpose, setting, number) = (self.search.purpose, self.search.setting.clone(), done.len() + 1);
             let place = format!("{RUNS}/{number}-{purpose}");
-            let label =
-                format!("Trial {number}, to {purpose}: preStop {}, grace {}s", setting.hook(), setting.grace / SECOND);
+            let label = format!(
+                "Trial {number}, to {purpose}: preStop {}, grace period {}s",
+                setting.hook_name(),
+                setting.grace / SECOND
+            );
             let run = trials.run(&self.next_trial(), &place, &label, self.search.trials_left()).await?;
             let end = self.search.take(&run);
             done.push(Trial { purpose, setting, place, run });
@@ -83,7 +84,7 @@ impl Tuner {
                 break end;
             }
         };
-        let outcome = Outcome::of(&self, &end, &done, &folder.join(PATCH_FILE));
+        let outcome = Outcome::of(&self, &end, &done, patch::of(&self, &trials.stage, &folder.join(PATCH_FILE)));
         if let Some(patch) = outcome.patch() {
             write(&folder, PATCH_FILE, patch.into())?;
         }
@@ -95,7 +96,7 @@ impl Tuner {
     }
 }
 
-/// Only for a gate that more grace makes hold.
+/// Only for a gate that a longer grace period makes hold.
 fn wanted_left(gate: &Gate) -> Option<Micros> {
     match (gate.measure, gate.limit) {
         (Measure::GraceLeft, Limit::Time(left)) if gate.comparison.holds(f64::INFINITY, left as f64) => Some(left),

@@ -1,20 +1,20 @@
 //! What the trials support: tune.json, and the same in words.
 
-use std::path::Path;
-
 use serde::Serialize;
 
+use super::Tuner;
+use super::patch::Written;
 use super::search::{End, Purpose, Search};
 use super::setting::Setting;
-use super::{Tuner, patch};
-use crate::analysis::margin::sleep_for;
+use crate::advice::{grace_for, sleep_for};
 use crate::analysis::{CleanBound, Harms};
-use crate::model::{Cause, Hook, SECOND, Verdict, milliseconds, seconds};
-use crate::report::summary::{self, Finding, Summary};
+use crate::model::{Cause, Hook, SECOND, Verdict, milliseconds};
+use crate::report::document::{Block, Document, Entry, Table};
+use crate::report::summary::{Finding, Summary};
 use crate::report::{PAGE_FILE, words};
 use crate::scenario::Target;
-use crate::tuning::document::{Block, Document, Entry, Table};
-use crate::tuning::trials::{harms, untested};
+use crate::tuning::losses::{self, harms};
+use crate::tuning::trials::untested;
 
 pub struct Trial {
     pub purpose: Purpose,
@@ -48,7 +48,7 @@ struct Recommendation {
     pre_stop: String,
     sleep_s: i64,
     grace_s: i64,
-    /// What this traffic and the gates need. The workload's own grace is never shortened.
+    /// What this traffic and the gates need. The workload's own grace period is never shortened.
     least_grace_s: i64,
     bound: Option<CleanBound>,
     patch: String,
@@ -69,7 +69,7 @@ struct Row {
 }
 
 impl Outcome {
-    pub(super) fn of(tuner: &Tuner, end: &End, trials: &[Trial], patch_path: &Path) -> Self {
+    pub(super) fn of(tuner: &Tuner, end: &End, trials: &[Trial], written: Written) -> Self {
         let (search, last) = (&tuner.search, &trials[trials.len() - 1]);
         let mut outcome = Self {
             format: 1,
@@ -86,12 +86,13 @@ impl Outcome {
         };
         let causes = |findings: &[Finding]| Vec::from_iter(findings.iter().map(|it| it.cause.to_string())).join(", ");
         match end {
-            End::Verified => outcome.recommend(tuner, trials, patch_path),
+            End::Verified => outcome.recommend(tuner, trials, written),
             End::Beyond(findings) if findings.is_empty() => {
                 outcome.headline = format!("No setting was found that holds the gates. {}", last.run.headline);
             }
             End::Beyond(findings) => {
-                outcome.headline = format!("No preStop sleep or grace can help: the cause is {}.", causes(findings));
+                outcome.headline =
+                    format!("No preStop sleep or grace period can help: the cause is {}.", causes(findings));
                 if last.setting.kept != Hook::None {
                     outcome.headline = format!(
                         "No setting helps with the workload's own hook in place: the cause is {}.",
@@ -117,39 +118,23 @@ impl Outcome {
         outcome
     }
 
-    fn recommend(&mut self, tuner: &Tuner, trials: &[Trial], patch_path: &Path) {
-        let (search, last) = (&tuner.search, &trials[trials.len() - 1].run);
+    fn recommend(&mut self, tuner: &Tuner, trials: &[Trial], written: Written) {
+        let search = &tuner.search;
         let setting = &search.setting;
         let verifying = trials.iter().filter(|it| it.purpose == Purpose::Verify && it.setting == *setting);
         let passed = verifying.map(|trial| &trial.run).filter(|run| run.verdict == Verdict::Pass);
-        let terminations = passed.clone().map(|run| run.terminations.len()).sum();
-        let bound = passed.clone().all(|run| run.bound.is_some()).then(|| CleanBound::of(terminations));
-        // Where there is no sleep action, the stage ran the image's `sleep`, and that is what was verified.
-        let ran_exec = last.terminations.iter().flat_map(|stop| &stop.containers).any(|container| {
-            let is_hooked = tuner.current.container.as_ref().is_some_and(|hooked| hooked.name == container.name);
-            is_hooked && container.hook.starts_with("exec ")
-        });
-        let hook = match setting.hook() {
-            Hook::Sleep(length) if ran_exec => Hook::Exec(vec!["sleep".into(), seconds(length).to_string()]),
-            hook => hook,
-        };
-        let path = patch_path.to_string_lossy();
-        let path = shlex::try_quote(&path).unwrap_or_default();
-        let (patch, apply) = match (&tuner.scenario.target, &tuner.current.container, &last.target) {
-            (Target::Cluster(cluster), Some(container), summary::Target::Kubernetes { namespace, .. }) => {
-                let place = if cluster.manifests.is_empty() { format!(" -n {namespace}") } else { String::new() };
-                let command = format!("kubectl patch {}{place} --patch-file {path}", cluster.workload);
-                (patch::cluster(&cluster.workload, container, &hook, setting.grace), command)
-            }
-            _ => (patch::local(&hook, setting.grace), String::new()),
-        };
+        let terminations: usize = passed.clone().map(|run| run.terminations.len()).sum();
+        let bound = losses::bound(passed.clone());
+        let Written { pre_stop, patch, apply, by_hand } = written;
         let (grace_s, least_grace_s) = (setting.grace / SECOND, search.least_grace(setting.sleep) / SECOND);
         self.verdict = Verdict::Pass;
         self.headline = format!(
-            "Use preStop {hook} and a grace of {grace_s}s. That passed {} with {}.",
+            "Use preStop {pre_stop} and a grace period of {grace_s}s. That passed {} with {}.",
             words::counted(passed.clone().count() as u64, "run"),
             words::counted(terminations as u64, "termination")
         );
+        self.headline += &losses::allowed(passed.clone());
+        self.reasons.extend(by_hand);
         self.reasons.push(why_sleep(search));
         let is_masked = |finding: &&Finding| matches!(finding.cause, Cause::HardStop | Cause::DrainDeadlineShort);
         if let Some(masked) = trials.iter().flat_map(|trial| &trial.run.findings).find(is_masked) {
@@ -165,7 +150,7 @@ impl Outcome {
             self.reasons.push("The routing lag was set by the scenario, not measured on a cluster.".into());
         }
         self.untested = untested(passed);
-        let (pre_stop, sleep_s) = (hook.to_string(), setting.sleep / SECOND);
+        let sleep_s = setting.sleep / SECOND;
         self.recommendation = Some(Recommendation { pre_stop, sleep_s, grace_s, least_grace_s, bound, patch, apply });
     }
 
@@ -174,27 +159,26 @@ impl Outcome {
     }
 
     pub fn document(&self) -> Document {
-        let findings = self.findings.iter().map(|it| format!("{}: {} Fix: {}", it.cause, it.evidence, it.fix));
         let table = Table {
-            headings: vec!["trial", "preStop", "grace", "verdict", "stops", "failed", "cut", "killed", "routing lag"],
-            numeric: 4..9,
+            headings: vec![
+                "trial", "preStop", "grace", "verdict", "stops", "failed", "cut", "killed", "crashed", "lag",
+            ],
+            numeric: 4..10,
             rows: self.trials.iter().map(Row::entries).collect(),
+            ..Table::default()
         };
-        let mut blocks = vec![
-            Block::List("Cause", findings.collect()),
+        let mut blocks: Vec<_> = self.findings.iter().map(Block::from).collect();
+        blocks.extend([
             Block::Table(table),
-            Block::List(if self.verdict == Verdict::Pass { "Why" } else { "What to change" }, self.reasons.clone()),
-            Block::List("Not tested", self.untested.clone()),
-        ];
+            Block::list(if self.verdict == Verdict::Pass { "Why" } else { "What to change" }, self.reasons.clone()),
+            Block::list("Not tested", self.untested.clone()),
+        ]);
         if let Some(Recommendation { patch, apply, .. }) = &self.recommendation {
-            let usage = match apply.as_str() {
-                "" => "# patch.yaml: keys for the scenario".to_string(),
-                apply => format!("# {apply}\n# or list the file under `patches` in a kustomization"),
-            };
-            blocks.push(Block::Yaml(format!("{usage}\n{patch}")));
+            let usage = if apply.is_empty() { "patch.yaml: keys for the scenario" } else { apply };
+            blocks.push(Block::Yaml(format!("# {usage}\n{patch}")));
         }
         let (word, title) = (self.verdict.to_string(), format!("tune of {}", self.name));
-        Document { verdict: self.verdict, word, title, headline: self.headline.clone(), blocks }
+        Document { verdict: self.verdict, word, title, headline: self.headline.clone(), totals: String::new(), blocks }
     }
 }
 
@@ -222,10 +206,9 @@ fn why_sleep(search: &Search) -> String {
 
 pub(super) fn why_grace(search: &Search) -> String {
     let Setting { sleep, grace, .. } = search.setting;
-    let (for_traffic, least) = (search.worst.least_grace(sleep), search.least_grace(sleep));
+    let (for_traffic, least) = (grace_for(sleep, search.worst.work()), search.least_grace(sleep));
     let mut text = format!(
-        "The longest drain or request took {}. With the sleep and a margin of half of that, at least 2 s, this \
-         traffic needs a grace of {} s.",
+        "The longest drain or request took {}. With the sleep and a margin, this traffic needs a grace period of {} s.",
         words::length(search.worst.work()),
         for_traffic / SECOND
     );
@@ -244,7 +227,7 @@ impl Row {
     fn of(trial: &Trial) -> Self {
         Self {
             purpose: trial.purpose,
-            pre_stop: trial.setting.hook().to_string(),
+            pre_stop: trial.setting.hook_name(),
             grace_s: trial.setting.grace / SECOND,
             verdict: trial.run.verdict,
             terminations: trial.run.terminations.len(),
@@ -264,6 +247,7 @@ impl Row {
             Entry::harm(self.harms.failed),
             Entry::harm(self.harms.cut),
             Entry::harm(self.harms.killed),
+            Entry::harm(self.harms.crashed),
             Entry::plain(self.routing_lag_ms.map_or_else(|| "not seen".into(), words::length_of_ms)),
         ]
     }

@@ -1,14 +1,14 @@
 //! What to try next: measure under a generous setting, then verify a tight one. Nothing here does I/O.
 
 use super::setting::{Setting, Worst};
-use crate::analysis::margin::{sleep_for, whole};
+use crate::advice::{grace_for, sleep_for, whole};
 use crate::model::{Cause, Hook, Micros, SECOND, Verdict};
 use crate::report::summary::{Finding, Summary};
 
 const MEASURING_RUNS: usize = 2;
 /// The time that a drain is given while it is measured, unless the workload has more.
 const MEASURING_ROOM: Micros = 30 * SECOND;
-/// An exit is known to a second, so the grace that it leaves varies by as much.
+/// An exit is known to a second, so the grace period that it leaves varies by as much.
 const GATE_MARGIN: Micros = SECOND;
 /// How often a setting that failed is raised.
 const RAISES: usize = 4;
@@ -27,7 +27,7 @@ pub enum Purpose {
 pub enum End {
     /// The present setting passed every verifying run.
     Verified,
-    /// Neither a longer sleep nor a longer grace would cure these. With none, a gate is broken with no harm done.
+    /// Neither a longer sleep nor a longer grace period would cure these. With none, a gate is broken with no harm done.
     Beyond(Vec<Finding>),
     /// The raises ran out.
     Exhausted,
@@ -41,9 +41,9 @@ pub struct Search {
     pub worst: Worst,
     /// What routing is known to take at times, whatever the trials happen to show.
     pub known_lag: Micros,
-    /// How much of the grace the scenario's gates want left.
+    /// How much of the grace period the scenario's gates want left.
     pub wanted_left: Option<Micros>,
-    /// A grace only limits how long a pod may take, and real requests may be longer than a scenario's.
+    /// A grace period only limits how long a pod may take, and real requests may be longer than a scenario's.
     own_grace: Micros,
     own_sleep: Micros,
     /// The sleep that passed while measuring.
@@ -116,7 +116,7 @@ impl Search {
     /// What the traffic needs with this sleep, or the gates if that is more.
     pub fn least_grace(&self, sleep: Micros) -> Micros {
         let for_gates = |left: Micros| whole(left.saturating_add(sleep + self.worst.work() + GATE_MARGIN));
-        self.worst.least_grace(sleep).max(self.wanted_left.map_or(0, for_gates))
+        grace_for(sleep, self.worst.work()).max(self.wanted_left.map_or(0, for_gates))
     }
 
     fn lag(&self) -> Micros {

@@ -1,11 +1,8 @@
-//! From what was measured to a hook and a grace.
+//! From what was measured to a hook and a grace period.
 
-use crate::analysis::margin::whole;
 use crate::model::{Hook, MILLISECOND, Micros, SECOND};
+use crate::redact;
 use crate::report::summary::{Summary, Termination};
-
-/// The least that is added to the longest drain. Half of the drain is added if that is more.
-const DRAIN_MARGIN: Micros = 2 * SECOND;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Setting {
@@ -21,6 +18,16 @@ impl Setting {
         !matches!(self.kept, Hook::HttpGet(_))
     }
 
+    /// Put before a command, they sleep and then run it.
+    pub fn sleeping_words(&self, shell: &str) -> [String; 4] {
+        [shell, "-c", &format!("sleep {}; exec \"$@\"", self.sleep / SECOND), "sh"].map(String::from)
+    }
+
+    /// As it may be shown.
+    pub fn hook_name(&self) -> String {
+        redact::hook(&self.hook()).to_string()
+    }
+
     pub fn hook(&self) -> Hook {
         let sleep = format!("sleep {}", self.sleep / SECOND);
         match &self.kept {
@@ -29,10 +36,7 @@ impl Setting {
                 [shell, flag, script] if shell.ends_with("sh") && flag == "-c" => {
                     vec![shell.clone(), flag.clone(), format!("{sleep}; {script}")]
                 }
-                _ => {
-                    let shell = ["sh", "-c", &format!("{sleep}; exec \"$@\""), "sh"].map(String::from);
-                    [&shell, &command[..]].concat()
-                }
+                _ => [&self.sleeping_words("sh"), &command[..]].concat(),
             }),
             kept => kept.clone(),
         }
@@ -64,10 +68,6 @@ impl Worst {
     /// A long sleep lets requests finish that a shorter one leaves to the drain.
     pub fn work(&self) -> Micros {
         self.drain.max(self.request)
-    }
-
-    pub fn least_grace(&self, sleep: Micros) -> Micros {
-        whole(sleep + self.work() + (self.work() / 2).max(DRAIN_MARGIN))
     }
 }
 

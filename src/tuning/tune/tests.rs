@@ -50,7 +50,7 @@ fn a_lag_is_measured_once_and_its_sleep_verified_with_the_workloads_own_grace() 
 #[test]
 fn a_lag_beyond_the_first_sleep_is_measured_again() {
     let (end, tried, _) = search(Hook::None, needing(8, Cause::RoutingLag, [7.0, 0.4, 0.01]));
-    assert_eq!((end, tried[1], tried.last()), (End::Verified, (11, 41), Some(&(11, 14))));
+    assert_eq!((end, tried[1], tried.last()), (End::Verified, (11, 41), Some(&(11, 17))));
 }
 
 #[test]
@@ -66,19 +66,25 @@ fn a_long_drain_lengthens_the_grace() {
 #[test]
 fn a_server_that_exits_at_once_needs_a_sleep_over_its_requests() {
     let (end, tried, _) = search(Hook::None, needing(3, Cause::HardStop, [0.5, 0.0, 2.0]));
-    assert_eq!((end, &tried[2..]), (End::Verified, &[(2, 10), (5, 10), (5, 10)][..]));
+    assert_eq!((end, &tried[2..]), (End::Verified, &[(2, 10), (5, 12), (5, 12)][..]));
 }
 
 #[test]
 fn a_sleep_shorter_than_one_that_failed_is_not_tried() {
     let (end, tried, _) = search(Hook::None, needing(6, Cause::HardStop, [0.5, 0.0, 5.0]));
-    assert_eq!((end, tried), (End::Verified, vec![(5, 35), (9, 39), (9, 39), (9, 17), (9, 17)]));
+    assert_eq!((end, tried), (End::Verified, vec![(5, 35), (9, 39), (9, 39), (9, 19), (9, 19)]));
 }
 
 #[test]
 fn a_cause_that_no_setting_cures_ends_the_search_at_once() {
-    for cause in [Cause::NoCloseFrame, Cause::KeepaliveRace, Cause::SignalIgnored, Cause::HardStop, Cause::CapacityGap]
-    {
+    for cause in [
+        Cause::NoCloseFrame,
+        Cause::KeepaliveRace,
+        Cause::SignalIgnored,
+        Cause::HardStop,
+        Cause::CapacityGap,
+        Cause::Crashed,
+    ] {
         let (end, tried, _) = search(Hook::None, needing(1000, cause, [0.5, 0.0, 0.5]));
         assert_eq!((causes(&end), tried.len()), (vec![cause], 1));
     }
@@ -145,7 +151,7 @@ async fn the_grace_leaves_what_a_gate_wants_left() {
         search.take(&run)
     });
     assert_eq!((end, search.setting.sleep / SECOND, search.setting.grace / SECOND), (Some(End::Verified), 2, 24));
-    assert!(why_grace(&search).ends_with("a grace of 5 s. The gate on `graceLeft` needs 24 s."));
+    assert!(why_grace(&search).ends_with("a grace period of 8 s. The gate on `graceLeft` needs 24 s."));
 }
 
 #[test]
@@ -153,5 +159,7 @@ fn a_grace_whose_margin_shrank_while_it_was_verified_says_so() {
     let mut search = Search::new(&Hook::None, SECOND, SECOND, 5 * SECOND, 1);
     let ends = [5.9, 5.9, 6.5].map(|drain| search.take(&run(&search.setting, None, [0.5, drain, 0.01])));
     assert_eq!(ends, [None, None, Some(End::Verified)]);
-    assert!(why_grace(&search).contains("a grace of 12 s. The 11 s that passed was chosen before that was seen"));
+    assert!(
+        why_grace(&search).contains("a grace period of 14 s. The 13 s that passed was chosen before that was seen")
+    );
 }
