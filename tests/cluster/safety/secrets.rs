@@ -1,7 +1,7 @@
 //! Secrets go to the target and nowhere else.
 
 use super::running::{Running, agent};
-use crate::support::Cluster;
+use crate::support::{Cluster, web};
 
 const SECRET: &str = "hunter2-7f3a9c";
 const IN_WORKLOAD: &str = "own-hook-41d2be";
@@ -54,5 +54,28 @@ steps: [delete]
     let files = std::fs::read_dir(&outcome.folder).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
     for result in files.chain([outcome.printed.into_bytes(), history]) {
         assert!(!holds(&result, SECRET) && !holds(&result, IN_WORKLOAD), "{}", String::from_utf8_lossy(&result));
+    }
+}
+
+mod slow {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_pod_that_prints_its_variables_and_crashes_gives_none_away() {
+        let cluster = Cluster::take();
+        let secret = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {word: swordfish}}";
+        for (source, shown) in [
+            ("value: swordfish", "cannot log in with <hidden>"),
+            ("valueFrom: {secretKeyRef: {name: db, key: word}}", "kubectl logs"),
+        ] {
+            let command = "command: [sh, -c, 'echo cannot log in with $DB_PASSWORD; exit 1']";
+            let container = format!("{command}, env: [{{name: DB_PASSWORD, {source}}}]");
+            let namespace = cluster.namespace();
+            namespace.apply(&format!("{}---\n{secret}", web("web", 1, "real-servers:1", &container)));
+            let outcome = cluster.run(&namespace.scenario("  readyTimeout: 2m\n"), &[]);
+            assert!(outcome.code == Some(2) && outcome.printed.contains(shown), "{outcome}");
+            assert!(!outcome.printed.contains("swordfish"), "{outcome}");
+        }
     }
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Event, Pod};
 use kube::ResourceExt;
 use kube::api::{ListParams, LogParams};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::objects::{items, named};
 use crate::redact;
 use crate::stage::kubernetes::api::call::call;
 use crate::stage::kubernetes::api::pods;
@@ -88,9 +89,16 @@ async fn hopeless(survey: &Survey, pod: &Pod) -> Option<Trouble> {
             }
             _ => {
                 let Some(ended) = last_crash(pod, status) else { continue };
-                let output = last_output(survey, &name, container).await.or(ended.message).unwrap_or("none".into());
-                let (code, output) = (ended.exit_code, redact::unvetted(output.trim()));
-                format!("the container {container} of {name} exits with code {code}. Its last output: {output}")
+                let output = match unseen_secret(&json!(pod.spec), container, &survey.objects) {
+                    Some(secret) => format!(
+                        "Its output could hold values of the Secret {secret}, so read it with `kubectl logs {name} -c {container}`"
+                    ),
+                    None => {
+                        let output = last_output(survey, &name, container).await.or(ended.message);
+                        format!("Its last output: {}", redact::unvetted(output.as_deref().unwrap_or("none").trim()))
+                    }
+                };
+                format!("the container {container} of {name} exits with code {}. {output}", ended.exit_code)
             }
         };
         return Some(Trouble { text, is_final: true, is_pulling: false });
@@ -110,6 +118,17 @@ fn last_crash(pod: &Pod, status: &ContainerStatus) -> Option<ContainerStateTermi
     (!is_done && (status.restart_count >= 2 || pods::has_ended(pod))).then_some(ended)
 }
 
+/// A Secret that gives the container variables, and is not among `objects`. A run reads no Secret from the cluster,
+/// and so cannot know what to hide.
+fn unseen_secret(pod: &Value, container: &str, objects: &[Value]) -> Option<String> {
+    let container =
+        items(&pod["containers"]).iter().chain(items(&pod["initContainers"])).find(|it| it["name"] == container)?;
+    let single = items(&container["env"]).iter().map(|variable| &variable["valueFrom"]["secretKeyRef"]);
+    let whole = items(&container["envFrom"]).iter().map(|source| &source["secretRef"]);
+    let mut names = single.chain(whole).filter_map(|secret| secret["name"].as_str());
+    names.find(|name| named(objects, "Secret", name).is_none()).map(Into::into)
+}
+
 async fn last_output(survey: &Survey, pod: &str, container: &str) -> Option<String> {
     let last = LogParams { container: Some(container.into()), tail_lines: Some(8), ..LogParams::default() };
     call("", survey.namespaced::<Pod>().logs(pod, &last)).await.ok().filter(|log| !log.is_empty())
@@ -117,8 +136,6 @@ async fn last_output(survey: &Survey, pod: &str, container: &str) -> Option<Stri
 
 #[cfg(test)]
 mod tests {
-    use serde_json::Value;
-
     use super::*;
 
     fn crash(name: &str, restarts: u32, state: Value) -> Option<i32> {
@@ -131,6 +148,20 @@ mod tests {
 
     fn exited(code: i32) -> Value {
         json!({"terminated": {"exitCode": code}})
+    }
+
+    #[test]
+    fn only_a_secret_that_the_run_has_not_seen_keeps_a_containers_output_back() {
+        let pod = json!({
+            "initContainers": [{"name": "init", "envFrom": [{"configMapRef": {"name": "flags"}}, {"secretRef": {"name": "all"}}]}],
+            "containers": [{"name": "app", "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "db"}}}]}, {"name": "plain"}],
+        });
+        let unseen = |container, objects: &[Value]| unseen_secret(&pod, container, objects);
+        assert_eq!(
+            [unseen("init", &[]), unseen("app", &[]), unseen("plain", &[])],
+            [Some("all".into()), Some("db".into()), None]
+        );
+        assert_eq!(unseen("app", &[json!({"kind": "Secret", "metadata": {"name": "db"}})]), None);
     }
 
     #[test]
