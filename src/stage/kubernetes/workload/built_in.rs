@@ -59,7 +59,10 @@ impl Kind for StatefulSet {
     /// It waits for a pod of a broken revision to turn ready, even when that revision is withdrawn.
     fn is_stuck_on(&self, object: &Value, pod: &Pod) -> bool {
         let revision = pod.labels().get("controller-revision-hash").map(String::as_str);
-        is_observed(object) && revision != object["status"]["updateRevision"].as_str()
+        let has = |which: &str| revision == object["status"][which].as_str();
+        // A pod that is held back would only come again as it is.
+        let is_held = self.hold(object).is_some() && has("currentRevision");
+        is_observed(object) && !has("updateRevision") && !is_held
     }
 }
 
@@ -116,6 +119,18 @@ mod tests {
         let spec = json!({"replicas": 3, "updateStrategy": {"rollingUpdate": {"partition": 2}}});
         assert!(!StatefulSet.is_rolled_out(&workload(spec.clone(), 2, 0)));
         assert!(StatefulSet.is_rolled_out(&workload(spec, 2, 1)));
+    }
+
+    #[test]
+    fn a_stateful_set_is_stuck_only_on_a_pod_that_would_come_back_different() {
+        let is_stuck = |partition: u64, revision: &str| {
+            let mut set = workload(json!({"updateStrategy": {"rollingUpdate": {"partition": partition}}}), 2, 1);
+            (set["status"]["currentRevision"], set["status"]["updateRevision"]) = (json!("old"), json!("new"));
+            let pod = json!({"metadata": {"labels": {"controller-revision-hash": revision}}});
+            StatefulSet.is_stuck_on(&set, &serde_json::from_value(pod).unwrap())
+        };
+        assert!(is_stuck(0, "old") && is_stuck(2, "withdrawn"));
+        assert!(!is_stuck(0, "new") && !is_stuck(2, "old"));
     }
 
     #[test]
