@@ -1,4 +1,4 @@
-//! The signal is nowhere in the API. These tests hold draingauge's estimate against the server's own record.
+//! SIGTERM is nowhere in the API. These tests hold draingauge's estimate against the server's own record.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Lines};
@@ -55,9 +55,9 @@ fn error_of_the_estimate(container: &str) -> f64 {
 
     let signal = &stop["moments"]["signal"];
     let [earliest, at, latest] = ["earliestMs", "atMs", "latestMs"].map(|field| signal[field].as_f64().unwrap());
-    println!("the signal came at {truth} ms; reported: {signal}");
+    println!("SIGTERM came at {truth} ms; reported: {signal}");
     assert_eq!(signal["source"], "estimate", "{outcome}");
-    assert!((earliest..=latest).contains(&truth), "the signal came at {truth} ms, outside {signal}: {outcome}");
+    assert!((earliest..=latest).contains(&truth), "SIGTERM came at {truth} ms, outside {signal}: {outcome}");
     at - truth
 }
 

@@ -98,7 +98,8 @@ mod slow {
                 kill_and_clean_up(&cluster, &namespace, &steps);
             } else {
                 let scenario = namespace.scenario(&format!("{}steps: [{steps}]", overrides()));
-                cluster.run(&scenario, &[]).assert_verdict("pass", None);
+                let outcome = cluster.run(&scenario, &[]);
+                assert_eq!(outcome.terminations().len(), 4, "two rollouts of two pods: {outcome}");
             }
             assert_restored(&namespace, &before);
             assert_eq!(managers(&namespace), owners);

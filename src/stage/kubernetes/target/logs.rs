@@ -1,4 +1,4 @@
-//! The signal as a container's own log shows it.
+//! The stop signal as a container's own log shows it.
 
 use std::collections::HashSet;
 
@@ -14,7 +14,7 @@ use crate::model::{MILLISECOND, Micros, MomentKind, Source};
 use crate::stage::kubernetes::api::call::call;
 use crate::stage::{Feed, View};
 
-/// A line is stamped when the runtime reads it, which is after the signal by the handler's own delay.
+/// A line is stamped when the runtime reads it, which is after the stop signal by the handler's own delay.
 const HANDLER_DELAY: Micros = 100 * MILLISECOND;
 const LONGEST_LINE: u64 = 64 << 10;
 
