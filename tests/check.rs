@@ -55,6 +55,23 @@ fn a_readiness_path_that_fails_on_purpose_is_no_loss_but_refusing_clients_is() -
 }
 
 #[test]
+fn a_slow_path_is_in_flight_at_sigterm_however_long_the_hook() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    for (on_signal, code) in [("drain", 0), ("exit", 1)] {
+        // Pooled connections would race an exit, so the scenario is `init`'s without them.
+        let words =
+            "init --pre-stop 2s --routing-lag 200ms --disruption delete --slow-path /slow?ms=600 -- draingauge sample";
+        let (scenario, _) = exits_with(0, command(BINARY, folder.path(), words).args(["--on-signal", on_signal]));
+        let kept: Vec<_> = scenario.lines().filter(|line| !line.contains("name: pooled")).collect();
+        fs::write(folder.path().join("s.yaml"), kept.join("\n"))?;
+        let (said, _) = exits_with(code, &mut command(BINARY, folder.path(), "run --json s.yaml"));
+        let summary: Value = serde_json::from_str(&said)?;
+        assert_eq!(summary["findings"][0]["cause"].as_str(), (code == 1).then_some("hard-stop"), "{said}");
+    }
+    Ok(())
+}
+
+#[test]
 fn init_reads_piped_manifests_when_installed_as_a_kubectl_plugin() -> Outcome {
     let folder = tempfile::tempdir()?;
     let plugin = folder.path().join("kubectl-draingauge");

@@ -39,7 +39,7 @@ fn traffic(traffic: &Traffic) -> TrafficFacts {
         connection: traffic.connection,
         rate,
         streams,
-        across_signal: false,
+        across_signal: traffic.across_signal,
     }
 }
 
@@ -50,7 +50,7 @@ pub fn describe(of: &Traffic) -> String {
         Load::Streams(streams) => format!("{streams} at once"),
     };
     let route = match &of.route {
-        Route::Url { host, port } => format!("{host}:{port}"),
+        Route::Url { host, port, .. } => format!("{host}:{port}"),
         _ => format!("the {route} route"),
     };
     format!("{name}: {protocol} {method} {path}, {load}, by {route}")

@@ -35,6 +35,11 @@ impl Script<'_> {
     pub async fn play(&self, stage: &mut impl Stage) -> Result<()> {
         self.progress.begin("Warming up");
         let unclean = self.warm_up().await;
+        for (traffic, _) in (0..).zip(&self.scenario.traffic).filter(|(_, it)| it.expect.narrows && unclean.is_empty())
+        {
+            let statuses = self.tally.borrow().recent_statuses(usize::from(traffic));
+            self.feed.tell(Happening::Expected { traffic, statuses });
+        }
         self.feed.tell(Happening::WarmedUp { unclean: unclean.clone() });
         if !unclean.is_empty() {
             return Ok(());
@@ -78,7 +83,9 @@ impl Script<'_> {
             let slowness = if counts.failed + counts.cut == 0 { traffic[index].timeout } else { Duration::ZERO };
             now - began > micros(warmup.timeout + slowness)
         };
-        let is_over = unclean.is_empty() || unclean.iter().any(is_overdue);
+        let is_steady = |index: usize| !traffic[index].expect.narrows || tally.has_steady_statuses(index, now);
+        let is_settled = (0..traffic.len()).all(is_steady) || now - began > micros(warmup.timeout);
+        let is_over = (unclean.is_empty() && is_settled) || unclean.iter().any(is_overdue);
         is_over.then(|| unclean.into_iter().map(|index| index as TrafficId).collect())
     }
 

@@ -1,12 +1,13 @@
 //! Running counts of the traffic: enough to pace a run and to show its progress, and no part of its verdict.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use foldhash::HashSet;
 
 use crate::history::{Happening, Peer, Pod, Record};
 use crate::model::{Micros, Outcome, SECOND};
-use crate::scenario::{Load, Traffic};
+use crate::scenario::{Expect, Load, Traffic};
 
 const CLEAN_STRETCH: Micros = SECOND;
 
@@ -15,6 +16,8 @@ pub struct Tally {
     /// When the last generator so far began to send.
     pub started: Option<Micros>,
     pub traffic: Vec<Counts>,
+    /// For each traffic group, when each status that counted as served was first and last seen.
+    statuses: Vec<BTreeMap<u16, (Micros, Micros)>>,
     addresses: HashSet<SocketAddr>,
     names: HashSet<String>,
 }
@@ -30,7 +33,7 @@ pub struct Counts {
 
 impl Tally {
     pub fn new(traffic: usize) -> Self {
-        Self { traffic: vec![Counts::default(); traffic], ..Self::default() }
+        Self { traffic: vec![Counts::default(); traffic], statuses: vec![BTreeMap::new(); traffic], ..Self::default() }
     }
 
     pub fn count(&mut self, record: &Record) {
@@ -50,6 +53,11 @@ impl Tally {
                 if request.outcome == Outcome::Ok {
                     counts.ok += 1;
                     counts.ok_since_harm = true;
+                    if let Some(status) = request.status {
+                        let seen = self.statuses[usize::from(request.traffic)].entry(status);
+                        let (_, last) = seen.or_insert((request.finished, request.finished));
+                        *last = request.finished.max(*last);
+                    }
                 } else if request.outcome.is_failure() {
                     counts.failed += 1;
                     counts.harmed(request.finished);
@@ -77,6 +85,20 @@ impl Tally {
 
     pub fn has_reached(&self, pod: &Pod) -> bool {
         self.names.contains(&pod.name) || self.addresses.iter().any(|address| pod.listens_on(*address))
+    }
+
+    /// The statuses of a traffic group's last second of answers.
+    pub fn recent_statuses(&self, index: usize) -> Vec<u16> {
+        let seen = &self.statuses[index];
+        let latest = seen.values().map(|(_, last)| *last).max().unwrap_or_default();
+        seen.iter().filter(|(_, (_, last))| latest - last <= CLEAN_STRETCH).map(|(status, _)| *status).collect()
+    }
+
+    /// A server that has just started may answer 404 until its routes are there, which must not become expected. So
+    /// any status but a success has to last.
+    pub fn has_steady_statuses(&self, index: usize, now: Micros) -> bool {
+        self.recent_statuses(index).into_iter().all(Expect::is_success)
+            || self.statuses[index].values().all(|(first, _)| now - first >= 2 * CLEAN_STRETCH)
     }
 
     /// Whether a traffic has had its clean stretch by `now`, or has failed no more often than `tolerate` allows.
@@ -138,6 +160,23 @@ mod tests {
         let tally = tally(&[(100, Outcome::Ok), (200, Outcome::Ok), (300, Outcome::Ok), (990, Outcome::Status)]);
         assert!(tally.is_clean(0, &requests(), 0.25, SECOND));
         assert!(!tally.is_clean(0, &requests(), 0.2, SECOND));
+    }
+
+    #[test]
+    fn a_status_that_is_no_success_is_expected_only_if_it_lasts() {
+        let answering = |status: fn(Micros) -> u16, until: Micros| {
+            let mut tally = tally(&[]);
+            for at in (0..=until).step_by(100) {
+                let request = Request { status: Some(status(at)), ..Request::unsent(0, at * MILLISECOND) };
+                tally.count(&Record::Request(Request { outcome: Outcome::Ok, ..request }));
+            }
+            tally.has_steady_statuses(0, until * MILLISECOND).then(|| tally.recent_statuses(0))
+        };
+        assert_eq!(answering(|_| 200, 1000), Some(vec![200]));
+        assert_eq!((answering(|_| 404, 1000), answering(|_| 404, 2000)), (None, Some(vec![404])));
+        let starting = |at| if at < 1500 { 404 } else { 200 };
+        assert_eq!((answering(starting, 2000), answering(starting, 2600)), (None, Some(vec![200])));
+        assert_eq!(answering(|at| if at % 500 == 0 { 404 } else { 200 }, 2100), Some(vec![200, 404]));
     }
 
     #[test]

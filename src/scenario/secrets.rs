@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Action, Rollout, Scenario, Secret, Target};
+use super::{Action, Rollout, Route, Scenario, Secret, Target};
 use crate::redact::{self, Secrets};
 
 /// They describe a request, and prove nothing of its sender.
@@ -61,6 +61,9 @@ impl Scenario {
         }
         for traffic in &self.traffic {
             request(&mut secrets, &traffic.path, &traffic.headers, traffic.body.as_ref());
+            if let Route::Url { source: Some(url), .. } = &traffic.route {
+                secrets.url(&url.text());
+            }
             traffic.tls.iter().flat_map(|tls| &tls.key).for_each(|key| secrets.value(&key.text()));
         }
         for step in &self.steps {

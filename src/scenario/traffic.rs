@@ -30,6 +30,8 @@ pub struct Traffic {
     pub pool: Pool,
     pub tls: Option<Tls>,
     pub expect: Expect,
+    /// Whether an exchange is kept open to each stopping pod until its SIGTERM, even once routing has left it.
+    pub across_signal: bool,
     /// For a request, until its last byte. For a stream, until it is open.
     pub timeout: Duration,
     pub connect_timeout: Duration,
@@ -55,6 +57,8 @@ pub enum Route {
     Url {
         host: String,
         port: u16,
+        /// The whole URL, if it came from a variable or a file.
+        source: Option<Secret>,
     },
 }
 
@@ -87,19 +91,43 @@ pub struct Tls {
 
 /// The codes that count as success: HTTP statuses, gRPC statuses, or WebSocket close codes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Expect(pub Vec<RangeInclusive<u16>>);
+pub struct Expect {
+    pub codes: Vec<RangeInclusive<u16>>,
+    /// Whether the codes are a guess, to be narrowed to what the warm-up saw.
+    pub narrows: bool,
+}
 
 impl Expect {
     pub fn default_for(protocol: Protocol) -> Self {
-        Self(match protocol {
-            Protocol::Http1 | Protocol::Http2 | Protocol::Sse | Protocol::Tcp => vec![200..=399],
-            Protocol::Grpc | Protocol::GrpcStream => vec![0..=0],
-            Protocol::Websocket => vec![1000..=1001, 1012..=1012],
-        })
+        let (codes, narrows) = match protocol {
+            Protocol::Http1 | Protocol::Http2 => (vec![200..=399], true),
+            Protocol::Sse | Protocol::Tcp => (vec![200..=399], false),
+            Protocol::Grpc | Protocol::GrpcStream => (vec![0..=0], false),
+            Protocol::Websocket => (vec![1000..=1001, 1012..=1012], false),
+        };
+        Self { codes, narrows }
     }
 
     pub fn allows(&self, code: u16) -> bool {
-        self.0.iter().any(|range| range.contains(&code))
+        self.codes.iter().any(|range| range.contains(&code))
+    }
+
+    /// Whether a status says that the request was served: gRPC's OK, 2xx or 304. A change among these is no loss.
+    pub fn is_success(status: u16) -> bool {
+        matches!(status, 0 | 200..=299 | 304)
+    }
+
+    /// Keeps the successes, and of the other codes those that were `seen`.
+    pub fn narrowed(&self, seen: &[u16]) -> Self {
+        let kept = self.codes.iter().cloned().flatten().filter(|code| Self::is_success(*code) || seen.contains(code));
+        let mut codes: Vec<RangeInclusive<u16>> = Vec::new();
+        for code in kept {
+            match codes.last_mut() {
+                Some(last) if last.end() + 1 == code => *last = *last.start()..=code,
+                _ => codes.push(code..=code),
+            }
+        }
+        Self { codes, narrows: false }
     }
 }
 
@@ -171,6 +199,7 @@ impl Traffic {
             pool: Pool::default(),
             tls: None,
             expect: Expect::default_for(protocol),
+            across_signal: false,
             timeout: Duration::from_secs(30),
             connect_timeout: Duration::from_secs(2),
             pod_header: "x-pod".to_owned(),

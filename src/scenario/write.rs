@@ -120,6 +120,8 @@ fn traffic(traffic: &Traffic) -> Value {
     let is_http = traffic.protocol != Protocol::Tcp;
     let path = match traffic.path.written() {
         Value::String(_) => without_query(&String::from_utf8_lossy(traffic.path.reveal())).into(),
+        // It is that of a URL from a variable or a file.
+        source if source == route(traffic)["url"] => Value::Null,
         source => source,
     };
     let mut written = present(json!({
@@ -127,6 +129,7 @@ fn traffic(traffic: &Traffic) -> Value {
         "protocol": traffic.protocol,
         "rate": if let Load::Rate(rate) = traffic.load { Some(rate) } else { None },
         "streams": if let Load::Streams(streams) = traffic.load { Some(streams) } else { None },
+        "acrossSignal": traffic.across_signal.then_some(true),
         "route": route(traffic),
         "method": is_http.then_some(&traffic.method),
         "path": is_http.then_some(path),
@@ -148,6 +151,7 @@ fn traffic(traffic: &Traffic) -> Value {
             "insecureSkipVerify": tls.insecure_skip_verify,
         }))),
         "expect": is_http.then(|| expect(&traffic.expect)),
+        "narrowExpect": traffic.expect.narrows.then_some(true),
         "timeout": format_duration(traffic.timeout),
         "connectTimeout": format_duration(traffic.connect_timeout),
         "podHeader": is_http.then_some(&traffic.pod_header),
@@ -170,7 +174,8 @@ fn route(traffic: &Traffic) -> Value {
         Route::Headless(caching) => json!({"headless": caching.to_string()}),
         Route::Endpoints => "endpoints".into(),
         Route::Nodeport => "nodeport".into(),
-        Route::Url { host, port } => {
+        Route::Url { source: Some(source), .. } => json!({"url": source.written()}),
+        Route::Url { host, port, source: None } => {
             let scheme = match (traffic.protocol, &traffic.tls) {
                 (Protocol::Tcp, _) => "tcp",
                 (_, Some(_)) => "https",
@@ -184,7 +189,7 @@ fn route(traffic: &Traffic) -> Value {
 
 fn expect(expect: &Expect) -> Value {
     let codes = |(low, high): (u16, u16)| if low == high { json!(low) } else { json!(format!("{low}-{high}")) };
-    expect.0.iter().cloned().map(|range| codes(range.into_inner())).collect()
+    expect.codes.iter().cloned().map(|range| codes(range.into_inner())).collect()
 }
 
 fn step(step: &Step) -> Value {

@@ -8,19 +8,23 @@ use super::failure::Failure;
 use super::flow::Flow;
 use super::net::Link;
 use crate::history::{ConnectionUse, Peer, Record, Request};
-use crate::model::{Micros, Outcome, SECOND};
+use crate::model::{MILLISECOND, Micros, Outcome, SECOND};
 use crate::scenario::Load;
 
 /// A request this late would say more about the generator than about the target.
 pub const TOO_LATE: Micros = SECOND;
 /// Bounds memory when a server takes requests and answers none.
 const MOST_IN_FLIGHT: usize = 100_000;
+/// A request that fails sooner than this was turned away, not dropped in flight.
+const IN_FLIGHT: Micros = 100 * MILLISECOND;
 /// The longest name of a pod.
 const LONGEST_NAME: usize = 253;
 
 pub struct Attempt<'f> {
     pub flow: &'f Flow,
     pub record: Request,
+    /// When it ended, if that was before it was known to have.
+    pub finished: Option<Micros>,
     link: Option<Rc<Link>>,
 }
 
@@ -46,8 +50,8 @@ pub fn admit(flow: &Flow, scheduled: Micros) -> bool {
 
 impl<'f> Attempt<'f> {
     pub fn new(flow: &'f Flow, scheduled: Micros) -> Self {
-        flow.scheduled.set(flow.scheduled.get() + 1);
-        Self { flow, record: Request::unsent(flow.id, scheduled), link: None }
+        flow.group.scheduled.update(|count| count + 1);
+        Self { flow, record: Request::unsent(flow.id, scheduled), finished: None, link: None }
     }
 
     /// Does the work within the traffic's timeout, and records how it went.
@@ -121,6 +125,26 @@ impl<'f> Attempt<'f> {
         self.link = None;
     }
 
+    /// Whether the server had begun on the request. A pod that routing has left owes nothing to one that it had not:
+    /// it may refuse it, reject it at once, or leave it unread in its accept queue.
+    fn was_taken_up(&self, record: &Request) -> bool {
+        let has_lasted = record.maybe_processed && record.sent.is_some_and(|sent| record.finished - sent >= IN_FLIGHT);
+        match record.outcome {
+            Outcome::Ok => true,
+            Outcome::Closed | Outcome::Truncated | Outcome::Status => has_lasted,
+            Outcome::Reset | Outcome::Timeout => {
+                has_lasted && self.link.as_ref().is_some_and(|link| link.first_byte().is_some())
+            }
+            Outcome::Unsent
+            | Outcome::Refused
+            | Outcome::Unreachable
+            | Outcome::ConnectTimeout
+            | Outcome::Dns
+            | Outcome::Tls
+            | Outcome::Protocol => false,
+        }
+    }
+
     pub fn opening(&self, link: &Rc<Link>) -> Opening {
         let connection = self.record.connection.unwrap_or_else(|| link.usage());
         Opening { link: link.clone(), connection, peer: self.record.peer.clone() }
@@ -130,7 +154,10 @@ impl<'f> Attempt<'f> {
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
         let mut record = std::mem::replace(&mut self.record, Request::unsent(self.flow.id, 0));
-        record.finished = self.flow.world.now();
+        record.finished = self.finished.unwrap_or_else(|| self.flow.world.now());
+        if self.flow.is_pinned && !self.was_taken_up(&record) {
+            return self.flow.group.scheduled.update(|count| count - 1);
+        }
         if !self.flow.traffic.protocol.is_over_http2() {
             record.first_byte = self.link.as_ref().and_then(|link| link.first_byte());
         }

@@ -55,7 +55,7 @@ impl Hangup {
 }
 
 fn describe_tls(error: &rustls::Error) -> String {
-    use rustls::CertificateError::{NotValidForName, NotValidForNameContext, UnknownIssuer};
+    use rustls::CertificateError::{NotValidForName, NotValidForNameContext, Other, UnknownIssuer};
     match error {
         rustls::Error::InvalidCertificate(NotValidForName | NotValidForNameContext { .. }) => {
             "the certificate is for another name: set tls.serverName".to_owned()
@@ -63,6 +63,10 @@ fn describe_tls(error: &rustls::Error) -> String {
         rustls::Error::InvalidCertificate(UnknownIssuer) => {
             "the certificate's issuer is not trusted: set tls.ca".to_owned()
         }
+        rustls::Error::InvalidCertificate(Other(why)) => format!(
+            "the certificate cannot be verified ({why}): give the one that the server shows as tls.ca if it is of \
+             X.509 version 3, or set tls.insecureSkipVerify"
+        ),
         other => other.to_string(),
     }
 }
@@ -132,9 +136,8 @@ impl Failure {
 
     pub fn of_websocket(error: &tungstenite::Error, link: &Link) -> Self {
         match (error, link.hangup()) {
-            (tungstenite::Error::Http(response), _) => Self::http_status(response.status()),
             (tungstenite::Error::Capacity(_) | tungstenite::Error::AttackAttempt, _) => {
-                Self::protocol("the server sent more than a WebSocket handshake or message may hold")
+                Self::protocol("the server sent more than a WebSocket message may hold")
             }
             (_, Some(hangup)) => hangup.failure(link.first_byte().is_some()),
             (_, None) => Self::protocol("the server broke the WebSocket protocol"),

@@ -1,6 +1,6 @@
 //! One of a scenario's traffics, prepared for sending, and how it opens a connection.
 
-use std::cell::Cell;
+use std::net::SocketAddr;
 use std::rc::Rc;
 
 use http::HeaderName;
@@ -8,13 +8,14 @@ use http::header::CONTENT_TYPE;
 
 use super::attempt::Attempt;
 use super::failure::{Failure, Hangup};
+use super::group::Group;
 use super::net::{Census, Link, Router, SocketOptions, Tls, Wire, secure};
 use super::pool::Pool;
 use super::protocol::Template;
 use super::world::World;
 use super::{Destination, pacer};
 use crate::error::{Error, Result};
-use crate::history::{ConnectionUse, Peer, TrafficId};
+use crate::history::{ConnectionUse, PINNED, Peer, TrafficId};
 use crate::model::{Protocol, Reuse};
 use crate::scenario::{Load, Route, Traffic};
 
@@ -28,8 +29,9 @@ pub struct Flow {
     /// Of a response: the one that names the pod, and then any that the protocol reads.
     pub wanted_headers: Vec<HeaderName>,
     pub pool: Pool,
-    /// How many `Request` records it has begun.
-    pub scheduled: Cell<u64>,
+    pub group: Rc<Group>,
+    /// Whether it dials one stopping pod, whatever the group's route.
+    pub is_pinned: bool,
     /// Kept for connections that last, which have to reach every pod.
     census: Option<Rc<Census>>,
 }
@@ -51,10 +53,35 @@ impl Flow {
             template,
             wanted_headers: [pod_header].into_iter().chain(protocols_header).collect(),
             pool: Pool::new(&traffic, world.share, world.routable().len()),
-            scheduled: Cell::new(0),
+            group: Rc::new(Group::new(traffic.expect.clone())),
+            is_pinned: false,
             census: (lasts && !matches!(traffic.route, Route::Url { .. })).then(Rc::default),
             traffic,
         })
+    }
+
+    /// The same group, on fresh connections to one pod.
+    pub fn pinned_to(&self, pod: SocketAddr) -> Self {
+        let traffic = Traffic { connection: Reuse::Fresh, ..self.traffic.clone() };
+        Self {
+            id: self.id,
+            world: self.world.clone(),
+            router: Router::to(pod),
+            // A URL's TLS is the proxy's.
+            tls: self.tls.clone().filter(|_| !self.is_proxied()),
+            template: self.template.clone(),
+            wanted_headers: self.wanted_headers.clone(),
+            pool: Pool::new(&traffic, self.world.share, 1),
+            group: self.group.clone(),
+            is_pinned: true,
+            census: None,
+            traffic,
+        }
+    }
+
+    /// Whether one of its lasting connections is known to lead to this pod.
+    pub fn is_open_to(&self, pod: SocketAddr) -> bool {
+        self.census.as_ref().is_some_and(|census| census.has(pod))
     }
 
     pub fn is_proxied(&self) -> bool {
@@ -76,8 +103,8 @@ impl Flow {
         let mut redials = (4 * world.routable().len() + 8).min(64);
         let (stream, usage, port) = loop {
             let address = self.router.pick(world, self.traffic.connect_timeout).await?;
-            let mut usage =
-                ConnectionUse { id: world.next_connection_id(), opened: world.now(), established: None, reused: false };
+            let id = world.next_connection_id() | if self.is_pinned { PINNED } else { 0 };
+            let mut usage = ConnectionUse { id, opened: world.now(), established: None, reused: false };
             attempt.record.connection = Some(usage);
             attempt.record.peer = Peer { dialed: Some(address), ..Peer::default() };
             let backend = &mut attempt.record.peer.backend;

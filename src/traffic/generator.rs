@@ -12,7 +12,7 @@ use tokio::time::MissedTickBehavior;
 use super::flow::Flow;
 use super::net::Sockets;
 use super::world::World;
-use super::{Command, Handle, Plan, Share, pacer, preflight, probe};
+use super::{Command, Handle, Plan, Share, across, pacer, preflight, probe};
 use crate::error::{Error, Result};
 use crate::history::{EndpointChange, Happening, Note, Record};
 use crate::model::{Clock, MILLISECOND, Micros, micros};
@@ -75,7 +75,10 @@ impl Generator {
         drop(runtime);
         for flow in self.flows.iter() {
             flow.pool.clear();
-            self.world.event(Happening::Scheduled { traffic: flow.id, count: flow.scheduled.get() });
+            if let count @ 1.. = flow.group.not_serving.get() {
+                self.world.event(Happening::Note(Note::NotServing { traffic: flow.id, count }));
+            }
+            self.world.event(Happening::Scheduled { traffic: flow.id, count: flow.group.scheduled.get() });
         }
         self.hand_over();
     }
@@ -104,7 +107,15 @@ impl Generator {
                     Some(Command::Start { at }) => drop(start.take().map(|start| start.send(at))),
                     Some(Command::Endpoints(change)) => world.change_endpoints(change),
                     Some(Command::Measure) => world.measuring.set(true),
+                    Some(Command::Expect { traffic, statuses }) => {
+                        self.flows.get(usize::from(traffic)).inspect(|flow| flow.group.narrow(&statuses));
+                    }
+                    Some(Command::Deleted { uid }) => world.set_deleted(uid),
+                    Some(Command::Signalled { uid }) => world.set_signalled(uid),
                     Some(Command::Probe(target)) => {
+                        for flow in self.flows.iter().filter(|flow| flow.traffic.across_signal) {
+                            world.work.spawn_local(across::keep_open(flow.clone(), target.clone()));
+                        }
                         spawn_local(probe::watch(world.clone(), self.flows.clone(), target));
                     }
                     Some(Command::Gone { uid }) => world.set_gone(uid),

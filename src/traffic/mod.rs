@@ -3,10 +3,12 @@
 //! The generator has one thread. Whatever is under way writes its own record when it is dropped, so that no way of
 //! stopping can lose one.
 
+mod across;
 mod attempt;
 mod failure;
 mod flow;
 mod generator;
+mod group;
 mod net;
 mod pacer;
 mod plan;
@@ -14,10 +16,11 @@ mod pool;
 mod preflight;
 mod probe;
 mod protocol;
+mod silence;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod world;
 
 pub use generator::spawn;
-pub use plan::{Command, Destination, Handle, Plan, Probe, Share};
+pub use plan::{Command, Destination, Handle, Plan, Probe, Share, Sigterm};

@@ -83,7 +83,12 @@ async fn keep_slot_busy(flow: Rc<Flow>, slot: u32, mut scheduled: Micros) {
         if !attempt::admit(&flow, scheduled) {
             scheduled = world.now();
         }
-        protocol::occupy(&flow, slot, scheduled, &mut memory).await;
+        let began = world.now();
+        let ended_well = protocol::occupy(&flow, slot, scheduled, &mut memory).await;
+        // A stream that ends while a pod stops may have been ended for that reason.
+        if ended_well && flow.traffic.across_signal && !world.was_terminating(world.now(), world.now()) {
+            flow.group.lasted(world.now() - began);
+        }
         scheduled = world.now().max(scheduled + SHORTEST_CYCLE);
     }
 }

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
-use crate::history::{Endpoint, EndpointChange, Record};
+use crate::history::{Endpoint, EndpointChange, Record, TrafficId};
 use crate::model::Micros;
 use crate::scenario::Traffic;
 
@@ -53,8 +53,21 @@ pub enum Command {
     Endpoints(EndpointChange),
     /// Warm-up is over: connections are no longer redialled to spread them.
     Measure,
+    /// What the warm-up saw of a traffic group whose `expect` narrows.
+    Expect {
+        traffic: TrafficId,
+        statuses: Vec<u16>,
+    },
     /// A pod has begun to terminate.
+    Deleted {
+        uid: String,
+    },
+    /// Watch a terminating pod's port, and keep the groups with `acrossSignal` open to it. One generator gets this.
     Probe(Probe),
+    /// A pod was seen to get its stop signal.
+    Signalled {
+        uid: String,
+    },
     /// A pod no longer exists: its probe ends, and a stream still open to it and silent is cut.
     Gone {
         uid: String,
@@ -71,6 +84,18 @@ pub struct Probe {
     pub address: SocketAddr,
     /// When to ask, if the port is still open, whether the application answers a new connection.
     pub ask_at: Micros,
+    /// With none, the pod has no hook: SIGTERM comes too soon to start anything for it.
+    pub sigterm: Option<Sigterm>,
+}
+
+/// When a terminating pod is expected to get SIGTERM.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sigterm {
+    pub earliest: Micros,
+    /// When to give up waiting for it.
+    pub latest: Micros,
+    /// The earliest that SIGKILL can follow.
+    pub kill: Micros,
 }
 
 /// A generator at work. It has finished when `records` closes; dropping `commands` aborts it.

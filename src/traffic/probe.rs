@@ -1,8 +1,12 @@
 //! Watches a terminating pod's own port, to date the closing of its listener.
+//!
+//! A server that waits for quiet would never exit under a stream of connections. So each is reset before its handshake
+//! is complete: the pod's kernel answers, and its application is told nothing.
 
 use std::rc::Rc;
 use std::time::Duration;
 
+use socket2::SockRef;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -16,7 +20,8 @@ use crate::model::{MILLISECOND, Micros, Outcome, Protocol};
 
 const PERIOD: Micros = 20 * MILLISECOND;
 const CONNECT_TIMEOUT: Duration = Duration::from_millis(250);
-const ACCEPT_WAIT: Duration = Duration::from_millis(200);
+/// Linux sends the ACK that it held back after 200 ms.
+const STILL_HALF_OPEN: Micros = 100 * MILLISECOND;
 const ANSWER_WAIT: Duration = Duration::from_millis(500);
 /// The preface and an empty SETTINGS frame.
 const HTTP2_GREETING: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
@@ -29,8 +34,8 @@ pub async fn watch(world: Rc<World>, flows: Rc<[Rc<Flow>]>, probe: Probe) {
     }
 }
 
-async fn connect(world: &World, probe: &Probe) -> Result<TcpStream, Outcome> {
-    let options = SocketOptions { connect_timeout: CONNECT_TIMEOUT, ..SocketOptions::default() };
+async fn connect(world: &World, probe: &Probe, half_open: bool) -> Result<TcpStream, Outcome> {
+    let options = SocketOptions { connect_timeout: CONNECT_TIMEOUT, half_open, ..SocketOptions::default() };
     let connected = world.sockets.connect(world, probe.address, options, &mut None).await;
     connected.map(|(stream, _)| stream).map_err(|failure| failure.outcome)
 }
@@ -39,7 +44,7 @@ async fn follow_listener(world: &World, probe: &Probe) {
     let mut last: Option<(ListenerState, Micros)> = None;
     loop {
         let sent = world.now();
-        let connected = connect(world, probe).await;
+        let connected = connect(world, probe, true).await;
         let state = match connected {
             Ok(_) => Some(ListenerState::Open),
             Err(Outcome::Refused) => Some(ListenerState::Refused),
@@ -56,11 +61,12 @@ async fn follow_listener(world: &World, probe: &Probe) {
                 return;
             }
         }
-        if let Ok(mut stream) = connected {
-            // Waiting for the server's close slows the probe while nothing is accepted. At full pace it would fill a
-            // busy server's accept queue and so cause failures.
-            let _ = stream.shutdown().await;
-            let _ = timeout(ACCEPT_WAIT, stream.read(&mut [0; 256])).await;
+        // A connection that the application may have accepted gets a FIN: not every server survives a reset.
+        if let Ok(stream) = connected
+            && cfg!(target_os = "linux")
+            && world.now() - sent < STILL_HALF_OPEN
+        {
+            let _ = SockRef::from(&stream).set_linger(Some(Duration::ZERO));
         }
         world.sleep_until(sent + PERIOD).await;
     }
@@ -77,7 +83,7 @@ async fn ask(world: &World, flows: &[Rc<Flow>], probe: &Probe) {
         _ => HTTP1_GREETING,
     };
     world.sleep_until(probe.ask_at).await;
-    let Ok(stream) = connect(world, probe).await else { return };
+    let Ok(stream) = connect(world, probe, false).await else { return };
     let exchange = async {
         let mut io = secure(stream, flow.and_then(|flow| flow.tls.as_ref())).await?;
         io.write_all(greeting).await?;

@@ -3,16 +3,14 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use tokio::sync::Notify;
+
 use super::attempt::Opening;
 use super::failure::Failure;
 use super::flow::Flow;
+use super::silence::{self, Rhythm};
 use crate::history::{Echo, Happening, Record, Stream, StreamEnd};
-use crate::model::{Micros, Outcome, SECOND, micros};
-
-/// How long a stream to a pod that is gone may be quiet. After a forced delete the process has two seconds more.
-const QUIET_AFTER_GONE: Micros = 3 * SECOND;
-/// How long the end of a run waits for a stream whose pod is gone and still talks.
-const LINGER: Micros = 10 * SECOND;
+use crate::model::{Micros, Outcome, micros};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ending {
@@ -25,7 +23,7 @@ impl Ending {
     pub const CLIENT: Self = Self { end: StreamEnd::Client, code: None, detail: None };
     pub const GOODBYE: Self = Self { end: StreamEnd::Goodbye, code: None, detail: None };
 
-    fn silence(detail: &str) -> Self {
+    pub fn silence(detail: &str) -> Self {
         Self { end: StreamEnd::Silence, code: None, detail: Some(detail.to_owned()) }
     }
 }
@@ -59,9 +57,12 @@ pub struct OpenStream<'f> {
     pub question: Question,
     pub ids_lost: Cell<u64>,
     pub ids_repeated: Cell<u64>,
+    pub rhythm: Rhythm,
+    /// Asks a protocol that has pings to send one.
+    pub ping: Notify,
+    pub answers_pings: Cell<bool>,
     slot: u32,
     opened: Micros,
-    last_heard: Cell<Micros>,
     messages: Cell<u64>,
     answers: Cell<u64>,
     ending: RefCell<Ending>,
@@ -76,9 +77,11 @@ impl<'f> OpenStream<'f> {
             question,
             ids_lost: Cell::new(0),
             ids_repeated: Cell::new(0),
+            rhythm: Rhythm::new(opened),
+            ping: Notify::new(),
+            answers_pings: Cell::new(false),
             slot,
             opened,
-            last_heard: Cell::new(opened),
             messages: Cell::new(0),
             answers: Cell::new(0),
             ending: RefCell::new(Ending::CLIENT),
@@ -87,7 +90,7 @@ impl<'f> OpenStream<'f> {
 
     /// Something came, which held this many whole messages.
     pub fn heard(&self, messages: u64) {
-        self.last_heard.set(self.flow.world.now());
+        self.rhythm.heard(self.flow.world.now());
         self.messages.set(self.messages.get() + messages);
     }
 
@@ -100,7 +103,7 @@ impl<'f> OpenStream<'f> {
                 connection: self.opening.connection,
                 peer: self.opening.peer.clone(),
                 sent,
-                answered: self.last_heard.get(),
+                answered: self.rhythm.last(),
             }));
         }
     }
@@ -110,7 +113,7 @@ impl<'f> OpenStream<'f> {
         let ending = tokio::select! {
             biased;
             ending = listen => ending,
-            ending = self.outlive() => ending,
+            ending = silence::outlive(self) => ending,
             ending = self.go_unanswered() => ending,
         };
         if ending.end == StreamEnd::Silence {
@@ -119,31 +122,6 @@ impl<'f> OpenStream<'f> {
         let end = ending.end;
         self.ending.replace(ending);
         end
-    }
-
-    /// Ends with the run or with the pod. A pod's network can vanish without a FIN, and a stream left hanging by that
-    /// must not pass for one that the client closed.
-    async fn outlive(&self) -> Ending {
-        let world = &self.flow.world;
-        let owner = self.opening.link.pod().and_then(|pod| world.owner(pod));
-        // One that was gone before the connection was made is an earlier holder of the address.
-        let owner = owner.filter(|uid| world.gone_at(uid).is_none_or(|gone| gone > self.opening.connection.opened));
-        let Some(uid) = owner else {
-            world.stopping.cancelled().await;
-            return Ending::CLIENT;
-        };
-        world.stopping.run_until_cancelled(world.until_gone(&uid)).await;
-        let Some(gone) = world.gone_at(&uid) else { return Ending::CLIENT };
-        loop {
-            let quiet_since = gone.max(self.last_heard.get());
-            world.sleep_until(quiet_since + QUIET_AFTER_GONE).await;
-            if self.last_heard.get() <= quiet_since {
-                return Ending::silence("the pod is gone and the stream was never closed");
-            }
-            if world.stopping.is_cancelled() && world.now() > gone + LINGER {
-                return Ending::CLIENT;
-            }
-        }
     }
 
     async fn go_unanswered(&self) -> Ending {
@@ -155,7 +133,7 @@ impl<'f> OpenStream<'f> {
             // One answer may have been a greeting. Two show a server that is in the habit of answering.
             let asked = self.question.0.get().filter(|_| self.answers.get() >= 2);
             let now = world.now();
-            let deadline = asked.map_or(now, |asked| asked.max(self.last_heard.get())).saturating_add(timeout);
+            let deadline = asked.map_or(now, |asked| asked.max(self.rhythm.last())).saturating_add(timeout);
             if deadline <= now {
                 return Ending::silence("the server stopped answering messages");
             }
@@ -176,7 +154,7 @@ impl Drop for OpenStream<'_> {
             connection: self.opening.connection,
             peer: std::mem::take(&mut self.opening.peer),
             opened: self.opened,
-            last_heard: self.last_heard.get(),
+            last_heard: self.rhythm.last(),
             ended: self.flow.world.now(),
             end,
             code,

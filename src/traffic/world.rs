@@ -19,6 +19,10 @@ pub struct World {
     pub sockets: Sockets,
     /// Whether warm-up is over.
     pub measuring: Cell<bool>,
+    /// Whether the pods have been seen to end a TLS connection with close_notify.
+    pub pods_send_close_notify: Cell<bool>,
+    /// The pods whose gRPC health check has said SERVING.
+    pub once_serving: RefCell<foldhash::HashSet<SocketAddr>>,
     pub stopping: CancellationToken,
     /// What has to end before the generator does.
     pub work: TaskTracker,
@@ -29,6 +33,8 @@ pub struct World {
     routable: RefCell<Vec<SocketAddr>>,
     /// The pod that last had each address.
     owners: RefCell<HashMap<SocketAddr, Option<String>>>,
+    deleted: RefCell<HashMap<String, Micros>>,
+    signalled: RefCell<HashSet<String>>,
     gone: watch::Sender<HashMap<String, Micros>>,
 }
 
@@ -39,6 +45,8 @@ impl World {
             share,
             sockets,
             measuring: Cell::new(false),
+            pods_send_close_notify: Cell::new(false),
+            once_serving: RefCell::default(),
             stopping: CancellationToken::new(),
             work: TaskTracker::new(),
             records: RefCell::default(),
@@ -47,6 +55,8 @@ impl World {
             endpoints: RefCell::default(),
             routable: RefCell::default(),
             owners: RefCell::default(),
+            deleted: RefCell::default(),
+            signalled: RefCell::default(),
             gone: watch::Sender::default(),
         }
     }
@@ -110,6 +120,31 @@ impl World {
         // A connection can be to another of the pod's ports. Pods on loopback differ by their port alone.
         let by_ip = || owners.iter().find(|(known, _)| known.ip() == address.ip() && !known.ip().is_loopback());
         owners.get(&address).or_else(|| by_ip().map(|(_, uid)| uid)).cloned().flatten()
+    }
+
+    pub fn set_deleted(&self, uid: String) {
+        self.deleted.borrow_mut().insert(uid, self.now());
+    }
+
+    pub fn is_deleted(&self, uid: &str) -> bool {
+        self.deleted.borrow().contains_key(uid)
+    }
+
+    /// Whether any pod was between its deletion and its end at some time in this span.
+    pub fn was_terminating(&self, from: Micros, to: Micros) -> bool {
+        self.deleted.borrow().iter().any(|(uid, at)| *at <= to && self.gone_at(uid).is_none_or(|gone| gone >= from))
+    }
+
+    pub fn set_signalled(&self, uid: String) {
+        self.signalled.borrow_mut().insert(uid);
+    }
+
+    pub fn is_signalled(&self, uid: &str) -> bool {
+        self.signalled.borrow().contains(uid)
+    }
+
+    pub fn last_gone(&self) -> Option<Micros> {
+        self.gone.borrow().values().copied().max()
     }
 
     pub fn set_gone(&self, uid: String) {

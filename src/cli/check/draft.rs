@@ -165,7 +165,7 @@ impl Draft {
         }
         if words.traffic.slow_path.is_none() {
             self.text.push_str(
-                "  # - {name: slow, path: /export, streams: 10}  # only a slow path tests requests in flight\n",
+                "  # - {name: slow, path: /export, streams: 10, acrossSignal: true}  # tests requests in flight\n",
             );
         }
         Ok(())

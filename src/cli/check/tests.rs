@@ -47,11 +47,52 @@ fn allowed(traffic: &Traffic) -> Vec<u16> {
 }
 
 #[test]
-fn a_readiness_path_may_say_not_ready_while_the_root_may_not() {
+fn every_kind_of_connection_carries_a_path_on_which_a_server_error_is_a_loss() {
+    for (flags, port) in [
+        ("", json!({})),
+        ("", json!({"name": "h2c"})),
+        ("--slow-path /s", json!({})),
+        ("--ws /w", json!({})),
+        ("--grpc", json!({})),
+    ] {
+        let mut traffic = traffic(flags, port, json!({"httpGet": {"path": "ready", "port": "main"}}));
+        traffic.retain(|it| matches!(it.load, Load::Rate(_)));
+        let is_strict = |it: &&Traffic| [14, 500, 503].iter().all(|status| !it.expect.allows(*status));
+        for group in &traffic {
+            assert!(traffic.iter().filter(is_strict).any(|it| it.connection == group.connection), "{flags}: {group:?}");
+        }
+    }
+}
+
+#[test]
+fn a_readiness_path_may_say_not_ready_while_the_root_may_say_only_what_it_did_in_warm_up() {
     let traffic = traffic("", json!({}), json!({"httpGet": {"path": "ready", "port": "main"}}));
-    assert_eq!(outline(&traffic), ["fresh http1 GET /ready", "pooled http1 GET /ready", "root http1 GET /"]);
-    assert_eq!(allowed(&traffic[0]), [200, 400, 404, 429, 500, 503]);
-    assert_eq!(allowed(&traffic[2]), [200, 404]);
+    assert_eq!(
+        outline(&traffic),
+        ["fresh http1 GET /ready", "pooled http1 GET /ready", "root http1 GET /", "root-pooled http1 GET /"]
+    );
+    assert_eq!((allowed(&traffic[0]), traffic[0].expect.narrows), (vec![200, 400, 404, 429, 500, 503], false));
+    assert_eq!((allowed(&traffic[2]), traffic[2].expect.narrows), (vec![200, 404], true));
+}
+
+#[test]
+fn an_expect_narrows_unless_the_user_gave_it_and_stays_so_when_stored() {
+    for (flags, narrows) in [("", true), ("--path /", true), ("--grpc", true), ("--expect 2xx,302", false)] {
+        let arguments: Vec<_> = flags.split_whitespace().chain(["--", "serve"]).collect();
+        let scenario = scenario(&arguments, &[]).unwrap();
+        assert!(scenario.traffic.iter().all(|it| it.expect.narrows == narrows), "{flags}");
+        assert_eq!(Scenario::parse_generated(&scenario.to_yaml()).unwrap().traffic, scenario.traffic);
+    }
+}
+
+#[test]
+fn streams_alone_get_new_connections_beside_them_and_last_until_sigterm() {
+    for flags in
+        ["--protocol tcp", "--protocol ws -H a:b --insecure -d hello", "--protocol sse", "--protocol grpc-stream"]
+    {
+        let [streams, connects] = &traffic(flags, json!({}), json!({}))[..] else { panic!("{flags}") };
+        assert_eq!((streams.across_signal, connects.protocol, connects.load), (true, Protocol::Tcp, Load::Rate(100.0)));
+    }
 }
 
 #[test]
@@ -132,9 +173,9 @@ fn a_server_of_streams_gets_no_pooled_traffic_that_nobody_named() {
 }
 
 #[test]
-fn the_rate_is_the_total() {
+fn the_rate_is_shared_out() {
     let traffic = traffic("--rate 10/s", json!({}), json!({"httpGet": {"path": "/ready", "port": 8080}}));
-    assert_eq!(traffic.iter().map(|it| it.load).collect::<Vec<_>>(), [6.0, 2.0, 2.0].map(Load::Rate));
+    assert_eq!(traffic.iter().map(|it| it.load).collect::<Vec<_>>(), [6.0, 2.0, 2.0, 2.0].map(Load::Rate));
 }
 
 #[test]

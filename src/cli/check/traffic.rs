@@ -8,10 +8,12 @@ use crate::model::Protocol;
 use crate::scenario::{parse_protocol, parse_rate};
 
 const DEFAULT_RATE: f64 = 125.0;
-/// What a healthy server may say to a path that nobody chose.
+/// What a healthy server may say to a path that nobody chose. The warm-up shows which of it this one says.
 const ANY_ANSWER: &str = "[2xx, 3xx, 401, 403, 404, 405, 415, 426]";
 /// A readiness path that is failed on purpose gives a 4xx, 500 or 503. A proxy's 502 or 504 is still a loss.
 const READY_OR_NOT: &str = "[200-500, 503]";
+
+const HEALTH_OR_NONE: &str = "[OK, UNIMPLEMENTED]";
 
 pub struct Choice {
     /// The keys of each traffic.
@@ -35,11 +37,6 @@ pub fn choose(words: &TrafficWords, port: &Port) -> Result<Choice> {
     let has_grpc = words.grpc.is_some() || (words.grpc_stream.is_some() && words.path.is_none());
     let protocol =
         asked.or(has_grpc.then_some(Protocol::Grpc)).or_else(|| declared(words, port)).unwrap_or(Protocol::Http1);
-    if protocol.is_stream() && rate.is_some() {
-        return Err(Error::Input(format!(
-            "--rate does not fit {protocol} traffic; use --streams, or name another --protocol"
-        )));
-    }
 
     let mut guesses = Vec::new();
     if asked.is_none() && !has_grpc && protocol != Protocol::Http1 {
@@ -62,6 +59,17 @@ pub fn choose(words: &TrafficWords, port: &Port) -> Result<Choice> {
     }
     let called = if call_is_added { lines.len()..lines.len() + 1 } else { 0..lines.len() };
     lines.extend(added);
+    // A proxy takes a connection whether or not it has a pod to give it to.
+    let tries_connects = lines.iter().all(|line| line.share.is_none()) && (protocol == Protocol::Tcp || !is_url(words));
+    if tries_connects {
+        let share = Some(("fresh", 4));
+        lines.push(Line { name: "fresh".into(), protocol: Protocol::Tcp, path: None, share, expect: None });
+    }
+    if rate.is_some() && lines.iter().all(|line| line.share.is_none()) {
+        return Err(Error::Input(format!(
+            "--rate does not fit {protocol} traffic to a URL; use --streams, or name another --protocol"
+        )));
+    }
     if words.streams.is_some() && lines.iter().all(|line| line.share.is_some()) {
         return Err(Error::Input(
             "--streams needs something to keep open: add --slow-path, --websocket, --sse or --grpc-stream".into(),
@@ -83,14 +91,22 @@ pub fn choose(words: &TrafficWords, port: &Port) -> Result<Choice> {
                     Entry::new("connection", connection, ""),
                 ]);
             }
-            None => entries.push(Entry::new("streams", words.streams.as_deref().unwrap_or("10"), "--streams")),
+            None => entries.extend([
+                Entry::new("streams", words.streams.as_deref().unwrap_or("10"), "--streams"),
+                Entry::new("acrossSignal", "true", ""),
+            ]),
         }
         let is_called = called.contains(&index);
         entries.extend(if is_called { call(words, line.protocol) } else { Vec::new() });
         let expected = Entry::given("expect", &words.expect, "--expect").filter(|_| is_called);
+        // A readiness path is meant to change its answer.
+        let narrows = expected.is_none() && line.expect.is_some_and(|codes| codes != READY_OR_NOT);
         entries.extend(expected.or(line.expect.map(|codes| Entry { key: "expect", yaml: codes.into(), flag: "" })));
+        entries.extend(narrows.then(|| Entry::new("narrowExpect", "true", "")));
         entries.extend(Entry::given("timeout", &words.request_timeout, "--request-timeout"));
-        entries.extend(headers.iter().chain(&way).cloned());
+        // Beside another protocol's streams, a connect has no headers to send, and no handshake that they would take.
+        let is_bare = line.protocol == Protocol::Tcp && protocol != Protocol::Tcp;
+        entries.extend(headers.iter().chain(&way).filter(|entry| !is_bare || entry.key == "route").cloned());
         entries
     };
     Ok(Choice { traffic: lines.into_iter().enumerate().map(entries).collect(), guesses })
@@ -138,7 +154,7 @@ fn main_lines(
     if protocol == Protocol::Grpc {
         guesses
             .push("With no method named, calls go to the health check, and UNIMPLEMENTED counts as an answer.".into());
-        return pair(None, 4, Some("[OK, UNIMPLEMENTED]"));
+        return pair(None, 4, Some(HEALTH_OR_NONE));
     }
     // An Ingress need not pass the probe's path on.
     match port.probe.as_ref().filter(|_| !is_url(words)).map(|probe| probe.path.as_str()) {
@@ -150,12 +166,14 @@ fn main_lines(
             ));
             let mut lines = pair(at(path), 3, Some(READY_OR_NOT));
             lines.push(line("root", at("/"), Some(("fresh", 1)), Some(ANY_ANSWER)));
+            lines.push(line("root-pooled", at("/"), Some(("pooled", 1)), Some(ANY_ANSWER)));
             lines
         }
         None if is_url(words) => pair(at("/"), 4, None),
         None => {
             guesses.push(
-                "With no path named, requests go to /, and an answer such as 401 or 404 counts as served.".into(),
+                "With no path named, requests go to /, and a 401 or 404 counts as served if the warm-up got it too."
+                    .into(),
             );
             pair(at("/"), 4, Some(ANY_ANSWER))
         }
@@ -168,7 +186,7 @@ fn drop_pool(lines: &mut Vec<Line>) -> bool {
         return false;
     };
     *fresh += *pooled;
-    lines.remove(1);
+    lines.retain(|line| !matches!(line.share, Some(("pooled", _))));
     true
 }
 

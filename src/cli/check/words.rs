@@ -46,7 +46,7 @@ pub struct TrafficWords {
     /// The path to request [default: the readiness probe's, and /]
     #[arg(long)]
     pub path: Option<String>,
-    /// Also keep slow requests open to this path, to test requests in flight
+    /// Also keep slow requests open to this path, with one in flight at each SIGTERM
     #[arg(long, value_name = "PATH", visible_alias = "slow")]
     pub slow_path: Option<String>,
     /// Also keep WebSockets open to this path
@@ -82,7 +82,7 @@ pub struct TrafficWords {
     /// The codes that count as success, as 2xx,404
     #[arg(long, value_name = "CODES")]
     pub expect: Option<String>,
-    /// Requests a second in all, four fifths of them on fresh connections [default: 125]
+    /// Requests a second, four fifths of them on fresh connections [default: 125]
     #[arg(long)]
     pub rate: Option<String>,
     /// How many slow requests, or streams of each kind, are kept open [default: 10]

@@ -11,11 +11,16 @@ pub static TRAFFIC: Section = Section {
     keys: &[
         Key("name", Text, "Its name in gates and reports. Default: the protocol."),
         Key("protocol", Choice(names::<Protocol>), "Default: http1."),
-        Key("rate", Number, "Requests a second, for http1, http2 and grpc. Default: 50."),
+        Key("rate", Number, "Requests a second, for http1, http2 and grpc. Default: 50. For tcp, connects."),
         Key(
             "streams",
             Count,
             "How many streams, or long HTTP requests, are kept open. Default for a stream protocol: 10.",
+        ),
+        Key(
+            "acrossSignal",
+            Flag,
+            "With `streams`: keep one open to each stopping pod until its SIGTERM, however long its hook. Default: false.",
         ),
         Key(
             "route",
@@ -53,6 +58,11 @@ pub static TRAFFIC: Section = Section {
             "expect",
             List(&Text),
             "The codes that count as success, as 200, 2xx or 200-204. Default: 2xx and 3xx; gRPC OK; close codes 1000, 1001, 1012.",
+        ),
+        Key(
+            "narrowExpect",
+            Flag,
+            "After warm-up, expect only successes and the codes that the warm-up saw. Default: true if `expect` is left out.",
         ),
         Key("timeout", Duration, "For a request, until its last byte; for a stream, until it is open. Default: 30s."),
         Key("connectTimeout", Duration, "Default: 2s."),

@@ -139,7 +139,7 @@ pub fn expect(node: &Node, protocol: Protocol) -> Read<Expect> {
     if ranges.is_empty() {
         return Err(node.mistake("with no code expected, nothing could succeed; name one, or leave `expect` out"));
     }
-    Ok(Expect(ranges))
+    Ok(Expect { codes: ranges, narrows: false })
 }
 
 fn codes(typed: &str) -> Option<RangeInclusive<u16>> {

@@ -77,7 +77,7 @@ fn named(typed: &str, dns: Option<DnsCaching>) -> Result<Route, String> {
 }
 
 fn url(node: &Node, files: &Files) -> Read<Way> {
-    let (url, _) = http::url(node, files, &["http", "https", "ws", "wss", "grpc", "grpcs", "tcp"])?;
+    let (url, typed) = http::url(node, files, &["http", "https", "ws", "wss", "grpc", "grpcs", "tcp"])?;
     if !url.username().is_empty() || url.password().is_some() {
         return Err(node.mistake("a user and password in the URL are not sent; give an `Authorization` header"));
     }
@@ -91,10 +91,11 @@ fn url(node: &Node, files: &Files) -> Read<Way> {
         _ => None,
     };
     let path = url.query().map_or_else(|| url.path().to_owned(), |query| format!("{}?{query}", url.path()));
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
     Ok(Way {
-        route: Route::Url { host: url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned(), port },
+        route: Route::Url { host, port, source: (!typed.is_typed()).then(|| typed.clone()) },
         protocol,
-        path: (path.len() > 1).then(|| Secret::new(http::encoded_path(&path))),
+        path: (path.len() > 1).then(|| typed.with_bytes(http::encoded_path(&path))),
         is_secure,
     })
 }

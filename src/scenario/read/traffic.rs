@@ -64,6 +64,7 @@ fn traffic(fields: Fields, target: &Target, files: &Files) -> Read<Traffic> {
         }
         tls => tls.flatten().or_else(|| way.is_secure.then(Tls::default)),
     };
+    let expect = fields.read("expect", |node| http::expect(node, protocol))?.unwrap_or(Expect::default_for(protocol));
     let has_pool = fields.get("pool").is_some().then_some(Reuse::Pooled);
     let mut traffic = Traffic {
         route: way.route,
@@ -78,7 +79,8 @@ fn traffic(fields: Fields, target: &Target, files: &Files) -> Read<Traffic> {
             .unwrap_or(base.connection),
         pool: fields.read("pool", pool)?.unwrap_or_default(),
         tls,
-        expect: fields.read("expect", |node| http::expect(node, protocol))?.unwrap_or(Expect::default_for(protocol)),
+        expect: Expect { narrows: fields.read("narrowExpect", flag)?.unwrap_or(expect.narrows), ..expect },
+        across_signal: fields.read("acrossSignal", flag)?.unwrap_or(false),
         timeout: fields.read("timeout", positive_duration)?.unwrap_or(base.timeout),
         connect_timeout: fields.read("connectTimeout", positive_duration)?.unwrap_or(base.connect_timeout),
         pod_header: fields.read("podHeader", header_name)?.unwrap_or(base.pod_header),
@@ -86,6 +88,12 @@ fn traffic(fields: Fields, target: &Target, files: &Files) -> Read<Traffic> {
     };
     if traffic.connection == Reuse::Fresh {
         fields.refuse(&["pool"], "is for `connection: pooled`; keep one of the two")?;
+    }
+    if let Load::Rate(_) = traffic.load {
+        fields.refuse(&["acrossSignal"], "is for what is kept open; give `streams` in place of a rate")?;
+        if protocol == Protocol::Tcp {
+            fields.refuse(&["message", "body", "interval"], "is for `streams`: with a `rate`, tcp only connects")?;
+        }
     }
     read_payload(fields, &mut traffic, files)?;
     Ok(traffic)
@@ -104,13 +112,14 @@ pub fn parse_protocol(typed: &str) -> Result<Protocol, String> {
 
 fn refuse_what_does_not_fit(fields: Fields, protocol: Protocol) -> Read<()> {
     use Protocol::{Grpc, GrpcStream, Http1, Http2, Sse, Tcp, Websocket};
-    let fits: [(&[&str], &[Protocol]); 7] = [
+    let fits: [(&[&str], &[Protocol]); 8] = [
         (&["path", "method", "headers", "expect", "podHeader"], &[Http1, Http2, Grpc, GrpcStream, Websocket, Sse]),
         (&["body"], &[Http1, Http2, Grpc, GrpcStream, Websocket, Sse, Tcp]),
         (&["message"], &[Grpc, GrpcStream, Websocket, Tcp]),
         (&["interval"], &[GrpcStream, Websocket, Tcp]),
         (&["proto", "descriptorSet"], &[Grpc, GrpcStream]),
         (&["uploadRate", "downloadRate"], &[Http1, Http2]),
+        (&["narrowExpect"], &[Http1, Http2, Grpc]),
         (&["pool"], &[Http1, Http2, Grpc, GrpcStream]),
     ];
     for (keys, protocols) in fits.iter().filter(|(_, protocols)| !protocols.contains(&protocol)) {
@@ -124,7 +133,7 @@ fn refuse_what_does_not_fit(fields: Fields, protocol: Protocol) -> Read<()> {
 }
 
 fn load(fields: Fields, protocol: Protocol) -> Read<Load> {
-    if protocol.is_stream() {
+    if protocol.is_stream() && protocol != Protocol::Tcp {
         fields.refuse(
             &["rate"],
             &format!("does not fit {protocol} traffic; say how many to keep open, as `streams: 10`"),

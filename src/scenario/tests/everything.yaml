@@ -30,12 +30,15 @@ traffic:
     pool: {size: 4, idle: 250ms, maxAge: 10s}
     tls: {ca: any.pem, serverName: shop, cert: any.pem, key: {file: any.pem}}
     expect: [2xx, 404]
+    narrowExpect: true
     timeout: 5s
     connectTimeout: 1s
     podHeader: X-Host
-  - {protocol: sse, streams: 3, url: "https://shop.example/events", tls: {insecureSkipVerify: true}}
+  - {protocol: sse, streams: 3, acrossSignal: true, url: "https://shop.example/events", tls: {insecureSkipVerify: true}}
   - {protocol: websocket, interval: 2s, route: {headless: once}}
   - {protocol: tcp, message: {file: token}, route: {url: "tcp://[::1]:9"}}
+  - {protocol: tcp, rate: 5}
+  - {url: {file: url}}
   - {protocol: grpc, path: /shop.Orders/Place, proto: shop.proto, message: {file: order.json}}
   - {protocol: grpc-stream, path: /shop.Orders/Follow, descriptorSet: shop.pb, message: {file: order.json}}
 steps:

@@ -29,9 +29,13 @@ impl Census {
         }
     }
 
+    pub fn has(&self, pod: SocketAddr) -> bool {
+        self.0.borrow().contains_key(&PodKey::Address(pod))
+    }
+
     /// Whether a new connection to this pod had better be dialled again.
     pub fn would_crowd(&self, pod: SocketAddr, world: &World) -> bool {
-        self.wants_spreading(world) && self.0.borrow().contains_key(&PodKey::Address(pod))
+        self.wants_spreading(world) && self.has(pod)
     }
 
     /// Whether one of this pod's connections had better make way.

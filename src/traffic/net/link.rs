@@ -31,6 +31,7 @@ pub struct Link {
     hangup: OnceCell<Hangup>,
     /// An end that one side announced, which then explains the hangup.
     agreed_end: OnceCell<ConnectionEnd>,
+    close_notify: Cell<bool>,
     retired: Cell<bool>,
     given_up: Cell<bool>,
     closed: OnceCell<Micros>,
@@ -61,6 +62,7 @@ impl Link {
             last_used: Cell::new(usage.opened),
             hangup: OnceCell::new(),
             agreed_end: OnceCell::new(),
+            close_notify: Cell::new(false),
             retired: Cell::new(false),
             given_up: Cell::new(false),
             closed: OnceCell::new(),
@@ -136,6 +138,14 @@ impl Link {
     /// Only the first counts: the rest follow from it.
     pub fn hang_up(&self, how: Hangup) {
         self.hangup.get_or_init(|| how);
+    }
+
+    pub fn heard_close_notify(&self) {
+        self.close_notify.set(true);
+    }
+
+    pub fn has_close_notify(&self) -> bool {
+        self.close_notify.get()
     }
 
     /// The server seems to have fallen silent. Other exchanges on the connection may yet see it end in another way.

@@ -12,12 +12,13 @@ mod ports;
 mod route;
 mod socket;
 mod tls;
+mod verifier;
 mod wire;
 
 pub use census::Census;
 pub use link::Link;
 pub use route::Router;
-pub use socket::{SocketOptions, Sockets};
+pub use socket::{SocketOptions, Sockets, UNACKNOWLEDGED};
 pub use tls::Tls;
 #[cfg(test)]
 pub use tls::provider;

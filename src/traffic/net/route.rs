@@ -38,12 +38,16 @@ impl Router {
                 let port = world.routable().first().map_or(destination.port, SocketAddr::port);
                 Way::Headless(Box::new(Name::new(absolute, *caching)?), Cell::new(port))
             }
-            Route::Url { host, port } => match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Route::Url { host, port, .. } => match host.trim_matches(['[', ']']).parse::<IpAddr>() {
                 Ok(ip) => Way::Fixed(vec![SocketAddr::new(ip, *port)]),
                 Err(_) => Way::Named(Box::new(Name::new(host.clone(), DnsCaching::Ttl)?), *port),
             },
         };
         Ok(Self { way, turn: Cell::new(world.share.index.into()) })
+    }
+
+    pub fn to(address: SocketAddr) -> Self {
+        Self { way: Way::Fixed(vec![address]), turn: Cell::new(0) }
     }
 
     pub async fn pick(&self, world: &World, lookup_timeout: Duration) -> Result<SocketAddr, Failure> {

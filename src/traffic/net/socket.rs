@@ -21,7 +21,9 @@ use crate::traffic::world::World;
 
 const PORT_TRIES: usize = 128;
 const KEEPALIVE: TcpKeepalive =
-    TcpKeepalive::new().with_time(Duration::from_secs(5)).with_interval(Duration::from_secs(1)).with_retries(4);
+    TcpKeepalive::new().with_time(Duration::from_secs(2)).with_interval(Duration::from_secs(1)).with_retries(3);
+/// How long the other end of a stream may acknowledge nothing, be it data or keepalive's probes.
+pub const UNACKNOWLEDGED: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct SocketOptions {
@@ -31,6 +33,8 @@ pub struct SocketOptions {
     pub receive_buffer: Option<usize>,
     /// Whether the client has nothing more to say when it closes, so that a reset can stand for its FIN.
     pub may_reset: bool,
+    /// Holds back the handshake's last ACK for a moment, so that the server's application sees no connection yet.
+    pub half_open: bool,
 }
 
 impl SocketOptions {
@@ -41,6 +45,7 @@ impl SocketOptions {
             connect_timeout: traffic.connect_timeout,
             keepalive: traffic.protocol.is_stream(),
             may_reset: !traffic.protocol.is_stream(),
+            half_open: false,
             receive_buffer: slow.map(|rate| (rate / 4).clamp(16 << 10, 1 << 20) as usize),
         }
     }
@@ -174,6 +179,13 @@ fn send_syn(source: Option<SocketAddr>, to: SocketAddr, options: SocketOptions) 
     socket.set_reuse_address(true)?;
     if options.keepalive {
         socket.set_tcp_keepalive(&KEEPALIVE)?;
+        // Keepalive is off while anything that was sent is unacknowledged.
+        #[cfg(target_os = "linux")]
+        socket.set_tcp_user_timeout(Some(UNACKNOWLEDGED))?;
+    }
+    #[cfg(target_os = "linux")]
+    if options.half_open {
+        socket.set_tcp_quickack(false)?;
     }
     if let Some(size) = options.receive_buffer {
         socket.set_recv_buffer_size(size)?;

@@ -3,18 +3,19 @@
 use std::io;
 use std::sync::Arc;
 
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
+use super::verifier::Verifier;
 use crate::model::Protocol;
 use crate::scenario::{self, Secret};
 
+#[derive(Clone)]
 pub struct Tls {
     connector: TlsConnector,
     name: ServerName<'static>,
@@ -22,16 +23,14 @@ pub struct Tls {
 
 impl Tls {
     pub fn new(settings: &scenario::Tls, host: &str, protocol: Protocol) -> Result<Self, String> {
-        let provider = provider();
-        let algorithms = provider.signature_verification_algorithms;
-        let builder = ClientConfig::builder_with_provider(provider)
+        let given = settings.ca.as_ref().map(|ca| certificates(ca, "tls.ca")).transpose()?;
+        let roots = (!settings.insecure_skip_verify).then(|| roots(given.as_deref())).transpose()?;
+        let verifier = Verifier::new(&provider(), roots, given.unwrap_or_default());
+        let builder = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
-            .map_err(|error| format!("TLS cannot be set up: {error}"))?;
-        let builder = if settings.insecure_skip_verify {
-            builder.dangerous().with_custom_certificate_verifier(Arc::new(AnyCertificate(algorithms)))
-        } else {
-            builder.with_root_certificates(roots(settings.ca.as_ref())?)
-        };
+            .map_err(|error| format!("TLS cannot be set up: {error}"))?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
         let mut config = match (&settings.cert, &settings.key) {
             (None, None) => builder.with_no_client_auth(),
             (Some(cert), Some(key)) => {
@@ -68,54 +67,15 @@ fn certificates(pem: &Secret, key: &str) -> Result<Vec<CertificateDer<'static>>,
     parsed.ok().filter(|found| !found.is_empty()).ok_or_else(|| format!("{key} holds no certificate: give it in PEM"))
 }
 
-fn roots(ca: Option<&Secret>) -> Result<RootCertStore, String> {
+fn roots(ca: Option<&[CertificateDer<'static>]>) -> Result<RootCertStore, String> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match ca {
-        Some(ca) => certificates(ca, "tls.ca")?,
+        Some(ca) => ca.to_vec(),
         None => rustls_native_certs::load_native_certs().certs,
     });
     match (roots.is_empty(), ca) {
         (false, _) => Ok(roots),
         (true, Some(_)) => Err("tls.ca holds no certificate that can be read as X.509".to_owned()),
         (true, None) => Err("there are no trusted roots where the traffic starts: set tls.ca".to_owned()),
-    }
-}
-
-/// For `insecureSkipVerify`: the server has to hold its certificate's key, and nothing more.
-#[derive(Debug)]
-struct AnyCertificate(WebPkiSupportedAlgorithms);
-
-impl ServerCertVerifier for AnyCertificate {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer<'_>,
-        _: &[CertificateDer<'_>],
-        _: &ServerName<'_>,
-        _: &[u8],
-        _: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls12_signature(message, certificate, signature, &self.0)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.0)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
     }
 }

@@ -68,10 +68,16 @@ impl AsyncRead for Wire {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         let Self { io, link, frames } = self.get_mut();
         let (before, had_room) = (buffer.filled().len(), buffer.remaining() > 0);
-        let result = ready!(Pin::new(io).poll_read(cx, buffer));
+        let result = ready!(Pin::new(&mut *io).poll_read(cx, buffer));
         match (result, &buffer.filled()[before..]) {
             (Ok(()), []) if !had_room => return Poll::Ready(Ok(())),
-            (Ok(()), []) => link.hang_up(Hangup::Fin),
+            (Ok(()), []) => {
+                // Over TLS, any other end is an error.
+                if matches!(io, Either::Right(_)) {
+                    link.heard_close_notify();
+                }
+                link.hang_up(Hangup::Fin);
+            }
             (Ok(()), bytes) => {
                 link.heard();
                 if let Some(frames) = frames {

@@ -121,6 +121,11 @@ impl Response {
         }
     }
 
+    /// Whether `head` only stands in for one that a quiet gRPC stream has yet to get.
+    pub fn awaits_head(&self) -> bool {
+        matches!(&self.body, Body::Http2(body) if body.awaits_head())
+    }
+
     /// Whether only the closing of the connection marks the end of the body.
     pub fn is_unframed(&self) -> bool {
         matches!(&self.body, Body::Http1(body) if body.is_unframed())

@@ -5,6 +5,8 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 
 use super::channel::{self, Response};
+use super::health;
+use crate::history::StreamEnd;
 use crate::model::{Micros, Outcome};
 use crate::traffic::attempt::Attempt;
 use crate::traffic::failure::Failure;
@@ -12,7 +14,6 @@ use crate::traffic::flow::Flow;
 use crate::traffic::stream::{Ending, OpenStream, Question};
 
 const PREFIX: usize = 5;
-const HEALTH_WATCH: &[u8] = b"/grpc.health.v1.Health/Watch";
 const STATUS_NAMES: [&str; 17] = [
     "OK",
     "CANCELLED",
@@ -40,7 +41,7 @@ pub fn frame(message: &[u8]) -> Bytes {
 pub async fn call(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
     let mut response = open(attempt, None).await?;
     let mut messages = 0;
-    let status = read(&mut response, |count| messages += count).await?;
+    let status = read(attempt.flow, &mut response, |count| messages += count).await?;
     attempt.record.status = Some(status);
     check(attempt.flow, status)?;
     if status == 0 && messages == 0 {
@@ -49,13 +50,13 @@ pub async fn call(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
     Ok(())
 }
 
-pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
+pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamEnd> {
     let question = Question::default();
     let opening = async |attempt: &mut Attempt<'_>| {
         let response = open(attempt, flow.traffic.interval.map(|_| &question)).await?;
         Ok((attempt.opening(&response.lease.link), response))
     };
-    let Some((opening, mut response)) = Attempt::new(flow, scheduled).run(opening).await else { return };
+    let (opening, mut response) = Attempt::new(flow, scheduled).run(opening).await?;
     let stream = OpenStream::new(flow, slot, opening, question);
     let listen = async {
         let heard = |messages| {
@@ -64,7 +65,7 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
                 stream.answered();
             }
         };
-        match read(&mut response, heard).await {
+        match read(flow, &mut response, heard).await {
             Ok(status) => {
                 Ending { code: Some(status), ..check(flow, status).map_or_else(Ending::from, |()| Ending::GOODBYE) }
             }
@@ -74,7 +75,7 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
     // A health watch never ends by itself, and gRPC's own clients drop theirs at a GOAWAY. Holding it would keep a
     // correct server from finishing its drain.
     let released = async {
-        if flow.traffic.path.reveal() != HEALTH_WATCH || stream.opening.link.until_goaway().await.code != 0 {
+        if flow.traffic.path.reveal() != health::WATCH || stream.opening.link.until_goaway().await.code != 0 {
             std::future::pending::<()>().await;
         }
     };
@@ -85,12 +86,17 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
             ending = listen => ending,
         }
     };
-    stream.hold(until_ended).await;
+    Some(stream.hold(until_ended).await)
 }
 
 async fn open(attempt: &mut Attempt<'_>, question: Option<&Question>) -> Result<Response, Failure> {
     let flow = attempt.flow;
     let response = channel::send(attempt, None, question).await?;
+    if response.awaits_head() {
+        // How long the opening took is not known, and the wait for a head is no part of it.
+        attempt.finished = response.lease.link.first_byte().or(attempt.record.sent);
+        return Ok(response);
+    }
     let head = &response.head;
     // A call that fails at once has its status in the head.
     if let Some(status) = status_in(&head.headers) {
@@ -105,12 +111,16 @@ async fn open(attempt: &mut Attempt<'_>, question: Option<&Question>) -> Result<
 }
 
 /// Reads a response to its status. `heard` is told how many messages each piece completed.
-async fn read(response: &mut Response, mut heard: impl FnMut(u64)) -> Result<u16, Failure> {
+async fn read(flow: &Flow, response: &mut Response, mut heard: impl FnMut(u64)) -> Result<u16, Failure> {
     let mut counter = MessageCounter::default();
     let mut has_body = false;
     while let Some(piece) = response.piece().await? {
         has_body |= !piece.is_empty();
-        heard(counter.feed(&piece)?);
+        let messages = counter.feed(&piece)?;
+        heard(messages);
+        if messages > 0 {
+            health::check(flow, &response.lease.link, counter.last_start)?;
+        }
     }
     let status = match response.trailers().await? {
         Some(trailers) => status_in(&trailers),
@@ -130,19 +140,23 @@ fn status_in(headers: &HeaderMap) -> Option<u16> {
 }
 
 fn check(flow: &Flow, status: u16) -> Result<(), Failure> {
-    if flow.traffic.expect.allows(status) {
+    if flow.group.expects(status) {
         return Ok(());
     }
     let name = STATUS_NAMES.get(usize::from(status)).unwrap_or(&"not a known status");
     Err(Failure::new(Outcome::Status, format!("gRPC {status} ({name})")))
 }
 
-/// Counts length-prefixed messages without keeping them.
+/// Counts length-prefixed messages without keeping more of them than their start.
 #[derive(Default)]
 struct MessageCounter {
     prefix: [u8; PREFIX],
     filled: usize,
     remaining: usize,
+    /// The first two bytes of the message under way, how many of them have come, and those of the last whole one.
+    start: [u8; 2],
+    started: usize,
+    last_start: [u8; 2],
 }
 
 impl MessageCounter {
@@ -160,11 +174,16 @@ impl MessageCounter {
                 bytes = rest;
             } else {
                 let skipped = self.remaining.min(bytes.len());
+                for (kept, byte) in self.start[self.started..].iter_mut().zip(&bytes[..skipped]) {
+                    *kept = *byte;
+                    self.started += 1;
+                }
                 self.remaining -= skipped;
                 bytes = &bytes[skipped..];
             }
             if (self.filled, self.remaining) == (PREFIX, 0) {
-                self.filled = 0;
+                (self.filled, self.started) = (0, 0);
+                self.last_start = std::mem::take(&mut self.start);
                 completed += 1;
             }
         }

@@ -2,8 +2,10 @@
 
 use super::channel::{self, Response};
 use crate::history::Note;
+use crate::model::Outcome;
 use crate::traffic::attempt::Attempt;
 use crate::traffic::failure::Failure;
+use crate::traffic::flow::Flow;
 
 pub async fn exchange(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
     let mut response = channel::send(attempt, None, None).await?;
@@ -13,17 +15,34 @@ pub async fn exchange(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
         response.trailers().await.map(drop)
     };
     // The body is read even after a bad status, so that the connection can be used again.
-    status.and(body.await)
+    status.and(body.await)?;
+    check_end(attempt.flow, &response)
 }
 
 pub fn check_status(attempt: &mut Attempt<'_>, response: &Response) -> Result<(), Failure> {
     let status = response.head.status;
     attempt.record.status = Some(status.as_u16());
-    if !attempt.flow.traffic.expect.allows(status.as_u16()) {
-        return Err(Failure::http_status(status));
+    if attempt.flow.group.expects(status.as_u16()) { Ok(()) } else { Err(Failure::http_status(status)) }
+}
+
+/// A body of no length is whole if TLS's close_notify ends it (RFC 9112, 9.8). Many servers never send one, so its
+/// absence shows a cut only in a server that does.
+pub fn check_end(flow: &Flow, response: &Response) -> Result<(), Failure> {
+    if !response.is_unframed() {
+        return Ok(());
     }
-    if response.is_unframed() {
-        attempt.flow.world.note(Note::UnframedBodies { traffic: attempt.flow.id });
+    let (own, others) = (&flow.group.sends_close_notify, &flow.world.pods_send_close_notify);
+    if response.lease.link.has_close_notify() {
+        own.set(own.get().or(Some(true)));
+        others.set(others.get() || !flow.is_proxied());
+        return Ok(());
     }
+    if !flow.world.measuring.get() {
+        own.set(Some(false));
+    }
+    if flow.tls.is_some() && own.get().unwrap_or(others.get() && !flow.is_proxied()) {
+        return Err(Failure::new(Outcome::Truncated, "the body ended with no close_notify, which this server sends"));
+    }
+    flow.world.note(Note::UnframedBodies { traffic: flow.id });
     Ok(())
 }

@@ -2,15 +2,17 @@
 
 use std::future::poll_fn;
 use std::rc::Rc;
+use std::time::Duration;
 
 use bytes::Bytes;
-use h2::client::{Builder, SendRequest};
+use h2::client::{Builder, ResponseFuture, SendRequest};
 use h2::{RecvStream, SendStream};
 use http::{HeaderMap, response};
 use tokio::task::spawn_local;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::transfer::{Beat, Upload};
+use crate::model::Protocol;
 use crate::scenario::Traffic;
 use crate::traffic::failure::Failure;
 use crate::traffic::flow::Flow;
@@ -25,6 +27,8 @@ const CONNECTION_WINDOW: u32 = 16 << 20;
 const MOST_HEADER_BYTES: u32 = 64 << 10;
 /// Assumed until the server's SETTINGS say otherwise.
 const FIRST_STREAM_LIMIT: usize = 100;
+/// A gRPC stream that its server has neither answered nor refused in this time is open.
+const HEAD_WAIT: Duration = Duration::from_millis(500);
 
 pub struct Sender {
     requests: SendRequest<Bytes>,
@@ -33,10 +37,17 @@ pub struct Sender {
 }
 
 pub struct Body {
-    incoming: RecvStream,
+    incoming: Incoming,
     /// Bytes handed out, which the server may replace once more are asked for.
     taken: usize,
     _upload: Option<AbortOnDropHandle<()>>,
+}
+
+enum Incoming {
+    /// Many gRPC servers send no head until they have a message.
+    Awaited(ResponseFuture),
+    /// With the head's fields if it came late: with no body, they are the trailers.
+    Begun(RecvStream, Option<Box<HeaderMap>>),
 }
 
 impl Sender {
@@ -67,17 +78,32 @@ impl Sender {
         question: Option<&Question>,
     ) -> Result<(response::Parts, Body), Failure> {
         let failure = |error: h2::Error| Failure::of_http2(&error, link, false);
-        let (response, outgoing) = self
+        let (mut response, outgoing) = self
             .requests
             .clone()
             .send_request(flow.template.head(), flow.template.body.is_empty())
             .map_err(|error| failure(error).unprocessed())?;
         let id = response.stream_id().as_u32();
         let upload = start_upload(flow, outgoing, question);
-        match response.await {
+        let answer = loop {
+            // Only a server that was quiet in warm-up is taken to be so: in another, it is a sign of hanging.
+            let is_warming_up = !flow.world.measuring.get();
+            if flow.traffic.protocol != Protocol::GrpcStream || !(is_warming_up || flow.group.is_quiet.get()) {
+                break response.await;
+            }
+            if let Ok(answer) = tokio::time::timeout(HEAD_WAIT, &mut response).await {
+                break answer;
+            }
+            if link.last_heard() > link.usage().opened {
+                flow.group.is_quiet.set(true);
+                let body = Body { incoming: Incoming::Awaited(response), taken: 0, _upload: upload };
+                return Ok((http::Response::new(()).into_parts().0, body));
+            }
+        };
+        match answer {
             Ok(response) => {
                 let (head, incoming) = response.into_parts();
-                Ok((head, Body { incoming, taken: 0, _upload: upload }))
+                Ok((head, Body { incoming: Incoming::Begun(incoming, None), taken: 0, _upload: upload }))
             }
             Err(error) if link.last_goaway().is_some_and(|goaway| id > goaway.last_stream) => {
                 Err(failure(error).unprocessed())
@@ -135,15 +161,35 @@ async fn repeat(mut outgoing: SendStream<Bytes>, message: Bytes, mut beat: Beat,
 }
 
 impl Body {
+    pub fn awaits_head(&self) -> bool {
+        matches!(self.incoming, Incoming::Awaited(_))
+    }
+
     pub async fn piece(&mut self, link: &Link) -> Result<Option<Bytes>, Failure> {
-        // It fails only for a stream that has ended, which the read reports.
-        let _ = self.incoming.flow_control().release_capacity(std::mem::take(&mut self.taken));
-        let piece = self.incoming.data().await.transpose().map_err(|error| Failure::of_http2(&error, link, true))?;
-        self.taken = piece.as_ref().map_or(0, Bytes::len);
-        Ok(piece)
+        let failure = |error| Failure::of_http2(&error, link, true);
+        loop {
+            match &mut self.incoming {
+                Incoming::Awaited(response) => {
+                    let (head, incoming) = response.await.map_err(failure)?.into_parts();
+                    if head.status != http::StatusCode::OK {
+                        return Err(Failure::http_status(head.status));
+                    }
+                    self.incoming = Incoming::Begun(incoming, Some(Box::new(head.headers)));
+                }
+                Incoming::Begun(incoming, _) => {
+                    // It fails only for a stream that has ended, which the read reports.
+                    let _ = incoming.flow_control().release_capacity(std::mem::take(&mut self.taken));
+                    let piece = incoming.data().await.transpose().map_err(failure)?;
+                    self.taken = piece.as_ref().map_or(0, Bytes::len);
+                    return Ok(piece);
+                }
+            }
+        }
     }
 
     pub async fn trailers(&mut self, link: &Link) -> Result<Option<HeaderMap>, Failure> {
-        self.incoming.trailers().await.map_err(|error| Failure::of_http2(&error, link, true))
+        let Incoming::Begun(incoming, late_head) = &mut self.incoming else { return Ok(None) };
+        let trailers = incoming.trailers().await.map_err(|error| Failure::of_http2(&error, link, true))?;
+        Ok(trailers.or_else(|| late_head.take().map(|fields| *fields)))
     }
 }

@@ -3,6 +3,7 @@
 mod channel;
 mod events;
 mod grpc;
+mod health;
 mod http;
 mod http1;
 mod http2;
@@ -18,26 +19,29 @@ pub use template::Template;
 
 use super::attempt::Attempt;
 use super::flow::Flow;
+use crate::history::StreamEnd;
 use crate::model::{Micros, Protocol};
 
-/// Sends one request and records it.
-pub async fn request(flow: &Flow, scheduled: Micros) {
+/// Sends one request, records it, and tells whether it succeeded.
+pub async fn request(flow: &Flow, scheduled: Micros) -> bool {
     let exchange = async |attempt: &mut Attempt<'_>| match flow.traffic.protocol {
         // Boxed, so that a plain request is small to start.
         Protocol::Grpc => Box::pin(grpc::call(attempt)).await,
+        Protocol::Tcp => Box::pin(tcp::connect(attempt)).await,
         _ => http::exchange(attempt).await,
     };
-    Attempt::new(flow, scheduled).run(exchange).await;
+    Attempt::new(flow, scheduled).run(exchange).await.is_some()
 }
 
-/// Fills a slot with one stream or one long request, until that ends.
-pub async fn occupy(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memory) {
+/// Fills a slot with one stream or one long request, until that ends. Tells whether the server ended it well.
+pub async fn occupy(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memory) -> bool {
     // Boxed, so that each of many slots is only as large as its own protocol needs.
-    match flow.traffic.protocol {
-        Protocol::Http1 | Protocol::Http2 | Protocol::Grpc => Box::pin(request(flow, scheduled)).await,
+    let end = match flow.traffic.protocol {
+        Protocol::Http1 | Protocol::Http2 | Protocol::Grpc => return Box::pin(request(flow, scheduled)).await,
         Protocol::GrpcStream => Box::pin(grpc::stream(flow, slot, scheduled)).await,
         Protocol::Websocket => Box::pin(websocket::stream(flow, slot, scheduled)).await,
         Protocol::Sse => Box::pin(sse::stream(flow, slot, scheduled, memory)).await,
         Protocol::Tcp => Box::pin(tcp::stream(flow, slot, scheduled)).await,
-    }
+    };
+    end == Some(StreamEnd::Goodbye)
 }

@@ -5,15 +5,16 @@ use http::header::CONTENT_TYPE;
 
 use super::channel::{self, Response};
 use super::events::{EventReader, Memory};
-use super::http::check_status;
+use super::http::{check_end, check_status};
 use super::http1::Message;
+use crate::history::StreamEnd;
 use crate::model::Micros;
 use crate::traffic::attempt::Attempt;
 use crate::traffic::failure::{Failure, Hangup};
 use crate::traffic::flow::Flow;
 use crate::traffic::stream::{Ending, OpenStream, Question};
 
-pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memory) {
+pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memory) -> Option<StreamEnd> {
     let last_id = memory.last_id.as_deref().and_then(|id| HeaderValue::from_bytes(id).ok());
     let resumed = last_id.map(|id| {
         let mut head = flow.template.head();
@@ -30,10 +31,10 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memo
         }
         Ok((attempt.opening(&response.lease.link), response))
     };
-    let Some((opening, mut response)) = Attempt::new(flow, scheduled).run(opening).await else { return };
+    let (opening, mut response) = Attempt::new(flow, scheduled).run(opening).await?;
     let stream = OpenStream::new(flow, slot, opening, Question::default());
     let listen = async { read(&stream, &mut response, memory).await.map_or_else(Ending::from, |()| Ending::GOODBYE) };
-    stream.hold(listen).await;
+    Some(stream.hold(listen).await)
 }
 
 async fn read(stream: &OpenStream<'_>, response: &mut Response, memory: &mut Memory) -> Result<(), Failure> {
@@ -47,5 +48,5 @@ async fn read(stream: &OpenStream<'_>, response: &mut Response, memory: &mut Mem
     if response.is_unframed() && reader.is_in_mid_event() {
         return Err(Hangup::Fin.failure(true));
     }
-    Ok(())
+    check_end(stream.flow, response)
 }

@@ -1,24 +1,42 @@
 //! Plain TCP. The goodbye is a FIN.
 
+use std::time::Duration;
+
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::transfer::Beat;
+use crate::history::{ConnectionEnd, StreamEnd};
 use crate::model::Micros;
 use crate::traffic::attempt::Attempt;
-use crate::traffic::failure::Hangup;
+use crate::traffic::failure::{Failure, Hangup};
 use crate::traffic::flow::Flow;
 use crate::traffic::stream::{Ending, OpenStream, Question};
 
 /// Sent at each interval by a traffic that has no message of its own.
 const DEFAULT_MESSAGE: &[u8] = b"draingauge\n";
 
-pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
+const CLOSE_WAIT: Duration = Duration::from_secs(1);
+
+/// Succeeds once the connection is open, and then closes it.
+pub async fn connect(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
+    let mut wire = attempt.flow.dial(attempt).await?;
+    attempt.use_link(&wire.link);
+    wire.link.agree_to_end(ConnectionEnd::Client);
+    // Closing with a greeting unread would reset the connection, which some servers do not survive.
+    tokio::task::spawn_local(tokio::time::timeout(CLOSE_WAIT, async move {
+        wire.shutdown().await?;
+        tokio::io::copy(&mut wire, &mut tokio::io::sink()).await
+    }));
+    Ok(())
+}
+
+pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamEnd> {
     let opening = async |attempt: &mut Attempt<'_>| {
         let wire = flow.dial(attempt).await?;
         attempt.use_link(&wire.link);
         Ok((attempt.opening(&wire.link), wire))
     };
-    let Some((opening, wire)) = Attempt::new(flow, scheduled).run(opening).await else { return };
+    let (opening, wire) = Attempt::new(flow, scheduled).run(opening).await?;
     let stream = OpenStream::new(flow, slot, opening, Question::default());
     let (mut incoming, mut outgoing) = tokio::io::split(wire);
     let listen = async {
@@ -50,5 +68,5 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
             never = talk => never,
         }
     };
-    stream.hold(until_ended).await;
+    Some(stream.hold(until_ended).await)
 }

@@ -16,6 +16,7 @@ use crate::traffic::Destination;
 /// HTTP/2 forbids these.
 const CONNECTION_HEADERS: [&str; 5] = ["connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade"];
 
+#[derive(Clone)]
 pub struct Template {
     head: Request<()>,
     message: OnceCell<Message>,
@@ -101,7 +102,7 @@ fn given_headers(traffic: &Traffic) -> Result<HeaderMap, String> {
 
 fn default_authority(traffic: &Traffic, destination: &Destination) -> String {
     let (host, port) = match &traffic.route {
-        Route::Url { host, port } => (host.as_str(), *port),
+        Route::Url { host, port, .. } => (host.as_str(), *port),
         _ => (destination.host.trim_end_matches('.'), destination.port),
     };
     let host = match host {

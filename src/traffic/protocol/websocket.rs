@@ -2,16 +2,19 @@
 
 use std::time::Duration;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use futures::{SinkExt, Stream, StreamExt};
-use http::HeaderValue;
-use http::header::SEC_WEBSOCKET_KEY;
-use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use http::header::{CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, UPGRADE};
+use http::{HeaderValue, StatusCode};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::{generate_key, generate_request};
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
-use tokio_tungstenite::tungstenite::protocol::{CloseFrame, WebSocketConfig};
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
-use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
+use super::http1::{self, Head, has_token};
 use super::transfer::Beat;
 use crate::history::{ConnectionEnd, StreamEnd};
 use crate::model::{Micros, Outcome};
@@ -31,9 +34,9 @@ const CLOSE_WAIT: Duration = Duration::from_millis(100);
 const NO_CODE: u16 = 1005;
 const NO_FRAME: u16 = 1006;
 
-pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
+pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamEnd> {
     // Boxed, so that the room for a handshake is given back while the socket is open.
-    let Some((opening, socket)) = Box::pin(Attempt::new(flow, scheduled).run(open)).await else { return };
+    let (opening, socket) = Box::pin(Attempt::new(flow, scheduled).run(open)).await?;
     let link = opening.link.clone();
     let stream = OpenStream::new(flow, slot, opening, Question::default());
     let given = &flow.template.body;
@@ -42,11 +45,20 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
     let (mut outgoing, mut incoming) = socket.split();
     let talk = async {
         let mut beat = Beat::new(flow.traffic.interval, !given.is_empty());
+        // Behind a proxy only a pong shows that the pod is there, and not every server sends one.
+        if flow.is_proxied() {
+            stream.ping.notify_one();
+        }
         loop {
-            beat.next().await;
-            stream.question.ask(flow.world.now());
+            let next = tokio::select! {
+                () = stream.ping.notified() => Message::Ping(Bytes::new()),
+                () = beat.next() => {
+                    stream.question.ask(flow.world.now());
+                    message.clone()
+                }
+            };
             // The reading half reports the end.
-            let _ = outgoing.send(message.clone()).await;
+            let _ = outgoing.send(next).await;
         }
     };
     let until_ended = async {
@@ -70,32 +82,51 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) {
         }
     };
     let _ = tokio::time::timeout(CLOSE_WAIT, farewell).await;
+    Some(end)
 }
 
+/// The library's own handshake refuses a `Connection` header with several tokens, which RFC 6455 (4.1) allows.
 async fn open(attempt: &mut Attempt<'_>) -> Result<(Opening, WebSocketStream<Wire>), Failure> {
     let flow = attempt.flow;
-    let wire = flow.dial(attempt).await?;
-    let link = wire.link.clone();
-    attempt.use_link(&link);
     let mut head = flow.template.head();
     head.headers_mut().extend(HeaderValue::try_from(generate_key()).ok().map(|key| (SEC_WEBSOCKET_KEY, key)));
+    let (request, key) =
+        generate_request(head).map_err(|_| Failure::protocol("a WebSocket handshake cannot hold these headers"))?;
+    let mut wire = flow.dial(attempt).await?;
+    let link = wire.link.clone();
+    attempt.use_link(&link);
+    // The read that follows reports the end.
+    let _ = wire.write_all(&request).await;
+    let _ = wire.flush().await;
+    let wanted = [flow.wanted_headers[0].clone(), CONNECTION, UPGRADE, SEC_WEBSOCKET_ACCEPT];
+    let mut heard = BytesMut::new();
+    let answer = loop {
+        if let Some(head) = Head::take(&mut heard, false, &wanted)? {
+            break head.parts;
+        }
+        heard.reserve(READ_BUFFER);
+        if !matches!(wire.read_buf(&mut heard).await, Ok(1..)) {
+            return Err(http1::ended(&link));
+        }
+    };
+    attempt.record.status = Some(answer.status.as_u16());
+    attempt.answered(&answer.headers);
+    if answer.status != StatusCode::SWITCHING_PROTOCOLS {
+        return Err(Failure::http_status(answer.status));
+    }
+    let says = |name, token| answer.headers.get_all(name).iter().any(|value| has_token(value.as_bytes(), token));
+    let accept = derive_accept_key(key.as_bytes());
+    let is_accepted = answer.headers.get(SEC_WEBSOCKET_ACCEPT).is_some_and(|value| *value == accept);
+    if !(says(CONNECTION, "upgrade") && says(UPGRADE, "websocket") && is_accepted) {
+        return Err(Failure::protocol("the answer to the WebSocket handshake does not accept it"));
+    }
     let config = WebSocketConfig::default()
         .read_buffer_size(READ_BUFFER)
         .write_buffer_size(0)
         .max_write_buffer_size(flow.template.body.len() + (64 << 10))
         .max_frame_size(Some(LARGEST_MESSAGE))
         .max_message_size(Some(LARGEST_MESSAGE));
-    let result = client_async_with_config(head, wire, Some(config)).await;
-    let answer = match &result {
-        Ok((_, response)) => Some(response),
-        Err(Error::Http(response)) => Some(&**response),
-        Err(_) => None,
-    };
-    if let Some(response) = answer {
-        attempt.record.status = Some(response.status().as_u16());
-        attempt.answered(response.headers());
-    }
-    let (socket, _) = result.map_err(|error| Failure::of_websocket(&error, &link))?;
+    let socket = WebSocketStream::from_partially_read(wire, heard.to_vec(), Role::Client, Some(config)).await;
     Ok((attempt.opening(&link), socket))
 }
 
@@ -112,7 +143,7 @@ async fn listen(
                 link.agree_to_end(ConnectionEnd::Goodbye);
                 let code = frame.map_or(NO_CODE, |frame| frame.code.into());
                 let ending = match code {
-                    _ if stream.flow.traffic.expect.allows(code) => Ending::GOODBYE,
+                    _ if stream.flow.group.expects(code) => Ending::GOODBYE,
                     NO_CODE => Failure::new(Outcome::Status, "a close frame with no code").into(),
                     _ => Failure::new(Outcome::Status, format!("close code {code}")).into(),
                 };
@@ -125,7 +156,10 @@ async fn listen(
                     stream.answered();
                 }
             }
-            Ok(_) => stream.heard(0),
+            Ok(control) => {
+                stream.heard(0);
+                stream.answers_pings.update(|answers| answers || control.is_pong());
+            }
             Err(error) => {
                 let failure = Failure::of_websocket(&error, link);
                 if failure.outcome == Outcome::Protocol {

@@ -47,7 +47,7 @@ async fn a_request_more_than_a_second_late_is_unsent() {
     assert!(!admit(&flow, -2 * SECOND));
     let records = world.take_records();
     let [Record::Request(request)] = &records[..] else { panic!("{records:?}") };
-    assert_eq!((request.outcome, request.sent, flow.scheduled.get()), (Outcome::Unsent, None, 1));
+    assert_eq!((request.outcome, request.sent, flow.group.scheduled.get()), (Outcome::Unsent, None, 1));
 }
 
 #[tokio::test]
@@ -116,7 +116,7 @@ async fn node_ports_are_dialled_in_turn() {
 async fn a_url_may_give_a_name_or_an_address() {
     let pod = good_pod().await;
     for host in ["localhost", "127.0.0.1"] {
-        let route = Route::Url { host: host.to_owned(), port: pod.port() };
+        let route = Route::Url { host: host.to_owned(), port: pod.port(), source: None };
         let mut run = Run::start(Traffic { route, ..single(Protocol::Http1) }, &[]);
         run.until_requests(1).await;
         let request = run.stop().await.requests.remove(0);
@@ -133,14 +133,21 @@ fn listener_states(seen: &Seen) -> Vec<(ListenerState, i64, Option<i64>)> {
 }
 
 #[tokio::test]
-async fn the_probe_brackets_the_closing_of_the_listener() {
+async fn the_probe_brackets_the_closing_of_the_listener_unseen_by_the_application() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
     let mut run = Run::start(single(Protocol::Http1), &[good_pod().await]);
-    run.tell(Command::Probe(Probe { uid: "a".to_owned(), address, ask_at: i64::from(i32::MAX) }));
-    for _ in 0..3 {
-        listener.accept().await.unwrap();
-    }
+    run.tell(Command::Probe(Probe { uid: "a".to_owned(), address, ask_at: i64::from(i32::MAX), sigterm: None }));
+    run.until(|seen| !listener_states(seen).is_empty()).await;
+    // Some 25 probes come in this time. One can get through on a machine that holds the generator up for 100 ms.
+    let mut accepted = 0;
+    let _ = tokio::time::timeout(Duration::from_millis(500), async {
+        while listener.accept().await.is_ok() {
+            accepted += 1;
+        }
+    })
+    .await;
+    assert!(accepted <= 5 || !cfg!(target_os = "linux"), "the application saw {accepted} connections");
     drop(listener);
     let closed = run.clock.now();
     run.until(|seen| listener_states(seen).len() >= 2).await;
@@ -161,7 +168,7 @@ async fn the_probe_tells_an_application_that_answers_from_a_port_that_is_only_op
         (Protocol::Http1, unattended.local_addr().unwrap(), false),
     ] {
         let mut run = Run::start(single(protocol), &[]);
-        run.tell(Command::Probe(Probe { uid: "a".to_owned(), address, ask_at: 0 }));
+        run.tell(Command::Probe(Probe { uid: "a".to_owned(), address, ask_at: 0, sigterm: None }));
         run.until(|seen| seen.events.iter().any(|event| matches!(event, Happening::Answered { .. }))).await;
         assert!(run.stop().await.events.contains(&Happening::Answered { uid: "a".to_owned(), answered }));
     }
@@ -197,4 +204,20 @@ fn a_close_that_came_while_the_generator_was_held_up_loses_no_request() {
     });
     let fate = |record| if let Record::Request(it) = record { Some((it.outcome, it.resent)) } else { None };
     assert_eq!(records.into_iter().filter_map(fate).collect::<Vec<_>>(), [(Outcome::Ok, false), (Outcome::Ok, true)]);
+}
+
+#[tokio::test]
+async fn a_guessed_expect_narrows_to_successes_and_what_the_warm_up_saw() {
+    for (status, seen, expected) in [
+        (302, 200, Outcome::Status),
+        (302, 301, Outcome::Status),
+        (302, 302, Outcome::Ok),
+        (204, 200, Outcome::Ok),
+        (304, 200, Outcome::Ok),
+        (200, 302, Outcome::Ok),
+    ] {
+        let pod = scripted(format!("HTTP/1.1 {status} So\r\ncontent-length: 0\r\n\r\n"), End::Fin).await;
+        let run = Run::after([Command::Expect { traffic: 0, statuses: vec![seen] }], single(Protocol::Http1), pod);
+        assert_eq!(run.await.first_request().await.outcome, expected, "{status} after {seen}");
+    }
 }

@@ -61,6 +61,10 @@ async fn calls_that_cross_tonics_drain_move_to_another_pod_unharmed() {
     assert!(seen.connections.iter().any(|connection| !connection.goaways.is_empty()));
 }
 
+fn feed(protocol: Protocol) -> Traffic {
+    Traffic { path: Secret::new("/demo.Feed/Watch"), ..single(protocol) }
+}
+
 fn begun(body: &[u8]) -> Vec<u8> {
     [head(&[("content-type", "application/grpc")], false), frame(0, 0, 1, body)].concat()
 }
@@ -85,9 +89,8 @@ async fn only_an_expected_status_after_whole_messages_is_a_good_end() {
         ([begun(b""), status("0")].concat(), End::Silence, Outcome::Protocol, StreamEnd::Goodbye),
     ] {
         let pod = frames(move |_| said.clone(), end).await;
-        let call = first_request(single(Protocol::Grpc), pod).await;
-        let watch = Traffic { path: Secret::new("/demo.Feed/Watch"), ..single(Protocol::GrpcStream) };
-        let stream = first_stream(watch, pod).await;
+        let call = first_request(feed(Protocol::Grpc), pod).await;
+        let stream = first_stream(feed(Protocol::GrpcStream), pod).await;
         assert_eq!((call.outcome, stream.end), (outcome, stream_end), "{call:?} {stream:?}");
         assert!(!format!("{call:?} {stream:?}").contains("hunter2"));
     }
@@ -102,7 +105,7 @@ async fn a_page_that_is_not_grpc_fails_the_call() {
 #[tokio::test]
 async fn a_bidirectional_stream_times_its_echoes() {
     let pod = serve(async |socket, _| mirror(socket, 100).await).await;
-    let traffic = Traffic { interval: Some(Duration::from_millis(20)), ..single(Protocol::GrpcStream) };
+    let traffic = Traffic { interval: Some(Duration::from_millis(20)), ..feed(Protocol::GrpcStream) };
     let mut run = Run::start(traffic, &[pod]);
     run.until(|seen| seen.echoes.len() >= 3).await;
     let seen = run.stop().await;
@@ -113,5 +116,58 @@ async fn a_bidirectional_stream_times_its_echoes() {
 #[tokio::test]
 async fn a_quiet_stream_to_a_pod_that_is_gone_is_cut() {
     let pod = frames(|_| begun(&[0; 5]), End::Silence).await;
-    assert_eq!(super::streams::end_after_gone(single(Protocol::GrpcStream), pod).await, StreamEnd::Silence);
+    assert_eq!(super::streams::end_after_gone(feed(Protocol::GrpcStream), pod).await, StreamEnd::Silence);
+}
+
+fn health(status: u8) -> Vec<u8> {
+    [begun(&[0, 0, 0, 0, 2, 0x08, status]), self::status("0")].concat()
+}
+
+#[tokio::test]
+async fn a_pod_that_gets_traffic_and_has_never_been_serving_fails_its_health_checks() {
+    let pod = frames(|_| health(2), End::Silence).await;
+    let call = first_request(single(Protocol::Grpc), pod).await;
+    assert_eq!((call.outcome, call.detail.unwrap().as_str()), (Outcome::Status, "the health check says NOT_SERVING"));
+    assert_eq!(first_stream(single(Protocol::GrpcStream), pod).await.end, StreamEnd::Status);
+    let measured = Run::after([Command::Measure], single(Protocol::Grpc), pod).await;
+    assert_eq!(measured.first_request().await.outcome, Outcome::Status);
+}
+
+#[tokio::test]
+async fn turning_to_not_serving_is_counted_and_is_no_loss() {
+    let pod = frames(|number| health(if number == 0 { 1 } else { 2 }), End::Silence).await;
+    let traffic = Traffic { load: Load::Rate(10.0), ..steady(Protocol::Grpc, Reuse::Fresh) };
+    let mut run = Run::after([Command::Measure], traffic, pod).await;
+    run.until_requests(3).await;
+    let seen = run.stop().await;
+    assert!(seen.requests.iter().all(|request| request.outcome == Outcome::Ok), "{seen:#?}");
+    assert!(seen.has_note(Note::NotServing { traffic: 0, count: seen.requests.len() as u64 - 1 }));
+}
+
+#[tokio::test]
+async fn a_stream_is_open_before_a_quiet_server_sends_its_head() {
+    for (said, expected) in [
+        ([begun(&[0; 5]), status("0")].concat(), StreamEnd::Goodbye),
+        (head(&[("grpc-status", "0")], true), StreamEnd::Goodbye),
+        (head(&[("grpc-status", "14")], true), StreamEnd::Status),
+        (Vec::new(), StreamEnd::Fin),
+    ] {
+        let opened = Count::default();
+        let count = opened.clone();
+        let pod = serve(move |mut socket, _| {
+            let (count, said) = (count.clone(), said.clone());
+            async move {
+                socket.write_all(&frame(4, 0, 0, &[])).await.unwrap();
+                count.reaches(1).await;
+                socket.write_all(&said).await.unwrap();
+                End::Fin.apply(socket).await;
+            }
+        });
+        let mut run = Run::start(feed(Protocol::GrpcStream), &[pod.await]);
+        run.until_requests(1).await;
+        opened.add();
+        run.until(|seen| !seen.streams.is_empty()).await;
+        let seen = run.end(Command::Abort).await;
+        assert_eq!((seen.requests[0].outcome, seen.streams[0].end), (Outcome::Ok, expected));
+    }
 }

@@ -82,7 +82,7 @@ async fn the_request_is_sent_as_the_scenario_gives_it() {
         path: Secret::new("/orders?a=1"),
         headers: vec![("Host".to_owned(), Secret::new("shop.test")), ("X-Key".to_owned(), Secret::new("k"))],
         body: Some(Secret::new("{}")),
-        expect: Expect(vec![418..=418]),
+        expect: Expect { codes: vec![418..=418], narrows: false },
         ..single(Protocol::Http1)
     };
     let request = first_request(traffic, pod).await;

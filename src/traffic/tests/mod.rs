@@ -1,5 +1,6 @@
 //! The whole generator against servers on loopback, and the harness for that.
 
+mod across;
 #[cfg(target_os = "linux")]
 mod conntrack;
 mod control;
@@ -7,6 +8,7 @@ mod grpc;
 mod http1;
 mod http2;
 mod pools;
+mod silence;
 mod streams;
 mod tls;
 
@@ -56,6 +58,20 @@ impl Run {
     fn of(plan: Plan) -> Self {
         let (clock, endpoints) = (Clock::start(), plan.endpoints.clone());
         Self { handle: spawn(plan, clock).unwrap(), clock, endpoints, seen: Seen::default() }
+    }
+
+    /// Its traffic starts only once it has obeyed the commands.
+    async fn after(commands: impl IntoIterator<Item = Command>, traffic: Traffic, pod: SocketAddr) -> Self {
+        let mut run = Self::of(Plan { share: Share { index: 0, of: 2 }, ..plan(traffic, &[pod]) });
+        run.until(|seen| seen.events.contains(&Happening::AwaitingStart)).await;
+        commands.into_iter().for_each(|command| run.tell(command));
+        run.tell(Command::Start { at: run.clock.now() });
+        run
+    }
+
+    async fn first_request(mut self) -> Request {
+        self.until_requests(1).await;
+        self.stop().await.requests.remove(0)
     }
 
     fn tell(&self, command: Command) {

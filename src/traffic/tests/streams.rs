@@ -17,7 +17,7 @@ async fn upgrade(socket: &mut TcpStream) -> Option<()> {
     let head = read_head(socket).await?;
     let key = head.lines().find_map(|line| line.strip_prefix("Sec-WebSocket-Key: "))?;
     let accept = derive_accept_key(key.as_bytes());
-    let fields = format!("upgrade: websocket\r\nconnection: upgrade\r\nsec-websocket-accept: {accept}");
+    let fields = format!("upgrade: websocket\r\nconnection: keep-alive, Upgrade\r\nsec-websocket-accept: {accept}");
     socket.write_all(format!("HTTP/1.1 101 Switching\r\n{fields}\r\n\r\n").as_bytes()).await.ok()
 }
 
@@ -118,6 +118,9 @@ async fn a_stream_that_does_not_open_is_a_failed_request() {
             assert_eq!((seen.requests[0].outcome, seen.streams.len()), (expected, 0), "{protocol}: {said:?} {end:?}");
         }
     }
+    let unaccepted = "HTTP/1.1 101 So\r\nupgrade: websocket\r\nconnection: upgrade\r\nsec-websocket-accept: no\r\n\r\n";
+    let opening = first_request(single(Protocol::Websocket), scripted(unaccepted, End::Silence).await).await;
+    assert_eq!(opening.outcome, Outcome::Protocol);
     assert_eq!(first_request(single(Protocol::Sse), scripted(OK, End::Fin).await).await.outcome, Outcome::Protocol);
 }
 
@@ -200,4 +203,17 @@ async fn a_stream_is_not_cut_for_the_pod_that_had_its_address_before() {
     run.list(vec![endpoint(pod)]);
     run.until(|seen| seen.requests.iter().any(|request| request.outcome == Outcome::Ok)).await;
     assert_eq!(run.stop().await.streams[0].end, StreamEnd::Client);
+}
+
+#[tokio::test]
+async fn with_a_rate_each_tcp_connect_is_a_request_and_no_stream() {
+    let greeter = serve(async |mut socket, _| socket.write_all(b"220 hello\r\n").await).await;
+    let (_held, refusing) = closed_port();
+    for (pod, expected) in [(greeter, Outcome::Ok), (refusing, Outcome::Refused)] {
+        let seen = requests(steady(Protocol::Tcp, Reuse::Fresh), pod, 5).await;
+        assert!(
+            seen.requests.iter().all(|request| request.outcome == expected) && seen.streams.is_empty(),
+            "{seen:#?}"
+        );
+    }
 }

@@ -158,3 +158,71 @@ fn bad_material_is_refused_at_the_start_and_not_shown() {
         assert!(message.contains(words) && !message.contains("hunter2"), "{message}");
     }
 }
+
+#[tokio::test]
+async fn a_self_signed_authority_is_trusted_only_if_it_is_the_very_certificate_given() {
+    let authority = |names: &[&str]| {
+        let signing_key = KeyPair::generate().unwrap();
+        let names: Vec<_> = names.iter().map(|name| name.to_string()).collect();
+        let mut fields = rcgen::CertificateParams::new(names).unwrap();
+        fields.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        Identity { cert: fields.self_signed(&signing_key).unwrap(), signing_key }
+    };
+    for (names, is_given, expected) in [
+        (&[][..], true, Outcome::Ok),
+        (&["web.test"], true, Outcome::Ok),
+        (&["other.test"], true, Outcome::Tls),
+        (&["web.test"], false, Outcome::Tls),
+    ] {
+        let server = authority(names);
+        let tls = if is_given { trusting(&server) } else { trusting(&authority(names)) };
+        let request = first_request(over(tls, Protocol::Http1), pod(acceptor(&server, None), OK).await).await;
+        assert_eq!(request.outcome, expected, "{names:?} {request:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_certificate_that_rustls_cannot_parse_is_no_obstacle_when_nothing_is_verified() {
+    let server = identity("web.test");
+    let mut certificate = server.cert.der().to_vec();
+    let version = certificate.windows(5).position(|bytes| bytes == [0xa0, 3, 2, 1, 2]).unwrap();
+    certificate[version + 4] = 0;
+    let key = provider().key_provider.load_private_key(PrivateKeyDer::Pkcs8(server.signing_key.serialize_der().into()));
+    let shown =
+        rustls::sign::SingleCertAndKey::from(rustls::sign::CertifiedKey::new(vec![certificate.into()], key.unwrap()));
+    let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().unwrap();
+    let mut config = builder.with_no_client_auth().with_cert_resolver(Arc::new(shown));
+    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    let pod = pod(Arc::new(config).into(), OK).await;
+    let insecure = Tls { insecure_skip_verify: true, ..Tls::default() };
+    assert_eq!(first_request(over(insecure, Protocol::Http1), pod).await.outcome, Outcome::Ok);
+    let verified = first_request(over(trusting(&server), Protocol::Http1), pod).await;
+    assert!(verified.detail.unwrap().contains("set tls.insecureSkipVerify"));
+}
+
+#[tokio::test]
+async fn a_body_of_no_length_needs_a_close_notify_from_a_server_that_sends_them() {
+    let server = identity("web.test");
+    for (notifies, expected) in [(true, Outcome::Truncated), (false, Outcome::Ok)] {
+        let acceptor = acceptor(&server, None);
+        let pod = serve(move |socket, number| {
+            let accept = acceptor.accept(socket);
+            async move {
+                let mut io = accept.await.ok()?;
+                read_head(&mut io).await?;
+                io.write_all(b"HTTP/1.1 200 OK\r\n\r\nhalf").await.ok()?;
+                if notifies && number == 0 {
+                    io.shutdown().await.ok()?;
+                }
+                End::Fin.apply(io.into_inner().0).await;
+                Some(())
+            }
+        });
+        let traffic = Traffic { load: Load::Streams(1), ..over(trusting(&server), Protocol::Http1) };
+        let mut run = Run::after([Command::Measure], traffic, pod.await).await;
+        run.until_requests(2).await;
+        let seen = run.stop().await;
+        assert_eq!([seen.requests[0].outcome, seen.requests[1].outcome], [Outcome::Ok, expected]);
+        assert_eq!(seen.has_note(Note::UnframedBodies { traffic: 0 }), !notifies);
+    }
+}

@@ -20,7 +20,8 @@ use tokio_util::io::poll_read_buf;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::request::Message;
-use self::response::{Framing, Head, LARGEST_HEAD, Step};
+use self::response::{Framing, LARGEST_HEAD, Step};
+pub use self::response::{Head, has_token};
 use super::transfer::Upload;
 use crate::history::ConnectionEnd;
 use crate::model::{MILLISECOND, Micros};
@@ -130,7 +131,7 @@ impl Body {
     }
 }
 
-fn ended(link: &Link) -> Failure {
+pub fn ended(link: &Link) -> Failure {
     link.hangup().unwrap_or(Hangup::Fin).failure(link.first_byte().is_some())
 }
 

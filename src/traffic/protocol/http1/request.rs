@@ -7,6 +7,7 @@ use http::{Method, Request};
 use super::response::{has_token, is_chunked};
 use crate::traffic::protocol::transfer::Upload;
 
+#[derive(Clone)]
 pub struct Message {
     bytes: Bytes,
     head_length: usize,
