@@ -14,6 +14,8 @@ mod report;
 mod sample;
 mod scenario;
 mod stage;
+#[cfg(test)]
+mod stories;
 mod traffic;
 mod tuning;
 

@@ -1,7 +1,9 @@
 //! From a need to a setting and its patch. Findings, `lint` and `tune` all ask here, so they agree.
 
+mod findings;
 mod margin;
 mod patch;
 
+pub use findings::{Fix, fix};
 pub use margin::{CLUSTER_LAG, UNMEASURED_LAG, UNMEASURED_WORK, grace_for, longer_grace, sleep_for, whole};
 pub use patch::{Container, Patch};

@@ -6,11 +6,15 @@ use std::net::{IpAddr, SocketAddr};
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::PodId;
-use super::facts::Facts;
-use super::intervals::Dated;
-use crate::history::{Peer, RouteKind};
-use crate::model::{Attribution, Micros};
+use crate::analysis::events::{Facts, PodId};
+use crate::analysis::support::intervals::Dated;
+use crate::history::{Connection, Peer, Request, Stream, TrafficFacts};
+use crate::model::{Attribution, Micros, RouteKind};
+
+/// When the pod behind an exchange was chosen. A proxy chooses for each request, anything else for each connection.
+pub fn routed_at(traffic: &TrafficFacts, opened: Option<Micros>, sent: Micros) -> Micros {
+    opened.filter(|_| traffic.route.path().ends_at_pod()).unwrap_or(sent)
+}
 
 /// Addresses and names are reused, so each leads to its holders by time.
 #[derive(Debug, Clone, Default)]
@@ -49,8 +53,27 @@ impl Directory {
         }
     }
 
-    /// `at` is when the pod was chosen: when the connection was opened, or behind a proxy, when the request was sent.
-    pub fn locate(&self, peer: &Peer, route: RouteKind, at: Micros, connected: bool) -> Option<(PodId, Attribution)> {
+    pub fn of_request(&self, request: &Request, traffic: &TrafficFacts) -> Option<(PodId, Attribution)> {
+        let routed = routed_at(traffic, request.connection.map(|connection| connection.opened), request.began());
+        self.locate(&request.peer, traffic.route, routed, !request.outcome.is_connect_failure())
+    }
+
+    pub fn of_stream(&self, stream: &Stream, traffic: &TrafficFacts) -> Option<(PodId, Attribution)> {
+        self.locate(
+            &stream.peer,
+            traffic.route,
+            routed_at(traffic, Some(stream.connection.opened), stream.opened),
+            true,
+        )
+    }
+
+    /// Behind a proxy, a connection belongs to no pod.
+    pub fn of_connection(&self, connection: &Connection, traffic: &TrafficFacts) -> Option<PodId> {
+        let located = self.locate(&connection.peer, traffic.route, connection.opened, true);
+        located.filter(|_| traffic.route.path().ends_at_pod()).map(|(pod, _)| pod)
+    }
+
+    fn locate(&self, peer: &Peer, route: RouteKind, at: Micros, connected: bool) -> Option<(PodId, Attribution)> {
         let by_address = |address: Option<SocketAddr>, how| Some((self.holder(address?, at)?, how));
         let by_node = || {
             // A connect that failed may have got no further than the node.

@@ -1,106 +1,168 @@
-//! From a history to terminations, phases, histograms, findings and a verdict. Nothing here does I/O.
+//! From a history to terminations, phases, histograms, findings and a verdict. Nothing here does I/O or makes a sentence.
 //!
-//! The history is read three times, so that nothing holds all its requests: `facts` reads the events, `witness` gathers
-//! what the traffic saw of each pod, and once `moments` has dated each termination, `tally` places and counts every record.
+//! The parts are a line, and each uses only those before it: `events`, `attribution`, `terminations`, `inference`,
+//! `checks`, `causes`, `verdict`. The history is read three times, so that nothing holds all its requests.
 
 mod attribution;
-mod coverage;
-mod diagnosis;
-mod facts;
-mod gates;
-mod harm;
+mod causes;
+mod checks;
+mod events;
 mod inference;
-mod intervals;
-mod latency;
-pub mod margin;
-mod masks;
-mod moments;
-mod outage;
-mod profile;
-mod remarks;
-mod result;
-#[cfg(test)]
-pub mod story;
-mod tally;
-#[cfg(test)]
-mod tests;
-mod timeline;
+mod support;
+mod terminations;
 mod verdict;
-mod witness;
-mod words;
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::ops::Deref;
 
-pub use result::*;
-use tally::{Tally, TrafficTally};
-use timeline::Timeline;
-pub use words::{counted, number};
+use causes::LossesByCause;
+pub use causes::{Ambiguity, Evidence, Finding, Harms, Need};
+use checks::Checks;
+pub use checks::{
+    Caveat, Counts, GateResult, Generator, Observed, Profile, Slice, StreamCounts, TerminationTraffic, TrafficSummary,
+    UncertainEnd, WarmUpFailure,
+};
+use events::Facts;
+pub use events::{PodId, Span, StepSpan};
+use inference::{Loss, Timeline};
+pub use inference::{Placement, StreamPlacement};
+pub use support::latency::{Latencies, Percentiles};
+pub use terminations::{ContainerStop, Crash, PodLife, Termination};
+pub use verdict::{CleanBound, Doubt, Remark, Untested};
 
-use crate::history::{Replay, Request, Stream, Warning};
-use crate::model::Verdict;
+use crate::history::{Replay, Request, Run, Stream, TrafficId, Warning};
+use crate::model::{Cause, Outcome, Phase, Verdict};
+
+/// Times and lengths are microseconds. Unless a field says otherwise, it leaves out the warm-up, which is not judged.
+#[derive(Debug, Clone)]
+pub struct Analysis {
+    pub run: Run,
+    pub verdict: Verdict,
+    /// In the scenario's order.
+    pub gates: Vec<GateResult>,
+    /// A failed run can have some too.
+    pub doubts: Vec<Doubt>,
+    /// In order of harm.
+    pub findings: Vec<Finding>,
+    pub untested: Vec<Untested>,
+    /// Only on a pass with no finding. It counts the terminations that traffic reached.
+    pub bound: Option<CleanBound>,
+    pub remarks: Vec<Remark>,
+    /// The lint warnings that bear on the findings.
+    pub warnings: Vec<Warning>,
+
+    pub span: Span,
+    /// The steps that started.
+    pub steps: Vec<StepSpan>,
+    /// Every scheduled request, the warm-up's too.
+    pub requests: Counts,
+    pub warmup: Counts,
+    /// `requests` less `warmup`.
+    pub judged: Counts,
+    pub streams: StreamCounts,
+    /// In the order of `run.traffic`.
+    pub traffic: Vec<TrafficSummary>,
+    pub generator: Generator,
+
+    /// Every pod of the target, in order of appearance. A `PodId` is a position here.
+    pub pods: Vec<PodLife>,
+    /// In order of deletion.
+    pub terminations: Vec<TerminationResult>,
+    /// By the phase in which a request was sent. None is empty, and `unsent` has none.
+    pub histograms: BTreeMap<(TrafficId, Phase, Outcome), Latencies>,
+    /// One for each moment of a termination that some pod had, and one for `ready` if there were new pods.
+    pub profiles: Vec<Profile>,
+
+    timeline: Timeline,
+}
+
+/// A termination, and what came of it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct TerminationResult {
+    termination: Termination,
+    pub traffic: TerminationTraffic,
+    /// The causes of the harm done here, the worst first.
+    pub causes: Vec<Cause>,
+}
 
 pub fn analyse(history: &impl Replay) -> Analysis {
-    let timeline = Arc::new(Timeline::read(history));
-    let facts = &timeline.facts;
-    let mut tally = Tally::read(history, &timeline);
-    tally.casebook.close(&timeline);
-    let findings = tally.casebook.findings(&timeline);
+    let timeline = Timeline::read(history, Facts::read(history));
+    let mut losses = LossesByCause::new(&timeline);
+    let checks = Checks::read(history, &timeline, |loss, place| losses.enter(&timeline, loss, place));
+    let findings = causes::findings(&timeline, &losses);
+    let doubts = verdict::doubts(&timeline, &checks);
+    let verdict = verdict::verdict(&timeline, &checks, &doubts);
 
-    let mut terminations: Vec<_> = timeline
-        .judged_stops()
-        .map(|stop| Termination { causes: tally.casebook.causes_at(stop.id), ..tally.pods[stop.id].complete(stop) })
-        .collect();
+    let result = |stop: &Termination| TerminationResult {
+        termination: stop.clone(),
+        traffic: checks.terminations[&stop.id].clone(),
+        causes: losses.causes_at(stop.id),
+    };
+    let mut terminations: Vec<_> = timeline.judged_stops().map(result).collect();
     terminations.sort_by_key(|stop| stop.deleted);
+    let reached = terminations.iter().filter(|stop| !stop.traffic.coverage.is_empty()).count();
     let bears = |warning: &&Warning| {
         findings.iter().any(|it| warning.causes.iter().any(|cause| *cause == it.cause || it.candidates.contains(cause)))
     };
-
-    let mut analysis = Analysis {
+    let facts = &timeline.facts;
+    Analysis {
         run: facts.run.clone(),
-        verdict: Verdict::Inconclusive,
-        headline: String::new(),
-        gates: tally.gauges.iter().map(|gauge| gauge.result(&facts.run, &terminations)).collect(),
-        doubts: Vec::new(),
-        untested: remarks::untested(&timeline, &terminations),
-        bound: None,
-        notes: Vec::new(),
+        verdict,
+        doubts,
+        untested: verdict::untested(&timeline, &checks),
+        bound: (verdict == Verdict::Pass && findings.is_empty() && reached > 0).then(|| CleanBound::of(reached)),
+        remarks: verdict::remarks(&timeline, &checks, &findings),
         warnings: facts.warnings.iter().filter(bears).cloned().collect(),
         findings,
-        span: facts.span.clone(),
+        gates: checks.gates,
+        span: Span { end: timeline.end, ..facts.span.clone() },
         steps: facts.steps.clone(),
-        requests: tally.requests,
-        warmup: tally.warmup,
-        judged: tally.judged,
-        streams: tally.streams,
-        traffic: tally.traffic.iter().map(TrafficTally::summary).collect(),
-        generator: Generator {
-            agents: facts.generators_started,
-            lateness: Percentiles::of(&tally.lateness),
-            stalls: facts.stalls.iter().collect(),
-            clock_uncertainty: facts.clock_uncertainty,
-        },
+        requests: checks.requests,
+        warmup: checks.warmup,
+        judged: checks.judged,
+        streams: checks.streams,
+        traffic: checks.traffic,
+        generator: checks.generator,
         pods: (0..facts.pods.len()).map(|id| timeline.life(id)).collect(),
         terminations,
-        histograms: std::mem::take(&mut tally.histograms),
-        profiles: tally.profilers.drain(..).map(profile::Profiler::finish).collect(),
-        timeline: Arc::clone(&timeline),
-    };
-    analysis.notes = remarks::notes(&analysis, &timeline);
-    verdict::conclude(&mut analysis, &timeline, &tally);
-    if analysis.verdict == Verdict::Pass && analysis.findings.is_empty() {
-        analysis.bound = Some(CleanBound::of(analysis.terminations.len()));
+        histograms: checks.histograms,
+        profiles: checks.profiles,
+        timeline,
     }
-    analysis
 }
 
+/// Each takes a record of the history that was analysed. A loss has a cause if it is judged and trusted.
 impl Analysis {
-    /// Places a request of the history that was analysed.
-    pub fn place(&self, request: &Request) -> Placement {
-        self.timeline.place(request)
+    pub fn place(&self, request: &Request) -> (Placement, Option<Cause>) {
+        let (place, traffic) = (self.timeline.place(request), self.timeline.facts.traffic(request.traffic));
+        (place, self.cause(traffic.and_then(|traffic| Loss::of_request(request, traffic)), &place))
     }
 
-    /// Places a stream of the history that was analysed.
-    pub fn place_stream(&self, stream: &Stream) -> StreamPlacement {
-        self.timeline.place_stream(stream)
+    pub fn place_stream(&self, stream: &Stream) -> (StreamPlacement, Option<Cause>) {
+        let (placement, traffic) = (self.timeline.place_stream(stream), self.timeline.facts.traffic(stream.traffic));
+        (placement, self.cause(traffic.and_then(|traffic| Loss::of_stream(stream, traffic)), &placement.place))
+    }
+
+    fn cause(&self, loss: Option<Loss>, place: &Placement) -> Option<Cause> {
+        loss.filter(|_| place.judged && place.trusted).map(|loss| causes::of_loss(&self.timeline, &loss, place).cause())
+    }
+
+    /// For a traffic group whose `expect` was guessed, the statuses that the warm-up saw.
+    pub fn expected(&self, traffic: TrafficId) -> Option<Vec<u16>> {
+        Some(self.timeline.facts.expected.get(&traffic)?.iter().copied().collect())
+    }
+}
+
+impl TerminationResult {
+    pub fn did_harm(&self) -> bool {
+        self.traffic.requests.failed + self.traffic.streams.cut > 0 || [self.killed, self.crashed].contains(&Some(true))
+    }
+}
+
+impl Deref for TerminationResult {
+    type Target = Termination;
+
+    fn deref(&self) -> &Termination {
+        &self.termination
     }
 }

@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use console::{Alignment, Style, pad_str, style};
 
-use crate::analysis::{Analysis, Termination};
+use crate::analysis::{Analysis, TerminationResult};
 use crate::driver::{self, Finished, Options};
 use crate::error::{Error, Result};
 use crate::model::{Micros, MomentKind, Verdict};
@@ -69,7 +69,7 @@ impl Args {
         output::print(format!("\n{}{}{}", side_by_side(&runs), findings(&broken.analysis), reports(&runs)))?;
 
         for (run, expected) in [(broken, Verdict::Fail), (fixed, Verdict::Pass)] {
-            let Analysis { verdict, headline, run, .. } = &run.analysis;
+            let (Analysis { verdict, run, .. }, headline) = (&run.analysis, report::prose::headline(&run.analysis));
             if *verdict != expected {
                 return Err(Error::Harness(format!(
                     "the verdict of {} should be {expected}, and is {verdict}. {headline}\n\
@@ -86,7 +86,7 @@ impl Args {
 fn side_by_side(runs: &[Finished; 2]) -> String {
     let after_deletion = |moment| {
         move |analysis: &Analysis| {
-            let since = |stop: &Termination| Some(stop.moments.get(&moment)?.at - stop.deleted);
+            let since = |stop: &TerminationResult| Some(stop.moments.get(&moment)?.at - stop.deleted);
             let latest: Option<Micros> = analysis.terminations.iter().filter_map(since).max();
             latest.map_or("-".into(), words::length)
         }
@@ -116,7 +116,7 @@ fn findings(analysis: &Analysis) -> String {
         report::wrap(&printable(text), WIDTH - 2).iter().map(|line| format!("  {line}\n")).collect::<String>()
     };
     let mut text = String::new();
-    if let Some(finding) = analysis.findings.first() {
+    if let Some(finding) = report::prose::findings(analysis).first() {
         text += &format!("\nWhy the first failed: {}\n", style(finding.cause).red().bold());
         text += &(indented(&finding.evidence) + &indented(&format!("Fix: {}", finding.fix)));
     }

@@ -21,7 +21,7 @@ pub use pod::{Container, Deletion, Endpoint, EndpointChange, Exit, Pod};
 pub use run::{Run, ServiceFacts, StageFacts, TrafficFacts};
 pub use traffic::{
     Connection, ConnectionEnd, ConnectionUse, Echo, GoAway, PINNED, Peer, Request, Stream, StreamEnd, TrafficId,
-    is_pinned,
+    agent_of, is_pinned,
 };
 
 use crate::model::Micros;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::TrafficId;
 use crate::model::{Coverage, Gate, Micros, Protocol, Reuse, RouteKind, StepFacts, Workload};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,20 @@ pub struct Run {
     pub steps: Vec<StepFacts>,
     pub gates: Vec<Gate>,
     pub require: Vec<Coverage>,
+}
+
+impl Run {
+    /// A cluster does not show an image's STOPSIGNAL, so there it is taken to be the usual one.
+    pub fn stop_signal(&self) -> String {
+        match &self.stage {
+            StageFacts::Local { stop_signal: Some(name), .. } => format!("SIG{name}"),
+            _ => "SIGTERM".into(),
+        }
+    }
+
+    pub fn traffic_name(&self, id: TrafficId) -> &str {
+        self.traffic.get(usize::from(id)).map_or("", |traffic| &traffic.name)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -28,6 +28,10 @@ pub fn is_pinned(connection: u64) -> bool {
     connection & PINNED != 0
 }
 
+pub fn agent_of(connection: u64) -> u16 {
+    (connection >> 48) as u16
+}
+
 /// The connection that a request used, or tried to open.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ConnectionUse {
@@ -63,6 +67,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// When the generator began on it, or should have.
+    pub fn began(&self) -> Micros {
+        self.sent.unwrap_or(self.scheduled)
+    }
+
     pub fn unsent(traffic: TrafficId, scheduled: Micros) -> Self {
         Self {
             traffic,

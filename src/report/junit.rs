@@ -3,7 +3,7 @@
 //! What is unknown is an error and never a skip, which CI systems show as green.
 
 use super::escape::xml;
-use super::words;
+use super::{prose, words};
 use crate::analysis::Analysis;
 use crate::model::{Verdict, seconds};
 
@@ -38,23 +38,23 @@ pub fn render(analysis: &Analysis) -> String {
 }
 
 fn cases(analysis: &Analysis) -> Vec<Case> {
-    let findings = analysis.findings.iter().map(|finding| {
+    let findings = prose::findings(analysis).into_iter().map(|finding| {
         let yaml = finding.yaml.as_deref().unwrap_or_default();
         format!("{}: {}\nFix: {}\n{yaml}", finding.cause, finding.evidence, finding.fix)
     });
     let findings = findings.collect::<Vec<_>>().join("\n");
-    let mut cases: Vec<_> = (analysis.gates.iter())
+    let mut cases: Vec<_> = (prose::gates(analysis).into_iter())
         .map(|gate| Case {
-            name: gate.gate.clone(),
+            name: gate.gate,
             problem: gate.holds.map_or(Some("error"), |holds| (!holds).then_some("failure")),
-            message: gate.observed.clone(),
+            message: gate.observed,
             details: findings.clone(),
         })
         .collect();
     cases.push(Case {
         name: "the run is conclusive".into(),
         problem: (analysis.verdict == Verdict::Inconclusive).then_some("error"),
-        message: analysis.headline.clone(),
+        message: prose::headline(analysis),
         details: words::doubts(analysis).into_iter().map(|doubt| doubt + "\n").collect::<String>() + &findings,
     });
     cases

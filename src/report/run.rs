@@ -1,8 +1,9 @@
 //! A run as a document: the closing summary, summary.md, and the blocks that report.html shares with them.
 
 use super::document::{self, Block, Document, Entry, Table};
-use super::{PAGE_FILE, stops, words};
-use crate::analysis::{Analysis, Finding};
+use super::summary::Finding;
+use super::{PAGE_FILE, prose, stops, words};
+use crate::analysis::Analysis;
 use crate::history::Warning;
 use crate::model::Verdict;
 use crate::{lint, output};
@@ -48,7 +49,8 @@ pub(super) fn markdown(analysis: &Analysis) -> String {
 }
 
 fn document(analysis: &Analysis, detail: Detail, has_lint_fixes: bool) -> Document {
-    let (whole, rest) = analysis.findings.split_at(detail.whole_findings.min(analysis.findings.len()));
+    let findings = prose::findings(analysis);
+    let (whole, rest) = findings.split_at(detail.whole_findings.min(findings.len()));
     let mut blocks = vec![doubts(analysis, detail.items)];
     blocks.extend(whole.iter().map(finding));
     if !rest.is_empty() {
@@ -66,7 +68,7 @@ fn document(analysis: &Analysis, detail: Detail, has_lint_fixes: bool) -> Docume
         verdict: analysis.verdict,
         word: analysis.verdict.to_string(),
         title: format!("{}: {}", analysis.run.name, words::target(&analysis.run)),
-        headline: analysis.headline.clone(),
+        headline: prose::headline(analysis),
         totals: words::totals(analysis),
         blocks,
     }
@@ -82,12 +84,12 @@ pub(super) fn finding(finding: &Finding) -> Block {
 }
 
 pub(super) fn untested(analysis: &Analysis, limit: usize) -> Block {
-    Block::first_of(limit, "Not tested", analysis.untested.iter().map(|untested| untested.text.clone()))
+    Block::first_of(limit, "Not tested", prose::untested(analysis).into_iter().map(|untested| untested.text))
 }
 
 /// If some must be left out, those that hold go first.
 pub(super) fn gates(analysis: &Analysis, limit: usize) -> Table {
-    let mut gates: Vec<_> = analysis.gates.iter().collect();
+    let mut gates = prose::gates(analysis);
     let mut footer = String::new();
     if gates.len() > limit {
         gates.sort_by_key(|gate| (gate.holds != Some(false), gate.holds.is_some()));

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::document::{Entry, Table};
 use super::words::{count, counted, length};
-use crate::analysis::{Analysis, Termination};
+use crate::analysis::{Analysis, TerminationResult};
 use crate::model::{MILLISECOND, Micros, Moment, MomentKind, Source, Verdict, seconds};
 
 const MOMENTS: [(MomentKind, &str); 5] = [
@@ -19,10 +19,10 @@ const MOMENTS: [(MomentKind, &str); 5] = [
 const LOOSE: Micros = 250 * MILLISECOND;
 
 /// The worst `limit` terminations, in order of deletion, and their table.
-pub fn table(analysis: &Analysis, limit: usize) -> (Vec<&Termination>, Table) {
+pub fn table(analysis: &Analysis, limit: usize) -> (Vec<&TerminationResult>, Table) {
     let mut shown: Vec<_> = analysis.terminations.iter().collect();
     shown.sort_by_key(|stop| {
-        let lost = stop.requests.failed + stop.streams.cut;
+        let lost = stop.traffic.requests.failed + stop.traffic.streams.cut;
         Reverse((stop.did_harm(), lost, stop.killed.is_none(), stop.termination_time))
     });
     let hidden = shown.split_off(limit.min(shown.len()));
@@ -37,7 +37,7 @@ pub fn table(analysis: &Analysis, limit: usize) -> (Vec<&Termination>, Table) {
     (shown, Table { title: settings(&analysis.terminations), numeric: 1..headings.len(), headings, rows, footer })
 }
 
-fn row(termination: &Termination, has_streams: bool) -> Vec<Entry> {
+fn row(termination: &TerminationResult, has_streams: bool) -> Vec<Entry> {
     let of_moment = |kind| match termination.moments.get(kind) {
         Some(found) => moment(found, termination.deleted),
         None => Entry::plain("-"),
@@ -47,11 +47,12 @@ fn row(termination: &Termination, has_streams: bool) -> Vec<Entry> {
     let code = termination.serving().and_then(|served| served.exit_code);
     row.push(match (termination.killed, code) {
         (Some(true), _) => Entry::toned("killed", Some(Verdict::Fail)),
+        _ if termination.crashed == Some(true) => Entry::toned("crashed", Some(Verdict::Fail)),
         (_, Some(code)) => Entry::plain(code),
         (_, None) => Entry::plain("?"),
     });
-    row.push(Entry::harm(termination.requests.failed));
-    row.extend(has_streams.then(|| Entry::harm(termination.streams.cut)));
+    row.push(Entry::harm(termination.traffic.requests.failed));
+    row.extend(has_streams.then(|| Entry::harm(termination.traffic.streams.cut)));
     row
 }
 
@@ -80,7 +81,7 @@ fn legend(rows: &[Vec<Entry>]) -> String {
     marks.iter().filter(|(mark, _)| any(*mark)).fold("seconds after deletion".to_string(), |all, (_, more)| all + more)
 }
 
-fn left_out(hidden: &[&Termination]) -> Option<String> {
+fn left_out(hidden: &[&TerminationResult]) -> Option<String> {
     let harmful = match hidden.iter().filter(|stop| stop.did_harm()).count() {
         0 => "none".to_string(),
         number => count(number as u64),
@@ -90,7 +91,7 @@ fn left_out(hidden: &[&Termination]) -> Option<String> {
 }
 
 /// As `3 terminations, preStop none, grace period 30 s`, with each setting only if all the pods share it.
-fn settings(terminations: &[Termination]) -> String {
+fn settings(terminations: &[TerminationResult]) -> String {
     let mut text = counted(terminations.len() as u64, "termination");
     if let Some(first) = terminations.first() {
         if terminations.iter().all(|stop| stop.hook == first.hook) {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::{Analysis, Doubt, Harms};
-pub use crate::analysis::{counted, number as count};
+use super::prose;
+pub use super::prose::figures::{counted, number as count};
+use super::summary::Doubt;
+use crate::analysis::{Analysis, Harms};
 use crate::history::{Run, StageFacts};
 use crate::model::{MILLISECOND, Micros, Outcome, SECOND, Verdict, milliseconds, seconds};
 
@@ -56,8 +58,9 @@ pub fn doubts_title(analysis: &Analysis) -> &'static str {
 
 /// Each doubt with what to change, less what the headline has just said.
 pub fn doubts(analysis: &Analysis) -> Vec<String> {
-    let said = |it: &Doubt| if it.reason == analysis.headline { it.change.clone() } else { doubt(it) };
-    analysis.doubts.iter().map(said).filter(|text| !text.is_empty()).collect()
+    let headline = prose::headline(analysis);
+    let said = |it: &Doubt| if it.reason == headline { it.change.clone() } else { doubt(it) };
+    prose::doubts(analysis).iter().map(said).filter(|text| !text.is_empty()).collect()
 }
 
 /// As `98 refused, 13 connect-timeout`, the most common first.
@@ -100,7 +103,7 @@ pub fn totals(analysis: &Analysis) -> String {
 
 /// The bound on a pass, and then the notes.
 pub fn notes(analysis: &Analysis) -> Vec<String> {
-    analysis.bound.iter().map(|bound| format!("{bound}.")).chain(analysis.notes.iter().cloned()).collect()
+    analysis.bound.iter().map(|bound| format!("{bound}.")).chain(prose::notes(analysis)).collect()
 }
 
 pub fn gate_state(holds: Option<bool>) -> &'static str {

@@ -3,9 +3,11 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use serde_json::json;
+
 use crate::analysis::{self, Harms};
 use crate::history::Record;
-use crate::model::{Cause, Outcome, SECOND, Verdict};
+use crate::model::{Cause, Outcome, Verdict};
 use crate::report::summary::{Finding, Summary, Traffic};
 
 /// Made by the released 0.2.0: `check --ready /ready --pre-stop 2s --repeat 3 -- draingauge sample`.
@@ -27,18 +29,13 @@ pub fn summary(failed: &[u64], cause: Cause) -> Summary {
     run.doubts.clear();
     run.gates.clear();
     for (number, &failed) in failed.iter().enumerate() {
-        run.terminations.push(
-            analysis::Termination {
-                pod: format!("web-{number}"),
-                grace: 30 * SECOND,
-                killed: Some(false),
-                requests: analysis::Counts { scheduled: failed, failed, ..Default::default() },
-                hook_time: Some(0),
-                termination_time: Some(SECOND),
-                ..Default::default()
-            }
-            .into(),
-        );
+        let stop = json!({
+            "pod": format!("web-{number}"), "uid": "", "revision": "", "hook": "none", "graceMs": 30_000,
+            "killed": false, "crashed": false, "hookTimeMs": 0, "terminationTimeMs": 1_000,
+            "requests": {"scheduled": failed, "ok": 0, "failed": failed, "unsent": 0}, "streams": {},
+            "coverage": [], "causes": [], "routingLagByNodeMs": {}, "latencyByPhase": {}, "moments": {}, "containers": [],
+        });
+        run.terminations.push(serde_json::from_value(stop).unwrap());
     }
     run.judged.failed = failed.iter().sum();
     run.traffic = vec![Traffic { outcomes: [(Outcome::Refused, run.judged.failed)].into(), ..group("web") }];

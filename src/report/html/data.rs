@@ -13,8 +13,11 @@ const BINS_IN_A_DECADE: f64 = 12.0;
 
 pub fn of(analysis: &Analysis, timeline: &Timeline) -> Value {
     let span = &analysis.span;
-    let steps =
-        analysis.steps.iter().map(|step| json!([line(&step.label), step.started, step.ended.unwrap_or(span.end)]));
+    let steps = analysis
+        .steps
+        .iter()
+        .zip(&analysis.run.steps)
+        .map(|(step, facts)| json!([line(&facts.to_string()), step.started, step.ended.unwrap_or(span.end)]));
     let histograms = analysis.histograms.iter().filter_map(|((traffic, phase, outcome), latencies)| {
         let Percentiles { count, p50, p99, max, .. } = Percentiles::of(latencies)?;
         Some(json!({

@@ -1,6 +1,6 @@
 //! The parts of the page that need no script: the headline figures, and how the grace was spent.
 
-use crate::analysis::{Analysis, Termination};
+use crate::analysis::{Analysis, TerminationResult};
 use crate::model::{MILLISECOND, Micros, MomentKind, seconds};
 use crate::report::stops::is_rough;
 use crate::report::words::{count, length};
@@ -37,6 +37,8 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
             tile.aside += &format!(", {} unknown", count(with(None)));
         }
         tiles.push(tile);
+        let crashed = stops.iter().filter(|stop| stop.crashed == Some(true)).count() as u64;
+        tiles.extend((crashed > 0).then(|| harm("Pods crashed", crashed, stops.len() as u64)));
     } else if !analysis.pods.is_empty() {
         tiles.push(harm("Pods terminated", 0, analysis.pods.len() as u64));
     }
@@ -51,7 +53,7 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
 }
 
 /// A length that rests on those moments, marked if one of them is not a close observation.
-fn between(stop: &Termination, time: Micros, moments: &[MomentKind]) -> String {
+fn between(stop: &TerminationResult, time: Micros, moments: &[MomentKind]) -> String {
     match moments.iter().any(|kind| stop.moments.get(kind).is_none_or(is_rough)) {
         true if time >= 100 * MILLISECOND => format!("~{:.1} s", seconds(time)),
         true => format!("~{}", length(time)),
@@ -60,7 +62,7 @@ fn between(stop: &Termination, time: Micros, moments: &[MomentKind]) -> String {
 }
 
 pub struct GraceBar<'a> {
-    pub termination: &'a Termination,
+    pub termination: &'a TerminationResult,
     /// A class and a width, in percent.
     pub parts: Vec<(&'static str, f64)>,
     /// Where the grace ends, in percent.
@@ -71,10 +73,10 @@ pub struct GraceBar<'a> {
 }
 
 /// All on one scale.
-pub fn grace_bars<'a>(stops: &[&'a Termination]) -> Vec<GraceBar<'a>> {
+pub fn grace_bars<'a>(stops: &[&'a TerminationResult]) -> Vec<GraceBar<'a>> {
     let longest = stops.iter().map(|stop| stop.grace.max(stop.termination_time.unwrap_or(0))).max().unwrap_or(0);
     let percent = |time: Micros| 100.0 * time as f64 / longest.max(1) as f64;
-    let bar = |&stop: &&'a Termination| {
+    let bar = |&stop: &&'a TerminationResult| {
         let (hook, drain) = (stop.hook_time.unwrap_or(0), stop.drain_time.unwrap_or(0));
         let rest = stop.termination_time.map_or(0, |whole| whole - hook - drain);
         let parts = [("hook", hook), ("draining", drain), ("gone", rest), ("left", stop.grace_left.unwrap_or(0))];

@@ -10,9 +10,9 @@ use base64::Engine;
 use figures::{GraceBar, Tile};
 pub use timeline::Timeline;
 
-use super::document::{Block, Entry, Table, prose};
-use super::{escape, run, stops, words};
-use crate::analysis::{Analysis, Termination, TrafficSummary};
+use super::document::{Block, Entry, Table, prose as in_prose};
+use super::{escape, prose, run, stops, words};
+use crate::analysis::{Analysis, TerminationResult, TrafficSummary};
 use crate::history::TrafficFacts;
 use crate::model::Protocol;
 
@@ -77,17 +77,17 @@ impl Page<'_> {
     }
 
     fn notes(&self) -> Block {
-        Block::list("Notes", self.analysis.notes.iter().cloned().chain(run::warnings(self.analysis, true)))
+        Block::list("Notes", prose::notes(self.analysis).into_iter().chain(run::warnings(self.analysis, true)))
     }
 }
 
 /// The page has room for two more columns.
-fn with_causes(mut table: Table, stops: &[&Termination]) -> Block {
+fn with_causes(mut table: Table, stops: &[&TerminationResult]) -> Block {
     table.headings.extend(["causes", "tested for"]);
     table.footer += " Point at a time for its source.";
     for (row, stop) in table.rows.iter_mut().zip(stops) {
         let causes = Vec::from_iter(stop.causes.iter().map(ToString::to_string)).join(", ");
-        let coverage = Vec::from_iter(stop.coverage.iter().map(ToString::to_string)).join(", ");
+        let coverage = Vec::from_iter(stop.traffic.coverage.iter().map(ToString::to_string)).join(", ");
         row.extend([causes, if coverage.is_empty() { "nothing".into() } else { coverage }].map(Entry::plain));
     }
     Block::Table(table)

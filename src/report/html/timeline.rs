@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::marks::{Mark, Marks};
 use crate::analysis::{Analysis, Placement, PodId, StreamPlacement};
 use crate::history::{Peer, Request, Stream, TrafficId};
-use crate::model::{MILLISECOND, Micros, Outcome};
+use crate::model::{Cause, MILLISECOND, Micros, Outcome};
 use crate::report::escape::line;
 
 const BUCKETS: Micros = 4000;
@@ -29,8 +29,8 @@ type Lane = (Option<PodId>, TrafficId, bool);
 pub struct Timeline {
     width: Micros,
     buckets: Vec<Bucket>,
-    failures: Marks<(Lane, Outcome), (Request, Placement)>,
-    streams: Marks<(Lane, u8), (Stream, StreamPlacement)>,
+    failures: Marks<(Lane, Outcome), (Request, Placement, Option<Cause>)>,
+    streams: Marks<(Lane, u8), (Stream, StreamPlacement, Option<Cause>)>,
 }
 
 impl Timeline {
@@ -47,7 +47,7 @@ impl Timeline {
         }
     }
 
-    pub fn add_request(&mut self, request: &Request, place: &Placement) {
+    pub fn add_request(&mut self, request: &Request, &(place, cause): &(Placement, Option<Cause>)) {
         let latency = request.finished - request.scheduled;
         let position = ((request.scheduled.max(0) / self.width) as usize).min(self.buckets.len() - 1);
         let bucket = &mut self.buckets[position];
@@ -64,13 +64,13 @@ impl Timeline {
         let was_doomed = request.outcome.is_connect_failure() || request.outcome == Outcome::Unsent;
         let at = if was_doomed { request.sent.unwrap_or(request.scheduled) } else { request.finished };
         let lane = (place.pod, request.traffic, place.judged);
-        self.failures.add((lane, request.outcome), at, latency, (request.clone(), *place));
+        self.failures.add((lane, request.outcome), at, latency, (request.clone(), place, cause));
     }
 
-    pub fn add_stream(&mut self, stream: &Stream, place: &StreamPlacement) {
+    pub fn add_stream(&mut self, stream: &Stream, &(place, cause): &(StreamPlacement, Option<Cause>)) {
         let lane = (place.place.pod, stream.traffic, place.place.judged);
         let length = stream.ended - stream.opened;
-        self.streams.add((lane, stream.end as u8), stream.ended, length, (stream.clone(), *place));
+        self.streams.add((lane, stream.end as u8), stream.ended, length, (stream.clone(), place, cause));
     }
 
     /// Merges marks until there are half as many, or none can merge. False if none did.
@@ -92,14 +92,15 @@ impl Timeline {
     }
 }
 
-fn failure(mark: &Mark<(Request, Placement)>) -> Value {
-    let (request, place) = &mark.example;
+fn failure(mark: &Mark<(Request, Placement, Option<Cause>)>) -> Value {
+    let (request, place, cause) = &mark.example;
     let own = json!({
         "traffic": request.traffic,
         "what": request.outcome,
         "from": request.scheduled,
         "to": request.finished,
         "sent": request.sent,
+        "cause": cause,
         "code": request.status,
         "age": request.connection.filter(|it| it.reused).zip(request.sent).map(|(it, sent)| sent - it.opened),
         "maybeProcessed": request.maybe_processed.then_some(true),
@@ -108,13 +109,14 @@ fn failure(mark: &Mark<(Request, Placement)>) -> Value {
     with_common(own, mark, place, &request.peer, request.detail.as_deref())
 }
 
-fn stream(mark: &Mark<(Stream, StreamPlacement)>) -> Value {
-    let (stream, StreamPlacement { place, reconnect }) = &mark.example;
+fn stream(mark: &Mark<(Stream, StreamPlacement, Option<Cause>)>) -> Value {
+    let (stream, StreamPlacement { place, reconnect }, cause) = &mark.example;
     let own = json!({
         "traffic": stream.traffic,
         "what": stream.end.to_string(),
         "from": stream.opened,
         "to": stream.ended,
+        "cause": cause,
         "code": stream.code,
         "cut": stream.end.is_cut().then_some(true),
         "messages": stream.messages,
@@ -132,7 +134,6 @@ fn with_common<T>(own: Value, mark: &Mark<T>, place: &Placement, peer: &Peer, de
         "pod": place.pod,
         "by": place.attribution,
         "phases": [place.phase, place.phase_ended],
-        "cause": place.cause,
         "warmup": (!place.judged).then_some(true),
         "untrusted": (!place.trusted).then_some(true),
         "address": peer.backend.or(peer.dialed),

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::{Container, FORMAT, Finding, Generator, Moment, Percentiles, Step, Summary, Target, Termination, Traffic};
+use super::{Container, FORMAT, Generator, Moment, Percentiles, Step, Summary, Target, Termination, Traffic};
 use crate::analysis::{self, Analysis};
 use crate::history::{StageFacts, TrafficFacts};
 use crate::lint;
 use crate::model::{self, Outcome, Phase, milliseconds};
+use crate::report::prose;
 
 impl From<&Analysis> for Summary {
     fn from(analysis: &Analysis) -> Self {
@@ -15,7 +16,7 @@ impl From<&Analysis> for Summary {
         Self {
             format: FORMAT,
             verdict: analysis.verdict,
-            headline: analysis.headline.clone(),
+            headline: prose::headline(analysis),
             name: run.name.clone(),
             version: run.version.clone(),
             started: run.started,
@@ -26,16 +27,16 @@ impl From<&Analysis> for Summary {
             warmup: analysis.warmup,
             judged: analysis.judged,
             streams: analysis.streams,
-            findings: analysis.findings.iter().map(|finding| Finding::of(finding.clone(), analysis)).collect(),
-            gates: analysis.gates.clone(),
-            doubts: analysis.doubts.clone(),
-            untested: analysis.untested.clone(),
+            findings: prose::findings(analysis),
+            gates: prose::gates(analysis),
+            doubts: prose::doubts(analysis),
+            untested: prose::untested(analysis),
             bound: analysis.bound,
-            notes: analysis.notes.clone(),
+            notes: prose::notes(analysis),
             warnings: analysis.warnings.iter().map(lint::beside_findings).collect(),
             steps: (0..run.steps.len()).map(|step| Step::of(step, analysis)).collect(),
             traffic: traffic.map(|((facts, sum), id)| Traffic::of(id, facts.clone(), sum.clone(), analysis)).collect(),
-            terminations: analysis.terminations.iter().cloned().map(Into::into).collect(),
+            terminations: analysis.terminations.iter().map(Into::into).collect(),
             generator: Generator {
                 agents: analysis.generator.agents,
                 lateness: analysis.generator.lateness.map(Into::into),
@@ -71,14 +72,6 @@ impl From<StageFacts> for Target {
     }
 }
 
-impl Finding {
-    fn of(finding: analysis::Finding, analysis: &Analysis) -> Self {
-        let analysis::Finding { cause, evidence, fix, yaml, harms, pods, candidates } = finding;
-        let pods = pods.iter().map(|&pod| analysis.pods[pod].name.clone()).collect();
-        Self { cause, evidence, fix, yaml, harms, pods, candidates }
-    }
-}
-
 impl Step {
     fn of(step: usize, analysis: &Analysis) -> Self {
         let span = analysis.steps.iter().find(|span| span.step == step);
@@ -108,6 +101,7 @@ impl Traffic {
             connection: facts.connection,
             rate: facts.rate,
             concurrency: facts.streams,
+            expected: analysis.expected(id),
             across_signal: facts.across_signal,
             requests: sum.requests,
             outcomes: sum.outcomes,
@@ -130,8 +124,9 @@ fn convert<K: Ord, A, B>(map: BTreeMap<K, A>, by: impl Fn(A) -> B) -> BTreeMap<K
     map.into_iter().map(|(key, value)| (key, by(value))).collect()
 }
 
-impl From<analysis::Termination> for Termination {
-    fn from(stop: analysis::Termination) -> Self {
+impl From<&analysis::TerminationResult> for Termination {
+    fn from(result: &analysis::TerminationResult) -> Self {
+        let (stop, traffic) = (analysis::Termination::clone(result), result.traffic.clone());
         Self {
             pod: stop.pod,
             uid: stop.uid,
@@ -142,19 +137,19 @@ impl From<analysis::Termination> for Termination {
             hook: stop.hook.to_string(),
             grace_ms: milliseconds(stop.grace),
             killed: stop.killed,
-            crashed: None,
-            coverage: stop.coverage,
-            causes: stop.causes,
-            requests: stop.requests,
-            streams: stop.streams,
+            crashed: stop.crashed,
+            coverage: traffic.coverage,
+            causes: result.causes.clone(),
+            requests: traffic.requests,
+            streams: traffic.streams,
             routing_lag_ms: stop.routing_lag.map(milliseconds),
             routing_lag_by_node_ms: convert(stop.routing_lag_by_node, milliseconds),
             hook_time_ms: stop.hook_time.map(milliseconds),
             drain_time_ms: stop.drain_time.map(milliseconds),
             termination_time_ms: stop.termination_time.map(milliseconds),
             grace_left_ms: stop.grace_left.map(milliseconds),
-            longest_request_ms: stop.longest_request.map(milliseconds),
-            latency_by_phase: convert(stop.latency, Into::into),
+            longest_request_ms: traffic.longest_request.map(milliseconds),
+            latency_by_phase: convert(traffic.latency, Into::into),
             moments: convert(stop.moments, Into::into),
             containers: stop.containers.into_iter().map(Into::into).collect(),
         }
@@ -173,7 +168,8 @@ impl From<analysis::ContainerStop> for Container {
             exited: stop.exited.map(Into::into),
             exit_code: stop.exit_code,
             exit_reason: stop.exit_reason,
-            killed: stop.killed,
+            killed: stop.fate.is_kill(),
+            crashed: stop.fate.is_crash(),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::{CleanBound, Counts, Doubt, GateResult, Harms, StreamCounts, Untested};
+use crate::analysis::{CleanBound, Counts, Harms, StreamCounts};
 use crate::history::{Disruption, RouteKind, Warning};
 use crate::model::{Attribution, Cause, Coverage, MomentKind, Outcome, Phase, Protocol, Reuse, Source, Verdict};
 
@@ -65,6 +65,28 @@ pub struct Finding {
     pub candidates: Vec<Cause>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GateResult {
+    pub gate: String,
+    /// Missing if it is undecidable.
+    pub holds: Option<bool>,
+    pub observed: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub reason: String,
+    /// Empty if the reason says what to change.
+    pub change: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Untested {
+    /// Missing for what is no kind of coverage: the shutdown of a release that the run shipped.
+    pub coverage: Option<Coverage>,
+    pub text: String,
+}
+
 /// One for each step of the scenario. One that never started has no times.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -89,6 +111,7 @@ pub struct Traffic {
     pub rate: Option<f64>,
     /// The scenario's `streams`.
     pub concurrency: Option<u32>,
+    pub expected: Option<Vec<u16>>,
     #[serde(default)]
     pub across_signal: bool,
     pub requests: Counts,
@@ -149,6 +172,7 @@ pub struct Container {
     pub exit_code: Option<i32>,
     pub exit_reason: Option<String>,
     pub killed: Option<bool>,
+    pub crashed: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use super::{Names, Table, step_number};
 use crate::analysis::{Analysis, Placement};
 use crate::history::Request;
+use crate::model::Cause;
 
 #[rustfmt::skip]
 const HEADINGS: [&str; 27] = [
@@ -27,13 +28,13 @@ impl<W: Write> Requests<W> {
         Self { table: Table::new(out, &HEADINGS), names: Names::of(analysis) }
     }
 
-    pub fn add(&mut self, request: &Request, place: &Placement) {
+    pub fn add(&mut self, request: &Request, &(place, cause): &(Placement, Option<Cause>)) {
         let Self { table, names } = self;
         table.safe(names.traffic(request.traffic)).word(Some(request.outcome)).number(request.status);
         table.time(Some(request.finished - request.scheduled));
         table.safe(names.pod(place.pod)).safe(names.uid(place.pod)).word(Some(place.attribution));
         table.word(Some(place.phase)).word(Some(place.phase_ended));
-        table.time(place.since_deleted).time(place.since_signal).word(place.cause).number(step_number(place.step));
+        table.time(place.since_deleted).time(place.since_signal).word(cause).number(step_number(place.step));
         table.flag(Some(place.judged)).flag(Some(place.trusted));
         table.flag(Some(request.maybe_processed)).flag(Some(request.resent));
         table.time(Some(request.scheduled)).time(request.sent).time(request.first_byte);

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use super::{Names, Table, step_number};
 use crate::analysis::{Analysis, StreamPlacement};
 use crate::history::Stream;
+use crate::model::Cause;
 
 #[rustfmt::skip]
 const HEADINGS: [&str; 30] = [
@@ -27,13 +28,17 @@ impl<W: Write> Streams<W> {
         Self { table: Table::new(out, &HEADINGS), names: Names::of(analysis) }
     }
 
-    pub fn add(&mut self, stream: &Stream, &StreamPlacement { place, reconnect }: &StreamPlacement) {
+    pub fn add(
+        &mut self,
+        stream: &Stream,
+        &(StreamPlacement { place, reconnect }, cause): &(StreamPlacement, Option<Cause>),
+    ) {
         let Self { table, names } = self;
         table.safe(names.traffic(stream.traffic)).number(Some(stream.slot));
         table.word(Some(stream.end)).flag(Some(stream.end.is_cut())).number(stream.code);
         table.safe(names.pod(place.pod)).safe(names.uid(place.pod)).word(Some(place.attribution));
         table.word(Some(place.phase)).word(Some(place.phase_ended));
-        table.time(place.since_deleted).time(place.since_signal).word(place.cause).number(step_number(place.step));
+        table.time(place.since_deleted).time(place.since_signal).word(cause).number(step_number(place.step));
         table.flag(Some(place.judged)).flag(Some(place.trusted));
         table.time(Some(stream.opened)).time(Some(stream.last_heard)).time(Some(stream.ended));
         table.number(Some(stream.messages)).number(Some(stream.ids_lost)).number(Some(stream.ids_repeated));

@@ -31,7 +31,7 @@ const MOMENTS: [(MomentKind, &str); 8] = [
 pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
     let columns = |name| ["ms", "earliest_ms", "latest_ms", "source"].map(|part| format!("{name}_{part}"));
     let moments = MOMENTS.iter().flat_map(|(_, name)| columns(name));
-    let headings: Vec<_> = HEADINGS.map(String::from).into_iter().chain(moments).collect();
+    let headings: Vec<_> = HEADINGS.map(String::from).into_iter().chain(moments).chain(["crashed".into()]).collect();
     let mut table = Table::new(out, &headings);
     for stop in &analysis.terminations {
         table.text(Some(&stop.pod)).text(Some(&stop.uid)).text(stop.node.as_deref()).text(Some(&stop.revision));
@@ -39,18 +39,18 @@ pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
         table.text(Some(&stop.hook.to_string())).time(Some(stop.grace)).flag(stop.killed);
         let exit_code = stop.serving().and_then(|served| served.exit_code);
         table.safe(&exit_code.map(|code| code.to_string()).unwrap_or_default());
-        table.number(Some(stop.requests.scheduled)).number(Some(stop.requests.failed));
-        table.number(Some(stop.streams.opened)).number(Some(stop.streams.cut));
-        table.safe(&spaced(&stop.causes)).safe(&spaced(&stop.coverage));
+        table.number(Some(stop.traffic.requests.scheduled)).number(Some(stop.traffic.requests.failed));
+        table.number(Some(stop.traffic.streams.opened)).number(Some(stop.traffic.streams.cut));
+        table.safe(&spaced(&stop.causes)).safe(&spaced(&stop.traffic.coverage));
         table.time(stop.routing_lag).time(stop.hook_time).time(stop.drain_time).time(stop.termination_time);
-        table.time(stop.grace_left).time(stop.longest_request);
+        table.time(stop.grace_left).time(stop.traffic.longest_request);
         for (kind, _) in MOMENTS {
             let moment = stop.moments.get(&kind);
             table.time(moment.map(|moment| moment.at));
             table.time(moment.map(|moment| moment.earliest)).time(moment.map(|moment| moment.latest));
             table.word(moment.map(|moment| moment.source));
         }
-        table.end_row();
+        table.flag(stop.crashed).end_row();
     }
     table.finish()
 }

@@ -10,7 +10,8 @@ use rollout::{Rollout, SLOWEST};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::analysis::{Doubt, Latencies, analyse};
+use crate::analysis::{Doubt, Latencies, Remark, analyse};
+use crate::history::Note;
 use crate::model::{MILLISECOND, Verdict};
 
 const HOSTILE: &str = "=1+1 </script><img src=x> \"]]> ![a](http://h) | `\x1b[2J\u{202e}\0\n# é";
@@ -124,7 +125,7 @@ fn junit_is_green_only_for_a_pass() {
     ] {
         let analysis = analyse(&history);
         let xml = junit::render(&analysis);
-        assert_eq!(analysis.verdict, verdict, "{}", analysis.headline);
+        assert_eq!(analysis.verdict, verdict, "{:?}", analysis.doubts);
         assert!(xml.contains(totals), "{xml}");
         assert_eq!(xml.contains("<failure") || xml.contains("<error"), verdict != Verdict::Pass, "{xml}");
     }
@@ -135,15 +136,15 @@ fn the_terminal_summary_of_50_terminations_and_much_else_fits_a_screen_and_keeps
     let mut history = Rollout { rate: 20, text: "a-workload-with-a-name-that-is-very-long", ..Rollout::lossy(50) };
     history.gates.splice(0..0, (1..30).map(|limit| format!("p99 < {limit}s").parse().unwrap()));
     let mut analysis = analyse(&history);
-    analysis.notes = vec!["A note of some length. ".repeat(6); 20];
-    analysis.doubts = vec![Doubt { reason: "A reason. ".repeat(10), change: "A change.".into() }; 20];
+    analysis.remarks = vec![Remark::Noted(Note::Sentence("A note of some length. ".repeat(6))); 20];
+    analysis.doubts = vec![Doubt::Gap { reason: "a reason, ".repeat(10) }; 20];
     for width in [80, 100] {
         let text = plain_terminal(&analysis, width);
         assert!(text.lines().count() <= 48, "{text}");
         assert!(text.lines().all(|line| console::measure_text_width(line) <= width), "{text}");
         assert!(text.starts_with("FAIL") && text.contains("broken  failed == 0"), "{text}");
         assert!(text.contains("more, of which") && text.contains("-00000 "), "{text}");
-        assert!(analysis.findings[0].yaml.as_ref().unwrap().lines().all(|line| text.contains(line)), "{text}");
+        assert!(prose::findings(&analysis)[0].yaml.as_ref().unwrap().lines().all(|line| text.contains(line)), "{text}");
     }
 }
 

@@ -1,8 +1,8 @@
 //! Which broken gates are news.
 
 use super::side::Side;
-use crate::analysis::GateResult;
 use crate::model::{Gate, StepName};
+use crate::report::summary::GateResult;
 use crate::tuning::runs::Run;
 
 /// A broken gate is a known fault only if the baseline broke the very same one. Whether it would have broken a

@@ -17,10 +17,10 @@ use self::side::Side;
 use super::losses;
 use super::runs::Run;
 pub use super::runs::read_all;
-use crate::analysis::GateResult;
 use crate::error::{Error, Result};
 use crate::model::{Cause, Verdict};
 use crate::report::summary::Finding;
+use crate::report::summary::GateResult;
 
 /// The least effect on a measure is the larger of a share of the baseline and a floor.
 #[derive(Debug, Clone, Copy)]

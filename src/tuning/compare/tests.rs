@@ -1,7 +1,7 @@
 use super::Judgement::{Better, CannotTell, NoWorse, NotJudged, Worse};
 use super::*;
-use crate::analysis::{Doubt, GateResult};
 use crate::model::Phase;
+use crate::report::summary::{Doubt, GateResult};
 use crate::report::summary::{Percentiles, Step, Summary, Target, Traffic};
 use crate::tuning::testing::{group, old_baseline, summary};
 

@@ -1,0 +1,113 @@
+//! What to change for a finding, with the patch where a setting is the fix.
+
+use super::margin::{CLUSTER_LAG, grace_for, longer_grace, sleep_for, whole};
+use super::patch::{Container, Patch};
+use crate::analysis::{Evidence, Finding, Need};
+use crate::history::StageFacts;
+use crate::model::{Cause, Hook, Micros, SECOND, WorkloadKind};
+
+const SURGE: &str = "\
+spec:
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+";
+
+/// A grace period is given only where the present one is too short.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fix {
+    /// No setting follows from this run: the cause's own fix applies.
+    General,
+    DoNotForce,
+    Sleep {
+        sleep: Micros,
+        grace: Option<Micros>,
+    },
+    /// The hook does more than sleep, and a patch would replace that.
+    WaitInHook {
+        sleep: Micros,
+    },
+    Grace {
+        grace: Micros,
+    },
+    ServerTimeout {
+        grace: Option<Micros>,
+    },
+    EndStreams,
+    Surge,
+}
+
+pub fn fix(finding: &Finding, stage: &StageFacts) -> Fix {
+    let is_deployment =
+        matches!(stage, StageFacts::Kubernetes { workload, .. } if workload.kind == WorkloadKind::Deployment);
+    if is_deployment && matches!(finding.evidence, Some(Evidence::CapacityGap { in_rollout: true, .. })) {
+        return Fix::Surge;
+    }
+    finding.need.as_ref().and_then(|need| setting(finding.cause, need, has_sleep_action(stage))).unwrap_or(Fix::General)
+}
+
+fn setting(cause: Cause, need: &Need, has_sleep_action: bool) -> Option<Fix> {
+    let present = need.container.hook.plain_sleep().map(whole);
+    let hook = present.or(need.hook_time.map(whole));
+    let enough = |lag: Micros| sleep_for(lag.max(CLUSTER_LAG));
+    let sleep = |sleep| Fix::Sleep { sleep, grace: longer_grace(need.grace, sleep, need.work) };
+    // The present sleep has lost traffic, whatever this run measured.
+    let longer = |lag| {
+        present.map_or(Fix::WaitInHook { sleep: enough(lag) }, |present| sleep(enough(lag).max(present + SECOND)))
+    };
+    match cause {
+        Cause::RoutingLag | Cause::GraceTooShort if need.deletion_grace == 0 => Some(Fix::DoNotForce),
+        Cause::RoutingLag | Cause::StaleDns => Some(longer(need.lag)),
+        Cause::RejectsWhileRouted => present.filter(|_| need.only_fresh_connections).map(|_| longer(need.lag)),
+        Cause::AcceptQueueDropped => present.map(|_| longer(need.lag + need.waited.max(need.work))),
+        Cause::HookFailed => present.filter(|_| has_sleep_action).map(|present| sleep(present.max(enough(need.lag)))),
+        Cause::HookOverrun => present.filter(|present| *present > enough(need.lag)).map(|_| sleep(enough(need.lag))),
+        Cause::GraceTooShort => {
+            Some(Fix::Grace { grace: grace_for(hook?, need.work).max(whole(need.deletion_grace) + SECOND) })
+        }
+        Cause::DrainDeadlineShort if need.only_endless_streams => Some(Fix::EndStreams),
+        Cause::DrainDeadlineShort => Some(Fix::ServerTimeout { grace: longer_grace(need.grace, hook?, need.work) }),
+        Cause::KeepaliveRace
+        | Cause::HardStop
+        | Cause::SignalIgnored
+        | Cause::StreamHoldsPod
+        | Cause::NoCloseFrame
+        | Cause::NoGoaway
+        | Cause::SidecarExitsFirst
+        | Cause::ReadyTooEarly
+        | Cause::UnreadyPublished
+        | Cause::CapacityGap
+        | Cause::NodeWithoutEndpoint
+        | Cause::EvictionBlocked
+        | Cause::Crashed
+        | Cause::Undetermined => None,
+    }
+}
+
+fn has_sleep_action(stage: &StageFacts) -> bool {
+    !matches!(stage, StageFacts::Kubernetes { has_sleep_action: false, .. })
+}
+
+impl Fix {
+    /// A strategic merge patch of the workload, or scenario keys on the local stage.
+    pub fn yaml(self, finding: &Finding, stage: &StageFacts) -> Option<String> {
+        let patch = match self {
+            Self::Surge => return Some(SURGE.into()),
+            Self::Sleep { sleep, grace } => Patch { hook: Some(Hook::Sleep(sleep)), grace },
+            Self::Grace { grace } => Patch { hook: None, grace: Some(grace) },
+            Self::ServerTimeout { grace } => Patch { hook: None, grace: Some(grace?) },
+            Self::General | Self::DoNotForce | Self::WaitInHook { .. } | Self::EndStreams => return None,
+        };
+        if matches!(stage, StageFacts::Local { .. }) {
+            return Some(patch.local());
+        }
+        let stop = finding.need.as_ref()?.container.clone();
+        let container = Container {
+            name: stop.name,
+            native_sidecar: stop.native_sidecar,
+            hook: stop.hook,
+            has_tcp_socket: stop.has_tcp_socket,
+        };
+        Some(patch.cluster(&container, has_sleep_action(stage)))
+    }
+}

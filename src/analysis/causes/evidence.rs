@@ -1,0 +1,214 @@
+//! A finding's evidence: what happened at the pod that did most harm.
+
+use super::ambiguity::Ambiguity;
+use super::losses::Losses;
+use super::stop::Stop;
+use super::{kill, routing, shutdown};
+use crate::analysis::inference::Timeline;
+use crate::analysis::terminations::Crash;
+use crate::model::{Cause, Hook, Micros, StepKind};
+
+/// Times count from the pod's deletion, or from its stop signal where a variant says so.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Evidence {
+    RoutingLag {
+        closed: Micros,
+        last_routed: Micros,
+    },
+    StaleDns {
+        unready: Micros,
+        closed: Micros,
+        last_dialed: Micros,
+    },
+    RejectsWhileRouted {
+        status: u16,
+        from: Micros,
+        last_routed: Micros,
+    },
+    /// From the signal, as are those below.
+    KeepaliveRace {
+        closed: Micros,
+    },
+    AcceptQueueDropped {
+        closed: Micros,
+        longest_wait: Micros,
+    },
+    HardStop {
+        dropped: Micros,
+        oldest: Micros,
+        exited: Option<Micros>,
+    },
+    DrainDeadlineShort {
+        cut: Micros,
+        grace: Micros,
+        grace_left: Micros,
+    },
+    GraceTooShort {
+        killed: Micros,
+        grace: Micros,
+        hook_time: Option<Micros>,
+    },
+    SignalIgnored {
+        killed: Micros,
+    },
+    HookOverrun {
+        hook: Hook,
+        grace: Micros,
+        time_to_drain: Micros,
+    },
+    StreamHoldsPod {
+        killed: Micros,
+    },
+    NoCloseFrame {
+        dropped: Micros,
+    },
+    NoGoaway {
+        last_stream: Micros,
+        killed: Option<Micros>,
+    },
+    /// From the deletion again.
+    HookFailed {
+        hook: Hook,
+        failed: Micros,
+    },
+    /// No event told of the hook's failure.
+    ExitedBeforeHookEnded {
+        hook: Hook,
+        exited: Micros,
+    },
+    SidecarExitsFirst {
+        first: String,
+        exited: Micros,
+        other: String,
+        other_exited: Micros,
+    },
+    Crashed {
+        container: String,
+        crash: Crash,
+        code: i32,
+        exited: Micros,
+    },
+    /// From when it turned ready.
+    ReadyTooEarly {
+        status: Option<u16>,
+        failed_until: Micros,
+    },
+    UnreadyPublished,
+    NodeWithoutEndpoint,
+    CapacityGap {
+        length: Micros,
+        lasted_to_the_end: bool,
+        in_rollout: bool,
+    },
+    EvictionBlocked {
+        step: usize,
+        refused: u64,
+        lasted: Micros,
+        pod: String,
+        reason: String,
+    },
+    Undetermined(Ambiguity),
+}
+
+/// Missing if a moment that it needs is not known.
+pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Evidence> {
+    let facts = &timeline.facts;
+    let worst = losses.worst();
+    let (stop, entry) = (worst.and_then(|(pod, _)| Stop::of(timeline, pod)), worst.map(|(_, entry)| entry));
+    let since_deleted = |at: Micros| Some(at - stop?.deleted);
+    let since_signal = |at: Micros| Some(at - stop?.signal.at);
+    let closed = || stop?.closed.or(stop?.exited);
+    let killed = || since_signal(stop?.kill()?);
+    let grace = || Some(stop?.termination.grace);
+    let (first_end, last_sent) = (|| Some(entry?.ended?.0), || Some(entry?.sent?.1));
+    let dropped = || since_signal(first_end()?.min(stop?.exited.map_or(Micros::MAX, |exit| exit.latest)));
+    let oldest = || Some(first_end()? - entry?.sent?.0);
+    Some(match cause {
+        Cause::RoutingLag => Evidence::RoutingLag {
+            closed: since_deleted(closed()?.at)?,
+            last_routed: since_deleted(last_sent()?.max(first_end()?.min(closed()?.latest)))?,
+        },
+        Cause::StaleDns => Evidence::StaleDns {
+            unready: since_deleted(stop?.pod.unready?)?,
+            closed: since_deleted(closed()?.at)?,
+            last_dialed: since_deleted(last_sent()?)?,
+        },
+        Cause::RejectsWhileRouted => Evidence::RejectsWhileRouted {
+            status: entry?.status?,
+            from: since_deleted(first_end()?)?,
+            last_routed: since_deleted(last_sent()?)?,
+        },
+        Cause::KeepaliveRace => Evidence::KeepaliveRace { closed: dropped()? },
+        Cause::AcceptQueueDropped => Evidence::AcceptQueueDropped { closed: dropped()?, longest_wait: oldest()? },
+        Cause::HardStop => Evidence::HardStop {
+            dropped: dropped()?,
+            oldest: oldest()?,
+            exited: stop?.exited.and_then(|exit| since_signal(exit.at)),
+        },
+        Cause::DrainDeadlineShort => Evidence::DrainDeadlineShort {
+            cut: dropped()?,
+            grace: grace()?,
+            grace_left: grace()? - since_deleted(first_end()?)?,
+        },
+        Cause::GraceTooShort => Evidence::GraceTooShort {
+            killed: killed()?,
+            grace: grace()?,
+            hook_time: stop.filter(|stop| stop.serving.hook != Hook::None).map(|stop| stop.signal.at - stop.deleted),
+        },
+        Cause::SignalIgnored => Evidence::SignalIgnored { killed: killed()? },
+        Cause::HookOverrun => {
+            let victim = kill::victim(&stop?);
+            let time_to_drain = victim.exited?.at - victim.signal?.at;
+            Evidence::HookOverrun { hook: victim.hook.clone(), grace: grace()?, time_to_drain }
+        }
+        Cause::HookFailed => match (stop?.serving.hook.clone(), &stop?.serving.hook_failure) {
+            (hook, Some((at, _))) => Evidence::HookFailed { hook, failed: since_deleted(*at)? },
+            (hook, None) => Evidence::ExitedBeforeHookEnded { hook, exited: since_deleted(stop?.exited?.at)? },
+        },
+        Cause::StreamHoldsPod => Evidence::StreamHoldsPod { killed: killed()? },
+        Cause::NoCloseFrame => Evidence::NoCloseFrame { dropped: dropped()? },
+        Cause::NoGoaway => Evidence::NoGoaway {
+            last_stream: since_signal(stop?.evidence.last_http2_sent?.min(stop?.kill().unwrap_or(Micros::MAX)))?,
+            killed: killed(),
+        },
+        Cause::SidecarExitsFirst => {
+            let (first, other) = shutdown::parted(&stop?, first_end()?, true)?;
+            Evidence::SidecarExitsFirst {
+                first: first.name.clone(),
+                exited: since_deleted(first.exited?.at.min(first_end()?.max(first.exited?.earliest)))?,
+                other: other.name.clone(),
+                other_exited: since_deleted(other.exited?.at)?,
+            }
+        }
+        Cause::Crashed => {
+            let (container, crash) = stop?.crash()?;
+            let (code, exited) = (container.exit_code?, since_deleted(container.exited?.at)?);
+            Evidence::Crashed { container: container.name.clone(), crash, code, exited }
+        }
+        Cause::ReadyTooEarly => {
+            Evidence::ReadyTooEarly { status: entry?.status, failed_until: last_sent()? - facts.pods[worst?.0].ready? }
+        }
+        Cause::UnreadyPublished => Evidence::UnreadyPublished,
+        Cause::NodeWithoutEndpoint => Evidence::NodeWithoutEndpoint,
+        Cause::CapacityGap => {
+            let first_sent = losses.all.sent?.0;
+            let (from, to) = routing::gap_in(timeline, first_sent, losses.all.ended?.1)?;
+            let end = facts.span.traffic_stopped.unwrap_or(timeline.end);
+            let step = facts.step_at(first_sent).and_then(|step| facts.run.steps.get(step));
+            let in_rollout = step.is_some_and(|step| step.kind() == StepKind::Rollout);
+            Evidence::CapacityGap { length: to.min(end) - from, lasted_to_the_end: to > end, in_rollout }
+        }
+        Cause::EvictionBlocked => {
+            let refusal = losses.refusal.as_ref()?;
+            let step = facts.steps.iter().find(|step| step.step == refusal.step)?;
+            Evidence::EvictionBlocked {
+                step: step.step,
+                refused: step.evictions_refused,
+                lasted: step.ended? - step.started,
+                pod: refusal.name.clone(),
+                reason: refusal.reason.clone(),
+            }
+        }
+        Cause::Undetermined => Evidence::Undetermined(losses.chief_ambiguity()?.0),
+    })
+}

@@ -1,0 +1,39 @@
+//! The order in which the rules are tried.
+
+use super::ambiguity::Ambiguity;
+use super::case::{Case, Diagnosis};
+use super::{crash, kill, routing, shutdown};
+use crate::analysis::inference::{Loss, Placement, Timeline};
+
+type Rule = fn(&Case) -> Option<Diagnosis>;
+
+/// The first that fits decides. What would do harm however the pod stopped comes before the pod's own conduct.
+const RULES: &[Rule] = &[
+    routing::capacity_gap,
+    routing::node_without_endpoint,
+    routing::stale_dns,
+    routing::unready_published,
+    routing::start_or_stop,
+    routing::ready_too_early,
+    crash::died_in_a_crash,
+    shutdown::sidecar_exits_first,
+    shutdown::hook_failed,
+    kill::died_with_the_pod,
+    shutdown::accept_queue_dropped,
+    routing::routing_lag,
+    routing::rejects_while_routed,
+    shutdown::no_goaway,
+    shutdown::keepalive_race,
+    shutdown::no_close_frame,
+    shutdown::hard_stop,
+    shutdown::drain_deadline_short,
+];
+
+pub fn of_loss(timeline: &Timeline, loss: &Loss, place: &Placement) -> Diagnosis {
+    let case = Case::new(timeline, loss, place);
+    RULES.iter().find_map(|rule| rule(&case)).unwrap_or(Diagnosis::Undetermined(match (case.pod, case.stop) {
+        (_, Some(_)) => Ambiguity::WhileStopping,
+        (Some(_), None) if case.is_proven() => Ambiguity::SteadyPod,
+        _ => Ambiguity::NoPod,
+    }))
+}

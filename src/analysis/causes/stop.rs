@@ -1,0 +1,122 @@
+//! The questions that rules ask of a termination.
+
+use crate::analysis::events::{PodFacts, PodId};
+use crate::analysis::inference::{Death, PodEvidence, Timeline};
+use crate::analysis::terminations::{ContainerStop, Crash, Fate, LONG, Termination};
+use crate::history::TrafficId;
+use crate::model::{Hook, MILLISECOND, Micros, Moment, MomentKind, SECOND};
+
+/// How far apart two times can be measured that are really the same.
+pub const SLACK: Micros = 50 * MILLISECOND;
+/// What follows the signal, SIGKILL or an exit within this time is its direct effect.
+pub const AT_ONCE: Micros = 500 * MILLISECOND;
+/// Losses this close together came of one act.
+const TOGETHER: Micros = 150 * MILLISECOND;
+
+#[derive(Clone, Copy)]
+pub struct Stop<'a> {
+    timeline: &'a Timeline,
+    pub termination: &'a Termination,
+    pub pod: &'a PodFacts,
+    pub evidence: &'a PodEvidence,
+    /// The container behind the Service's port, whose moments these are.
+    pub serving: &'a ContainerStop,
+    pub deleted: Micros,
+    pub stopping: Moment,
+    pub signal: Moment,
+    pub closed: Option<Moment>,
+    pub exited: Option<Moment>,
+}
+
+impl<'a> Stop<'a> {
+    /// A termination with no signal, since it died first or the history ends, is taken to have that after the end.
+    pub fn of(timeline: &'a Timeline, id: PodId) -> Option<Self> {
+        let termination = timeline.stops[id].as_ref()?;
+        let serving = termination.serving()?;
+        let (stopping, end) = (serving.stopping?, timeline.end + SECOND);
+        Some(Self {
+            timeline,
+            termination,
+            pod: &timeline.facts.pods[id],
+            evidence: &timeline.evidence.pods[id],
+            serving,
+            deleted: termination.deleted,
+            stopping,
+            signal: serving.signal.unwrap_or(Moment { at: end, earliest: end, latest: end, ..stopping }),
+            closed: termination.moments.get(&MomentKind::ListenerClosed).copied(),
+            exited: serving.exited,
+        })
+    }
+
+    /// When SIGKILL ended the serving container.
+    pub fn kill(&self) -> Option<Micros> {
+        self.exited.filter(|_| self.serving.fate == Fate::Killed).map(|exit| exit.at)
+    }
+
+    /// The container that crashed, the serving one before any other.
+    pub fn crash(&self) -> Option<(&'a ContainerStop, Crash)> {
+        let crash = |container: &'a ContainerStop| match container.fate {
+            Fate::Crashed(crash) => Some((container, crash)),
+            _ => None,
+        };
+        self.termination.containers.iter().filter_map(crash).max_by_key(|(container, _)| container.serves)
+    }
+
+    /// A correct drain can raise `FailedPreStopHook` too, by exiting under a hook that waits for just that.
+    pub fn hook_failed_early(&self) -> bool {
+        let hook = &self.serving.hook;
+        if matches!(hook, Hook::None | Hook::Sleep(_)) || self.termination.grace == 0 {
+            return false;
+        }
+        let slept = self.stopping.earliest + hook.leading_sleep().unwrap_or(0).min(self.termination.grace);
+        let Some((failed, _)) = self.serving.hook_failure else {
+            return self.exited.is_some_and(|exit| exit.latest < slept);
+        };
+        let came_first = self.closed.is_some_and(|closed| failed <= closed.latest)
+            && self.exited.is_none_or(|exit| failed < exit.at)
+            && failed < self.stopping.at + self.termination.grace - SLACK;
+        failed < slept - SLACK || (hook.plain_sleep().is_none() && came_first)
+    }
+
+    /// Whether an exchange was work that the pod had taken on, and not one that crossed a close on the wire. A server
+    /// that is busy shutting down makes quick requests wait, so for quick traffic their age alone does not tell.
+    pub fn was_in_flight(&self, traffic: TrafficId, sent: Micros, ended: Micros, responded: bool) -> bool {
+        let (is_slow, age) = (self.is_slow(traffic), ended - sent);
+        responded || (age >= LONG && (is_slow || sent < self.signal.at - LONG || age >= SECOND))
+    }
+
+    /// Whether a traffic's requests usually take long enough to be work in flight, or none ever succeeded.
+    pub fn is_slow(&self, traffic: TrafficId) -> bool {
+        let usual = self.timeline.evidence.traffic[usize::from(traffic)].usual;
+        usual == 0 || usual >= LONG / 2
+    }
+
+    pub fn deaths(&self, from: Micros, to: Micros) -> impl Iterator<Item = &'a Death> + use<'a> {
+        let stop = *self;
+        let deaths = self.evidence.deaths.between(from, to).iter();
+        let done = move |at: Micros| stop.exited.map_or(at, |exit| at.min(exit.latest));
+        deaths
+            .filter(move |(at, it)| stop.was_in_flight(it.traffic, it.sent, done(*at), it.responded))
+            .map(|(_, it)| it)
+    }
+
+    /// Whether requests in flight died at about this time.
+    pub fn work_died_at(&self, at: Micros) -> bool {
+        self.deaths(at - TOGETHER, self.noticed_by(at)).any(|death| !death.is_cut)
+    }
+
+    /// What the exit did can be noticed at any later time.
+    fn noticed_by(&self, at: Micros) -> Micros {
+        if self.exited.is_some_and(|exit| at >= exit.latest) { Micros::MAX } else { at + TOGETHER }
+    }
+
+    /// Whether the pod went on to finish other work.
+    pub fn served_after(&self, at: Micros) -> bool {
+        self.evidence.last_long_success.is_some_and(|success| success > at + AT_ONCE)
+    }
+
+    /// Whether no stream of a traffic was seen to end of its own accord.
+    pub fn is_endless(&self, traffic: TrafficId) -> bool {
+        self.timeline.evidence.traffic[usize::from(traffic)].longest_finite.is_none()
+    }
+}

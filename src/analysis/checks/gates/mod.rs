@@ -1,0 +1,9 @@
+//! Whether each gate holds: true, false or undecidable.
+
+mod gauge;
+mod reading;
+mod result;
+mod terminations;
+
+pub use gauge::Gauge;
+pub use result::{Caveat, GateResult, Observed};

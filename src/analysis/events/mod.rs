@@ -1,0 +1,8 @@
+//! What the events of a history say of pods, endpoints and steps, before any traffic is read.
+
+mod endpoints;
+mod facts;
+mod pod;
+
+pub use facts::{Facts, Refusal, Span, StepSpan};
+pub use pod::{PodFacts, PodId, Probed, Reported};

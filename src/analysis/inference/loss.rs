@@ -1,0 +1,117 @@
+//! A failed request or a cut stream, in the terms that inference and the causes share.
+
+use std::net::IpAddr;
+
+use crate::history::{ConnectionUse, Request, Stream, StreamEnd, TrafficFacts, TrafficId};
+use crate::model::{Micros, Outcome, Protocol};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Symptom {
+    NotConnected,
+    /// The connection ended under it.
+    Broken,
+    /// Nothing more came.
+    Silent,
+    /// The server answered with an error.
+    Rejected,
+    /// A proxy said that it could not get an answer.
+    Gateway,
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Lost {
+    Failed(Outcome),
+    Cut(StreamEnd),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Loss<'a> {
+    pub traffic: &'a TrafficFacts,
+    pub traffic_id: TrafficId,
+    pub how: Lost,
+    pub symptom: Symptom,
+    pub status: Option<u16>,
+    pub connection: Option<ConnectionUse>,
+    pub dialed: Option<IpAddr>,
+    pub sent: Micros,
+    pub ended: Micros,
+    pub responded: bool,
+}
+
+impl<'a> Loss<'a> {
+    pub fn of_request(request: &Request, traffic: &'a TrafficFacts) -> Option<Self> {
+        let is_proxys = !traffic.route.path().ends_at_pod() && request.peer.answered_by.is_none();
+        let symptom = match request.outcome {
+            Outcome::Ok | Outcome::Unsent => return None,
+            Outcome::Refused | Outcome::Unreachable | Outcome::ConnectTimeout => Symptom::NotConnected,
+            Outcome::Reset | Outcome::Closed | Outcome::Truncated => Symptom::Broken,
+            Outcome::Timeout => Symptom::Silent,
+            Outcome::Status if is_proxys && matches!(request.status, Some(502..=504)) => Symptom::Gateway,
+            Outcome::Status => Symptom::Rejected,
+            Outcome::Dns | Outcome::Tls | Outcome::Protocol => Symptom::Other,
+        };
+        Some(Self {
+            traffic,
+            traffic_id: request.traffic,
+            how: Lost::Failed(request.outcome),
+            symptom,
+            status: request.status,
+            connection: request.connection,
+            dialed: request.peer.dialed.map(|address| address.ip()),
+            sent: request.began(),
+            ended: request.finished,
+            responded: request.first_byte.is_some() && symptom != Symptom::Gateway,
+        })
+    }
+
+    pub fn of_stream(stream: &Stream, traffic: &'a TrafficFacts) -> Option<Self> {
+        let symptom = match stream.end {
+            StreamEnd::Client | StreamEnd::Goodbye => return None,
+            StreamEnd::Fin | StreamEnd::Reset | StreamEnd::Status => Symptom::Broken,
+            StreamEnd::Silence => Symptom::Silent,
+            StreamEnd::Protocol => Symptom::Other,
+        };
+        Some(Self {
+            traffic,
+            traffic_id: stream.traffic,
+            how: Lost::Cut(stream.end),
+            symptom,
+            status: stream.code,
+            connection: Some(stream.connection),
+            dialed: stream.peer.dialed.map(|address| address.ip()),
+            sent: stream.opened,
+            ended: stream.ended,
+            responded: true,
+        })
+    }
+
+    pub fn is_cut(&self) -> bool {
+        matches!(self.how, Lost::Cut(_))
+    }
+
+    pub fn is_reused(&self) -> bool {
+        self.connection.is_some_and(|connection| connection.reused)
+    }
+
+    /// The kernel resets a connection whose request was never read, where one that was being served gets a FIN.
+    pub fn was_never_read(&self) -> bool {
+        self.how == Lost::Failed(Outcome::Reset) && !self.is_reused() && !self.responded
+    }
+
+    /// When it last tried to connect: one that a full backlog had kept waiting is refused when it tries again.
+    pub fn last_tried(&self) -> Micros {
+        if self.how == Lost::Failed(Outcome::Refused) { self.ended } else { self.sent }
+    }
+
+    pub fn age(&self) -> Micros {
+        self.ended - self.sent
+    }
+
+    /// Whether its status says that the server, and not the request, was at fault.
+    pub fn is_server_error(&self) -> bool {
+        const GRPC_SERVER_ERRORS: [u16; 5] = [1, 2, 10, 13, 14];
+        let is_grpc = matches!(self.traffic.protocol, Protocol::Grpc | Protocol::GrpcStream);
+        self.status.is_some_and(|status| status >= 500 || (is_grpc && GRPC_SERVER_ERRORS.contains(&status)))
+    }
+}

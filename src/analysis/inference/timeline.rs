@@ -1,0 +1,140 @@
+//! All that is known of the pods, and where a request or a stream belongs among them.
+
+use std::collections::{HashMap, HashSet};
+
+use super::evidence::TrafficEvidence;
+use super::loss::Loss;
+use super::placement::{Placement, Reconnect, StreamPlacement};
+use super::suspects::Suspects;
+use crate::analysis::attribution::Directory;
+use crate::analysis::events::{Facts, PodId};
+use crate::analysis::support::intervals::Intervals;
+use crate::analysis::terminations::{LONG, Phases, PodLife, Sightings, Termination, termination};
+use crate::history::{Replay, Request, Stream, StreamEnd, TrafficId};
+use crate::model::{Attribution, MILLISECOND, Micros, Outcome, Phase};
+
+#[derive(Debug, Clone)]
+pub struct Timeline {
+    pub facts: Facts,
+    pub evidence: TrafficEvidence,
+    pub suspects: Suspects,
+    /// The latest time in the history.
+    pub end: Micros,
+    /// When the generator did not run, or ran far behind its schedule.
+    pub stalls: Intervals,
+    /// By pod, those of the warm-up too.
+    pub stops: Vec<Option<Termination>>,
+    /// When some new pod had an address but was not ready.
+    pub starting: Intervals,
+    /// For each revision, the traffic that a new pod of it failed at first and then served.
+    pub recovered: HashMap<String, HashSet<TrafficId>>,
+    pub directory: Directory,
+    /// By pod.
+    pub phases: Vec<Phases>,
+}
+
+impl Timeline {
+    pub fn read(history: &impl Replay, facts: Facts) -> Self {
+        let directory = Directory::new(&facts);
+        let pods = 0..facts.pods.len();
+
+        // Inference rests on the events alone, so that every pass over the traffic infers the same.
+        let unseen = Sightings::default();
+        let rough: Vec<_> = pods.clone().map(|id| termination(&facts, id, &unseen, facts.span.end)).collect();
+        let suspects = Suspects::new(&facts, &rough);
+        let deleted: Vec<_> = rough.iter().map(|stop| Some(stop.as_ref()?.deleted)).collect();
+        let evidence = TrafficEvidence::read(history, &facts, &directory, &suspects, &deleted);
+        let end = facts.span.end.max(evidence.end);
+        let stalls = facts.stalls.iter().chain(&evidence.behind).copied().collect();
+
+        let stops: Vec<_> = pods.clone().map(|id| termination(&facts, id, &evidence.pods[id].seen, end)).collect();
+        let phases =
+            pods.map(|id| Phases::new(&facts.pods[id], evidence.pods[id].recovered(), stops[id].as_ref())).collect();
+        let new = facts.pods.iter().filter(|pod| pod.is_new);
+        let starting = new.filter_map(|pod| Some((pod.addressed?, pod.ready.or(pod.gone).unwrap_or(end)))).collect();
+        let mut recovered: HashMap<String, HashSet<TrafficId>> = HashMap::new();
+        for (pod, seen) in facts.pods.iter().zip(&evidence.pods).filter(|(pod, _)| pod.is_new) {
+            let served =
+                seen.times.iter().filter(|(_, it)| it.last_failure.is_some() && it.last_success > it.last_failure);
+            recovered.entry(pod.state.revision.clone()).or_default().extend(served.map(|(traffic, _)| *traffic));
+        }
+        Self { facts, evidence, suspects, end, stalls, stops, starting, recovered, directory, phases }
+    }
+
+    /// The latency above which a successful request is a stall.
+    pub fn stall_threshold(&self, traffic: TrafficId) -> Micros {
+        2 * self.evidence.traffic[usize::from(traffic)].median + 250 * MILLISECOND
+    }
+
+    /// The terminations that began after the warm-up.
+    pub fn judged_stops(&self) -> impl Iterator<Item = &Termination> {
+        self.stops.iter().flatten().filter(|stop| self.facts.judges(stop.deleted))
+    }
+
+    pub fn place(&self, request: &Request) -> Placement {
+        let sent = request.began();
+        let traffic = self.facts.traffic(request.traffic).filter(|_| request.outcome != Outcome::Unsent);
+        let loss = traffic.and_then(|traffic| Loss::of_request(request, traffic));
+        let connected = !request.outcome.is_connect_failure();
+        let proven = traffic.and_then(|traffic| self.directory.of_request(request, traffic));
+        // A connect that times out tells of the time when it began.
+        let counts_at = if connected { request.finished } else { request.scheduled };
+        let trusted = !self.stalls.meets(request.scheduled, request.finished);
+        self.placed(proven, loss, Times { sent, ended: request.finished, counts_at, since: sent }, trusted)
+    }
+
+    pub fn place_stream(&self, stream: &Stream) -> StreamPlacement {
+        let traffic = self.facts.traffic(stream.traffic);
+        let loss = traffic.and_then(|traffic| Loss::of_stream(stream, traffic));
+        let proven = traffic.and_then(|traffic| self.directory.of_stream(stream, traffic));
+        // A stream that was heard from after a stall has outlived it.
+        let trusted = !self.stalls.meets(stream.last_heard.min(stream.ended) - LONG, stream.ended);
+        let times = Times { sent: stream.opened, ended: stream.ended, counts_at: stream.ended, since: stream.ended };
+        StreamPlacement { place: self.placed(proven, loss, times, trusted), reconnect: self.reconnect(stream) }
+    }
+
+    fn placed(
+        &self,
+        proven: Option<(PodId, Attribution)>,
+        loss: Option<Loss>,
+        times: Times,
+        trusted: bool,
+    ) -> Placement {
+        let located = proven.or_else(|| Some((self.suspects.infer(loss.as_ref()?)?, Attribution::Inferred)));
+        let phases = located.map(|(pod, _)| &self.phases[pod]);
+        let phase = |at| phases.map_or(Phase::Unknown, |phases| phases.at(at));
+        Placement {
+            pod: located.map(|(pod, _)| pod),
+            attribution: located.map_or(Attribution::Unknown, |(_, how)| how),
+            phase: phase(times.sent),
+            phase_ended: phase(times.ended),
+            since_deleted: phases.and_then(|phases| Some(times.since - phases.deleted?)),
+            since_signal: phases.and_then(|phases| Some(times.since - phases.signal?.at)),
+            step: self.facts.step_at(times.counts_at),
+            judged: self.facts.judges(times.counts_at),
+            trusted,
+        }
+    }
+
+    fn reconnect(&self, stream: &Stream) -> Option<Reconnect> {
+        let slot = self.evidence.openings.get(&(stream.traffic, stream.slot));
+        let later = slot.filter(|_| stream.end != StreamEnd::Client)?.between(stream.opened + 1, Micros::MAX);
+        let (opened, pod) = *later.first()?;
+        let on_dying_pod = pod.map(|pod| self.phases[pod].deleted.is_some_and(|deleted| deleted <= opened));
+        Some(Reconnect { gap: (opened - stream.ended).max(0), pod, on_dying_pod })
+    }
+
+    pub fn life(&self, id: PodId) -> PodLife {
+        let (pod, seen) = (&self.facts.pods[id], &self.evidence.pods[id].seen);
+        self.phases[id].life(&self.facts, pod, self.stops[id].as_ref(), seen, self.end)
+    }
+}
+
+struct Times {
+    sent: Micros,
+    ended: Micros,
+    /// The time that decides its step, and whether it is judged.
+    counts_at: Micros,
+    /// The time that is measured from its pod's moments.
+    since: Micros,
+}

@@ -1,0 +1,4 @@
+//! Containers of times, which every part uses.
+
+pub mod intervals;
+pub mod latency;

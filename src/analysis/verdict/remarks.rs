@@ -1,0 +1,122 @@
+//! What is worth knowing beside a verdict, and has no bearing on it.
+
+use std::collections::BTreeMap;
+
+use crate::analysis::causes::Finding;
+use crate::analysis::checks::Checks;
+use crate::analysis::events::{Facts, PodId};
+use crate::analysis::inference::Timeline;
+use crate::analysis::terminations::Termination;
+use crate::history::{Note, StageFacts, TrafficId};
+use crate::model::{Cause, Hook, Micros, MomentKind, Protocol, SECOND, TrafficPath};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Remark {
+    Noted(Note),
+    /// These traffic groups had no success in the warm-up, only these statuses, which then counted as served.
+    NeverSucceeded {
+        traffic: Vec<TrafficId>,
+        statuses: Vec<u16>,
+        is_grpc: bool,
+    },
+    LagWasSet(Micros),
+    /// A pod closed its listener within the time that routing can take, and lost nothing.
+    NarrowEscape {
+        pod: PodId,
+        closed: Micros,
+    },
+    HookUsedAllGrace {
+        pod: PodId,
+        grace: Micros,
+    },
+    SlowRouting(Micros),
+    GraceShortened {
+        pod: PodId,
+        from: Micros,
+        to: Micros,
+    },
+    Restarted(PodId),
+    ReopenedOnStoppingPod(u64),
+    EventIds {
+        lost: u64,
+        repeated: u64,
+    },
+}
+
+pub fn remarks(timeline: &Timeline, checks: &Checks, findings: &[Finding]) -> Vec<Remark> {
+    let (facts, streams) = (&timeline.facts, checks.streams);
+    let mut remarks = never_succeeded(facts);
+    remarks.extend(notes(&facts.notes).into_iter().map(Remark::Noted));
+    if let StageFacts::Local { routing_lag, .. } = facts.run.stage {
+        remarks.push(Remark::LagWasSet(routing_lag));
+    } else if findings.is_empty() {
+        remarks.extend(narrow_escape(timeline));
+    }
+    if findings.iter().flat_map(|finding| &finding.pods).all(|pod| !checks.terminations.contains_key(pod)) {
+        let overran =
+            |stop: &&Termination| stop.hook != Hook::None && stop.grace > 0 && stop.hook_time >= Some(stop.grace);
+        let stop = timeline.judged_stops().find(overran);
+        remarks.extend(stop.map(|stop| Remark::HookUsedAllGrace { pod: stop.id, grace: stop.grace }));
+    }
+    remarks.extend(slow_routing(timeline, findings));
+    remarks.extend(timeline.judged_stops().find_map(|stop| {
+        Some(Remark::GraceShortened { pod: stop.id, from: stop.grace, to: facts.pods[stop.id].shortened.last()?.1 })
+    }));
+    remarks.extend(
+        facts.pods.iter().position(|pod| pod.restarts.iter().any(|at| facts.judges(*at))).map(Remark::Restarted),
+    );
+    if streams.reopened_on_dying_pod > 0 {
+        remarks.push(Remark::ReopenedOnStoppingPod(streams.reopened_on_dying_pod));
+    }
+    if streams.ids_lost + streams.ids_repeated > 0 {
+        remarks.push(Remark::EventIds { lost: streams.ids_lost, repeated: streams.ids_repeated });
+    }
+    remarks
+}
+
+/// Each generator makes its own, so counts are added and repeats are dropped.
+fn notes(told: &[Note]) -> Vec<Note> {
+    let mut notes = Vec::new();
+    let mut not_serving = BTreeMap::new();
+    for note in told {
+        match note {
+            Note::NotServing { traffic, count } => *not_serving.entry(*traffic).or_default() += count,
+            _ if notes.contains(note) => {}
+            _ => notes.push(note.clone()),
+        }
+    }
+    notes.extend(not_serving.into_iter().map(|(traffic, count)| Note::NotServing { traffic, count }));
+    notes
+}
+
+fn never_succeeded(facts: &Facts) -> Vec<Remark> {
+    let mut alike: BTreeMap<(Vec<u16>, bool), Vec<TrafficId>> = BTreeMap::new();
+    for (id, statuses) in &facts.expected {
+        let is_grpc = facts.traffic(*id).is_some_and(|traffic| traffic.protocol == Protocol::Grpc);
+        let success = if is_grpc { 0..1 } else { 200..300 };
+        if !statuses.is_empty() && !statuses.iter().any(|status| success.contains(status)) {
+            alike.entry((statuses.iter().copied().collect(), is_grpc)).or_default().push(*id);
+        }
+    }
+    alike
+        .into_iter()
+        .map(|((statuses, is_grpc), traffic)| Remark::NeverSucceeded { traffic, statuses, is_grpc })
+        .collect()
+}
+
+/// A sleep that would do on a healthy cluster loses requests on one that is short of CPU.
+fn slow_routing(timeline: &Timeline, findings: &[Finding]) -> Option<Remark> {
+    let run = &timeline.facts.run;
+    let is_kube_proxys = matches!(run.stage, StageFacts::Kubernetes { .. })
+        && run.traffic.iter().all(|traffic| traffic.route.path() == TrafficPath::KubeProxy);
+    let lagging = &findings.iter().find(|finding| finding.cause == Cause::RoutingLag)?.pods;
+    let lag = lagging.iter().filter_map(|pod| timeline.stops[*pod].as_ref()?.routing_lag).max()?;
+    (is_kube_proxys && lag > 5 * SECOND / 2).then_some(Remark::SlowRouting(lag))
+}
+
+/// kube-proxy syncs at once when it is idle, so a lone delete can pass where a rollout would not.
+fn narrow_escape(timeline: &Timeline) -> Option<Remark> {
+    let closed = |stop: &Termination| Some((stop.at(MomentKind::ListenerClosed)? - stop.deleted, stop.id));
+    let (closed, pod) = timeline.judged_stops().filter_map(closed).min()?;
+    (closed < SECOND).then_some(Remark::NarrowEscape { pod, closed })
+}

@@ -1,0 +1,153 @@
+//! Why a run cannot pass, and what it did not test.
+
+use super::figures::{counted, ended, listed, number, secs, were};
+use super::gates;
+use crate::analysis::{Analysis, Doubt, Untested, WarmUpFailure};
+use crate::history::{Run, TrafficId};
+use crate::model::{Coverage, Outcome};
+use crate::report::summary;
+
+const AGAIN: &str = "Run it again.";
+const GENERATOR: &str = "Lower the rate, give the generator more CPU, or add agents with `agent.replicas`.";
+
+pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
+    let run = &analysis.run;
+    let name = |traffic: &TrafficId| run.traffic_name(*traffic);
+    let facts = |traffic: &TrafficId| &run.traffic[usize::from(*traffic)];
+    let gap = |reason: &str| (format!("The history has a gap: {reason}"), AGAIN);
+    let (reason, change): (String, &str) = match doubt {
+        Doubt::FailedInWarmUp(traffic) => (
+            failed_in_warm_up(*traffic, analysis),
+            "Check the traffic group's path, protocol and `expect`; raise `warmup.timeout` for a slow start, \
+             or set `warmup.tolerate` for a background error rate.",
+        ),
+        Doubt::WarmUpNeverEnded => ("The history has no end of the warm-up, so nothing was judged".into(), AGAIN),
+        Doubt::Interrupted => ("The run was interrupted".into(), "Run it again, to its end."),
+        Doubt::Broke { error } => (format!("The run broke off: {error}"), ""),
+        Doubt::NoEnd => ("The history stops short: the driver died, or the file was cut".into(), AGAIN),
+        Doubt::StepUnfinished { step, problem } => {
+            let why = problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+            (format!("Step {} did not finish{why}", numbered(*step, run)), "")
+        }
+        Doubt::StepNeverStarted { step } => (format!("Step {} never started", numbered(*step, run)), ""),
+        Doubt::Gap { reason } => gap(reason),
+        Doubt::CountMissing(traffic) => {
+            gap(&format!("a generator never said how many requests of `{}` it had scheduled", name(traffic)))
+        }
+        Doubt::RecordsMissing { traffic, scheduled, recorded } => gap(&format!(
+            "{} scheduled for `{}`, and {} recorded",
+            were(*scheduled, "request"),
+            name(traffic),
+            number(*recorded)
+        )),
+        Doubt::Unsent { detail } => {
+            let detail = detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
+            (format!("The generator could not send {}{detail}", counted(analysis.judged.unsent, "request")), GENERATOR)
+        }
+        Doubt::GeneratorStalled { longest, untrusted } => {
+            let mut reason = format!("The generator stalled for {}, and may have missed a loss", secs(*longest));
+            if *untrusted > 0 {
+                reason += &format!(
+                    "; what failed or was cut meanwhile ({}) is not held against the target",
+                    number(*untrusted)
+                );
+            }
+            (reason, GENERATOR)
+        }
+        Doubt::NoTarget => {
+            ("The run has no target, so no termination was seen".into(), "Name a `target` to get a pass.")
+        }
+        Doubt::NoTermination => ("No pod terminated".into(), "Add a step that stops one, as `rollout`."),
+        Doubt::NeverReachedATermination(traffic) => (
+            format!("The traffic group `{}` never reached a terminating pod", name(traffic)),
+            "Raise its rate, streams or `pool.size`, or stop more pods.",
+        ),
+        Doubt::NoPodKnown(traffic) => (
+            format!("Nothing proves that the traffic group `{}` reached a terminating pod", name(traffic)),
+            match facts(traffic).route.path().ends_at_pod() {
+                true => {
+                    "Name a response header that holds the pod's name with `podHeader`, or use `route: endpoints` or `agent.network: host`."
+                }
+                false => "Name a response header that holds the pod's name with `podHeader`.",
+            },
+        ),
+        Doubt::NeverAcrossSignal(traffic) if facts(traffic).protocol.is_stream() => (
+            format!("No stream of `{}` was open when a pod got {}", name(traffic), run.stop_signal()),
+            "Name a stream that stays open for a second or more.",
+        ),
+        Doubt::NeverAcrossSignal(traffic) => (
+            format!("No request of `{}` was in flight when a pod got {}", name(traffic), run.stop_signal()),
+            "Name a path that takes a second or more to answer.",
+        ),
+        Doubt::CoverageMissing(missing) => {
+            let names = listed(missing.iter().map(|it| format!("`{it}`")), "or");
+            let changes: Vec<_> = missing.iter().map(|it| how_to_cover(*it)).collect();
+            (format!("No termination had the required coverage of {names}"), &changes.join(" "))
+        }
+        Doubt::Undecidable { gate } => {
+            let result = &analysis.gates[*gate];
+            (
+                format!("The gate `{}` is undecidable: {}", result.gate, gates::observed(result, analysis)),
+                gates::change(result),
+            )
+        }
+    };
+    summary::Doubt { reason: ended(&reason), change: change.into() }
+}
+
+fn numbered(step: usize, run: &Run) -> String {
+    format!("{}{}", step + 1, run.steps.get(step).map(|step| format!(" ({step})")).unwrap_or_default())
+}
+
+fn failed_in_warm_up(traffic: TrafficId, analysis: &Analysis) -> String {
+    let mut reason =
+        format!("`{}` kept failing during warm-up, so no pod was stopped", analysis.run.traffic_name(traffic));
+    if let Some(group) = analysis.traffic.get(usize::from(traffic)) {
+        let lost = number(group.warmup.failed + group.warmup.unsent);
+        reason += &format!(": {lost} of {} did not succeed", counted(group.warmup.scheduled, "request"));
+        reason.extend(group.last_warmup_failure.as_ref().map(|failure| match failure {
+            // A gRPC call can fail by its message, with the status OK.
+            WarmUpFailure { outcome: Outcome::Status, status: Some(status @ 1..), .. } => {
+                format!(" (last: status {status})")
+            }
+            WarmUpFailure { outcome, detail: Some(detail), .. } => format!(" (last: {outcome}: {detail})"),
+            WarmUpFailure { outcome, .. } => format!(" (last: {outcome})"),
+        }));
+    }
+    reason
+}
+
+fn how_to_cover(coverage: Coverage) -> &'static str {
+    match coverage {
+        Coverage::Routing => "Add traffic with `connection: fresh`.",
+        Coverage::InFlight => "Add traffic to a slow path, with `--slow-path` or `acrossSignal: true`.",
+        Coverage::Keepalive => "Add traffic with `connection: pooled`.",
+        Coverage::Streams => "If the service has any, add `websocket`, `sse`, `grpc-stream` or `tcp` traffic.",
+    }
+}
+
+pub fn untested(untested: Untested, run: &Run) -> summary::Untested {
+    let coverage = match untested {
+        Untested::NoTermination(it) | Untested::NoPodKnown(it) | Untested::NoSuchTraffic(it) => it,
+        Untested::NewRelease { step } => {
+            let text = format!(
+                "The new release's shutdown: step {} shipped it, but only older pods were stopped. Add a `rollout` after it.",
+                numbered(step, run)
+            );
+            return summary::Untested { coverage: None, text };
+        }
+    };
+    let in_flight = format!("none of 100 ms or more was running at {}", run.stop_signal());
+    let (subject, lack) = match coverage {
+        Coverage::Routing => ("Routing", "no new connection reached a pod as it was deleted"),
+        Coverage::InFlight => ("Requests in flight", in_flight.as_str()),
+        Coverage::Keepalive => ("Keep-alive", "no pooled connection was open to a pod when it stopped"),
+        Coverage::Streams => ("Streams", "none was open to a pod when it stopped"),
+    };
+    let text = match untested {
+        Untested::NoTermination(_) => format!("{subject}: no pod terminated."),
+        Untested::NoPodKnown(_) => format!("{subject}: no request's pod is known."),
+        _ => format!("{subject}: {lack}. {}", how_to_cover(coverage)),
+    };
+    summary::Untested { coverage: Some(coverage), text }
+}

@@ -1,0 +1,9 @@
+//! The analysis, its advice and its sentences, tested on histories of a few lines.
+
+mod causes;
+mod crashes;
+mod gates;
+mod moments;
+pub mod story;
+mod uncertain_ends;
+mod verdict;
