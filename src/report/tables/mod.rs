@@ -7,10 +7,11 @@ pub mod terminations;
 
 pub use requests::Requests;
 pub use streams::Streams;
-use table::{Table, cell};
+use table::Table;
 
 use crate::analysis::{Analysis, PodId};
 use crate::history::TrafficId;
+use crate::report::escape::cell;
 
 /// Names as cells, escaped once for all the rows.
 struct Names {

@@ -1,9 +1,9 @@
-//! Writes CSV a cell at a time. Most cells are numbers and our own words, and a general writer's search of each for
-//! what needs quotes would take a third of the time of a large report.
+//! The cells of a CSV file. A table can have millions of rows, so an ordinary cell allocates nothing.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
 
+use csv::{ByteRecord, WriterBuilder};
 use foldhash::HashMap;
 
 use crate::history::Peer;
@@ -12,50 +12,32 @@ use crate::report::escape;
 
 /// How many addresses keep their text, which is slow to make.
 const KNOWN_ADDRESSES: usize = 8192;
-const WRITE_AT: usize = 256 * 1024;
 
 /// It keeps its first error for `finish`, because a replay cannot be stopped.
 pub struct Table<W: Write> {
-    out: W,
-    /// Each cell is followed by a comma, and a row's last comma becomes its line end.
-    rows: Vec<u8>,
+    out: csv::Writer<W>,
+    row: ByteRecord,
     addresses: HashMap<SocketAddr, String>,
-    written: io::Result<()>,
-}
-
-/// Any text, ready for `Table::safe`.
-pub fn cell(text: &str) -> String {
-    let line = escape::cell(text);
-    if line.contains([',', '"']) { format!("\"{}\"", line.replace('"', "\"\"")) } else { line }
+    written: csv::Result<()>,
 }
 
 impl<W: Write> Table<W> {
-    pub fn new(out: W, headings: &[impl AsRef<str>]) -> Self {
-        let mut table = Self { out, rows: Vec::new(), addresses: HashMap::default(), written: Ok(()) };
-        for heading in headings {
-            table.safe(heading.as_ref());
-        }
-        table.end_row();
-        table
+    pub fn new(out: W, headings: &[impl AsRef<[u8]>]) -> Self {
+        let mut out = WriterBuilder::new().buffer_capacity(256 << 10).from_writer(out);
+        Self { written: out.write_record(headings), out, row: ByteRecord::new(), addresses: HashMap::default() }
     }
 
-    /// Our own words, or what `cell` gave.
+    /// Our own words, or what `escape::cell` gave.
     pub fn safe(&mut self, text: &str) -> &mut Self {
-        if !text.is_empty() {
-            self.rows.extend_from_slice(text.as_bytes());
-        }
-        self.rows.push(b',');
+        self.row.push_field(text.as_bytes());
         self
     }
 
     pub fn text(&mut self, text: Option<&str>) -> &mut Self {
-        let is_plain = |text: &str| {
-            !text.starts_with('-') && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-        };
-        match text.unwrap_or_default() {
-            text if is_plain(text) => self.safe(text),
-            text => self.safe(&cell(text)),
-        }
+        let text = text.unwrap_or_default();
+        let is_plain = text.bytes().next().is_none_or(|first| first.is_ascii_alphanumeric())
+            && text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b';');
+        if is_plain { self.safe(text) } else { self.safe(&escape::cell(text)) }
     }
 
     /// One of our own enumerations.
@@ -64,12 +46,7 @@ impl<W: Write> Table<W> {
     }
 
     pub fn flag(&mut self, flag: Option<bool>) -> &mut Self {
-        match flag {
-            Some(true) => self.rows.extend_from_slice(b"true,"),
-            Some(false) => self.rows.extend_from_slice(b"false,"),
-            None => self.rows.push(b','),
-        }
-        self
+        self.word(flag.map(|flag| if flag { "true" } else { "false" }))
     }
 
     pub fn number(&mut self, number: Option<impl Into<u64>>) -> &mut Self {
@@ -79,13 +56,15 @@ impl<W: Write> Table<W> {
 
     pub fn time(&mut self, time: Option<Micros>) -> &mut Self {
         let Some(time) = time else { return self.safe("") };
-        if time < 0 {
-            self.rows.push(b'-');
+        // Filled from its end: three decimals, the point, at least one digit, and the sign.
+        let mut cell = [b'-'; 24];
+        let (mut start, mut rest) = (cell.len(), time.unsigned_abs());
+        while rest > 0 || start > cell.len() - 5 {
+            start -= 1;
+            (cell[start], rest) =
+                if start == cell.len() - 4 { (b'.', rest) } else { (b'0' + (rest % 10) as u8, rest / 10) };
         }
-        let (whole, part) = (time.unsigned_abs() / 1000, time.unsigned_abs() % 1000);
-        self.rows.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
-        let digit = |place: u64| b'0' + (part / place % 10) as u8;
-        self.rows.extend_from_slice(&[b'.', digit(100), digit(10), digit(1), b',']);
+        self.row.push_field(&cell[start - usize::from(time < 0)..]);
         self
     }
 
@@ -95,33 +74,25 @@ impl<W: Write> Table<W> {
             self.addresses.clear();
         }
         for address in [peer.dialed, peer.backend] {
-            if let Some(address) = address {
-                let text = self.addresses.entry(address).or_insert_with(|| address.to_string());
-                self.rows.extend_from_slice(text.as_bytes());
-            }
-            self.rows.push(b',');
+            let text = address.map(|address| self.addresses.entry(address).or_insert_with(|| address.to_string()));
+            self.row.push_field(text.map_or(&[], |text| text.as_bytes()));
         }
         self.text(peer.answered_by.as_deref())
     }
 
     pub fn end_row(&mut self) {
-        self.rows.pop();
-        self.rows.push(b'\n');
-        if self.rows.len() >= WRITE_AT {
-            self.write();
-        }
-    }
-
-    fn write(&mut self) {
         if self.written.is_ok() {
-            self.written = self.out.write_all(&self.rows);
+            self.written = self.out.write_byte_record(&self.row);
         }
-        self.rows.clear();
+        self.row.clear();
     }
 
     pub fn finish(mut self) -> io::Result<()> {
-        self.write();
-        self.written.and_then(|()| self.out.flush())
+        match self.written.map_err(csv::Error::into_kind) {
+            Ok(()) => self.out.flush(),
+            Err(csv::ErrorKind::Io(error)) => Err(error),
+            Err(uneven) => Err(io::Error::other(format!("{uneven:?}"))),
+        }
     }
 }
 
