@@ -2,11 +2,11 @@
 
 mod advice;
 mod launch;
-mod link;
 mod logs;
 mod ports;
 mod probe;
 pub mod reaper;
+mod reaper_client;
 mod replica;
 mod stop;
 
@@ -21,7 +21,7 @@ use tokio_util::task::TaskTracker;
 use self::launch::Launcher;
 pub use self::logs::Logs;
 use self::ports::Ports;
-use self::replica::{Replica, Setting};
+use self::replica::{Replica, Shared};
 use super::{Feed, Problem, Stage};
 use crate::error::{Error, Result};
 use crate::history::{Disruption, StageFacts};
@@ -39,7 +39,7 @@ pub struct LocalStage<'a> {
     logs: &'a mut Logs,
     ports: Ports,
     /// Set by `prepare`.
-    setting: Option<Arc<Setting>>,
+    shared: Option<Arc<Shared>>,
     /// Those that no step has stopped, oldest first.
     replicas: Vec<Replica>,
     started: u32,
@@ -55,7 +55,7 @@ impl<'a> LocalStage<'a> {
             feed,
             logs,
             ports: Ports::new(),
-            setting: None,
+            shared: None,
             replicas: Vec::new(),
             started: 0,
             revision: 1,
@@ -65,13 +65,13 @@ impl<'a> LocalStage<'a> {
     }
 
     fn start_replica(&mut self) -> Result<Replica> {
-        let setting = self.setting.clone().ok_or_else(|| Error::Harness("the local stage is not prepared".into()))?;
+        let shared = self.shared.clone().ok_or_else(|| Error::Harness("the local stage is not prepared".into()))?;
         self.started += 1;
         let name = format!("replica-{}", self.started);
         let log = self.logs.create(&name)?;
-        let (replica, life) =
-            Replica::start(setting, name, self.ports.take()?, self.revision, log, self.closing.clone())?;
-        self.tasks.spawn(life);
+        let (replica, lifecycle) =
+            Replica::start(shared, name, self.ports.take()?, self.revision, log, self.closing.clone())?;
+        self.tasks.spawn(lifecycle);
         self.replicas.push(replica.clone());
         Ok(replica)
     }
@@ -158,7 +158,7 @@ async fn all_gone(replicas: &[Replica]) -> Result<()> {
 impl Stage for LocalStage<'_> {
     async fn prepare(&mut self) -> Result<StageFacts> {
         let launcher = Launcher::new(&self.target).await?;
-        self.setting = Some(Arc::new(Setting::new(self.target.clone(), self.feed.clone(), launcher)?));
+        self.shared = Some(Arc::new(Shared::new(self.target.clone(), self.feed.clone(), launcher)?));
         self.start_up().await?;
         Ok(StageFacts::Local {
             command: launch::shown(&self.target.command),

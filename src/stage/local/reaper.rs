@@ -79,29 +79,29 @@ pub async fn serve(pid1: bool) -> io::Result<()> {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
 
     let Some(Order::Start(program)) = next(&mut orders).await else { return Ok(()) };
-    let mut family = match spawn(&program, None, None) {
-        Ok(main) => Family { main, pid1, hook: None, code: None },
+    let mut processes = match spawn(&program, None, None) {
+        Ok(main) => Processes { main, pid1, hook: None, code: None },
         Err(reason) => {
             report(&Report::Unstartable { reason });
             return Ok(());
         }
     };
-    report(&Report::Started { pid: family.main.as_raw_pid() });
-    while family.code.is_none() {
+    report(&Report::Started { pid: processes.main.as_raw_pid() });
+    while processes.code.is_none() {
         tokio::select! {
             order = next(&mut orders) => match order {
-                Some(order) => family.obey(order),
+                Some(order) => processes.obey(order),
                 None => break,
             },
-            _ = children.recv() => drop(family.reap()),
+            _ = children.recv() => drop(processes.reap()),
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
             _ = hangup.recv() => break,
             _ = quit.recv() => break,
         }
     }
-    let code = family.code;
-    family.end().await;
+    let code = processes.code;
+    processes.end().await;
     if let Some(code) = code {
         report(&Report::Exited { code });
     }
@@ -141,7 +141,7 @@ fn exit_code(status: WaitStatus) -> i32 {
     status.exit_status().unwrap_or_else(|| 128 + status.terminating_signal().unwrap_or_default())
 }
 
-struct Family {
+struct Processes {
     /// It leads the process group of all the others.
     main: Pid,
     pid1: bool,
@@ -150,7 +150,7 @@ struct Family {
     code: Option<i32>,
 }
 
-impl Family {
+impl Processes {
     fn obey(&mut self, order: Order) {
         self.reap();
         if self.code.is_some() {

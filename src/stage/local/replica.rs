@@ -1,4 +1,4 @@
-//! One replica's life, told as a pod's.
+//! One replica's lifecycle, told as a pod's.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -12,10 +12,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::advice::{early_exit, never_ready};
 use super::launch::Launcher;
-use super::link::Link;
 use super::logs::Log;
 use super::probe::Prober;
 use super::reaper::Order;
+use super::reaper_client::ReaperClient;
 use super::stop::{Handler, Progress, Stop, signal_named};
 use crate::error::{Error, Result};
 use crate::history::{Container, Deletion, Disruption, Endpoint, Exit, Happening, Notice, Pod};
@@ -29,7 +29,7 @@ const PROBE_EVERY: Duration = Duration::from_millis(25);
 const LINGER: Duration = Duration::from_millis(100);
 
 /// What all the replicas of a run have in common.
-pub struct Setting {
+pub struct Shared {
     target: Local,
     feed: Feed,
     launcher: Launcher,
@@ -37,7 +37,7 @@ pub struct Setting {
     signal: Signal,
 }
 
-impl Setting {
+impl Shared {
     pub fn new(target: Local, feed: Feed, launcher: Launcher) -> Result<Self> {
         let signal = signal_named(&target.stop_signal).ok_or_else(|| {
             Error::Input(format!("SIG{} is no stop signal: use TERM, INT, QUIT or the like", target.stop_signal))
@@ -61,18 +61,18 @@ pub struct Replica {
 }
 
 impl Replica {
-    /// The future is the replica's life. When it ends, at `closing` at the latest, no process of the replica is left.
+    /// The future is the replica's lifecycle. When it ends, at `closing` at the latest, no process of the replica is left.
     pub fn start(
-        setting: Arc<Setting>,
+        shared: Arc<Shared>,
         name: String,
         port: u16,
         revision: u32,
         log: Log,
         closing: CancellationToken,
     ) -> Result<(Self, impl Future<Output = ()> + use<>)> {
-        let Setting { target, feed, launcher, .. } = &*setting;
-        let (mut link, carrier) = Link::open(launcher.reaper(), &target.directory, &log, feed.clock)?;
-        link.order(Order::Start(launcher.program(target, &target.command, &name, port)));
+        let Shared { target, feed, launcher, .. } = &*shared;
+        let (mut client, carrier) = ReaperClient::open(launcher.reaper(), &target.directory, &log, feed.clock)?;
+        client.order(Order::Start(launcher.program(target, &target.command, &name, port)));
         let container =
             Container { name: CONTAINER.into(), serves: true, hook: target.pre_stop.clone(), ..Container::default() };
         let pod = Pod {
@@ -87,10 +87,10 @@ impl Replica {
         };
         let (deletions, deleted) = mpsc::unbounded_channel();
         let (states, state) = watch::channel(State::Starting);
-        let life = Life { setting, name: name.clone(), address: (Ipv4Addr::LOCALHOST, port).into(), log };
+        let lifecycle = Lifecycle { shared, name: name.clone(), address: (Ipv4Addr::LOCALHOST, port).into(), log };
         let live = async move {
-            life.setting.feed.tell(Happening::Pod(pod));
-            if let Some(outcome) = closing.run_until_cancelled(life.run(&mut link, deleted, &states)).await {
+            lifecycle.shared.feed.tell(Happening::Pod(pod));
+            if let Some(outcome) = closing.run_until_cancelled(lifecycle.run(&mut client, deleted, &states)).await {
                 states.send_replace(State::Ended(outcome));
             }
         };
@@ -119,41 +119,41 @@ impl Replica {
     }
 }
 
-struct Life {
-    setting: Arc<Setting>,
+struct Lifecycle {
+    shared: Arc<Shared>,
     name: String,
     address: SocketAddr,
     log: Log,
 }
 
-impl Life {
+impl Lifecycle {
     async fn run(
         &self,
-        link: &mut Link,
+        client: &mut ReaperClient,
         mut deleted: mpsc::UnboundedReceiver<(Disruption, Duration)>,
         states: &watch::Sender<State>,
     ) -> Result<()> {
-        self.start_up(link).await?;
+        self.start_up(client).await?;
         self.change_pod(|pod| pod.ready = true);
         self.set_endpoint(Some(false));
         states.send_replace(State::Ready);
         let outcome = tokio::select! {
             biased;
-            exit = link.exit() => Err(exit.map_or_else(|error| error, |exit| self.crashed(exit))),
-            Some((how, grace)) = deleted.recv() => self.terminate(link, how, grace).await,
+            exit = client.exit() => Err(exit.map_or_else(|error| error, |exit| self.crashed(exit))),
+            Some((how, grace)) = deleted.recv() => self.terminate(client, how, grace).await,
         };
         if let Err(error) = &outcome {
             // No request need have failed, but the run no longer measures what it set out to.
-            self.setting.feed.tell(Happening::Gap { reason: error.to_string() });
-            sleep(self.setting.target.routing_lag).await;
+            self.shared.feed.tell(Happening::Gap { reason: error.to_string() });
+            sleep(self.shared.target.routing_lag).await;
         }
         self.set_endpoint(None);
         self.change_pod(|pod| pod.gone = true);
         outcome
     }
 
-    async fn start_up(&self, link: &mut Link) -> Result<()> {
-        let Setting { target, prober, .. } = &*self.setting;
+    async fn start_up(&self, client: &mut ReaperClient) -> Result<()> {
+        let Shared { target, prober, .. } = &*self.shared;
         let deadline = Instant::now() + target.ready_timeout;
         let probing = async {
             loop {
@@ -165,7 +165,7 @@ impl Life {
         };
         let problem = tokio::select! {
             biased;
-            exit = link.exit() => early_exit(target, exit.map(|exit| self.exited(exit))?),
+            exit = client.exit() => early_exit(target, exit.map(|exit| self.exited(exit))?),
             answer = probing => match answer {
                 Ok(()) => return Ok(()),
                 Err(unready) => never_ready(target, self.address, &unready),
@@ -174,8 +174,8 @@ impl Life {
         Err(Error::Input(format!("{problem}\n{}", self.log.last_output())))
     }
 
-    async fn terminate(&self, link: &mut Link, how: Disruption, grace: Duration) -> Result<()> {
-        let Setting { target, feed, signal, .. } = &*self.setting;
+    async fn terminate(&self, client: &mut ReaperClient, how: Disruption, grace: Duration) -> Result<()> {
+        let Shared { target, feed, signal, .. } = &*self.shared;
         let sent = feed.clock.now();
         let requested = Bounds::exactly(sent);
         feed.tell(Happening::Disrupted { uid: self.name.clone(), how, sent });
@@ -191,7 +191,7 @@ impl Life {
                     self.notice(Notice::FailedPreStopHook, Bounds::exactly(feed.clock.now()), message);
                 }
             };
-            self.exited(Stop { clock: feed.clock, grace, signal: *signal }.run(link, self.handler(), tell).await?);
+            self.exited(Stop { clock: feed.clock, grace, signal: *signal }.run(client, self.handler(), tell).await?);
             sleep(LINGER).await;
             Ok(())
         };
@@ -200,7 +200,7 @@ impl Life {
     }
 
     fn handler(&self) -> Handler<'_> {
-        let Setting { target, launcher, prober, .. } = &*self.setting;
+        let Shared { target, launcher, prober, .. } = &*self.shared;
         match &target.pre_stop {
             Hook::None => Handler::None,
             Hook::Sleep(length) => Handler::Outside(sleep(duration(*length)).map(|()| None).boxed()),
@@ -226,26 +226,26 @@ impl Life {
 
     fn observed(&self, moment: MomentKind, when: Bounds) {
         let (uid, container) = (self.name.clone(), CONTAINER.to_owned());
-        self.setting.feed.tell(Happening::Observed { uid, container, moment, when, source: Source::Process });
+        self.shared.feed.tell(Happening::Observed { uid, container, moment, when, source: Source::Process });
     }
 
     fn notice(&self, notice: Notice, when: Bounds, message: String) {
         let (uid, container) = (self.name.clone(), Some(CONTAINER.to_owned()));
-        self.setting.feed.tell(Happening::Notice { uid, container, notice, when: Some(when), message });
+        self.shared.feed.tell(Happening::Notice { uid, container, notice, when: Some(when), message });
     }
 
     fn change_pod(&self, change: impl FnOnce(&mut Pod)) {
-        let pod = self.setting.feed.view().pods.get(&self.name).cloned();
+        let pod = self.shared.feed.view().pods.get(&self.name).cloned();
         if let Some(mut pod) = pod {
             change(&mut pod);
-            self.setting.feed.tell(Happening::Pod(pod));
+            self.shared.feed.tell(Happening::Pod(pod));
         }
     }
 
     /// With `None`, the endpoint leaves the list.
     fn set_endpoint(&self, terminating: Option<bool>) {
         let (mut endpoints, serving) = {
-            let view = self.setting.feed.view();
+            let view = self.shared.feed.view();
             (view.endpoints.clone(), view.pods.get(&self.name).is_some_and(|pod| pod.ready))
         };
         endpoints.retain(|endpoint| endpoint.address != self.address);
@@ -257,6 +257,6 @@ impl Life {
             serving,
             terminating,
         }));
-        self.setting.feed.list_endpoints(endpoints);
+        self.shared.feed.list_endpoints(endpoints);
     }
 }

@@ -1,4 +1,4 @@
-//! The kubelet's sequence for stopping a container: the hook, the signal, SIGKILL.
+//! The kubelet's sequence for stopping a container: the preStop hook, the stop signal, SIGKILL.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -7,8 +7,8 @@ use futures::future::{BoxFuture, FutureExt, pending, ready};
 use rustix::process::Signal;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::link::{Link, News};
 use super::reaper::{Order, Program};
+use super::reaper_client::{ProcessEvent, ReaperClient};
 use crate::error::Result;
 use crate::history::Exit;
 use crate::model::{Bounds, Clock, LEAST_AFTER_SIGNAL, duration};
@@ -46,14 +46,19 @@ pub struct Stop {
 }
 
 impl Stop {
-    pub async fn run(&self, link: &mut Link, handler: Handler<'_>, mut tell: impl FnMut(Progress)) -> Result<Exit> {
+    pub async fn run(
+        &self,
+        client: &mut ReaperClient,
+        handler: Handler<'_>,
+        mut tell: impl FnMut(Progress),
+    ) -> Result<Exit> {
         let (began, grace) = (Instant::now(), self.grace.max(LEAST_GRACE));
-        link.ping_every = Duration::from_millis(10);
+        client.ping_every = Duration::from_millis(10);
         let mut outside = pin!(match handler {
             Handler::None => ready(None).boxed(),
             Handler::Outside(call) => call,
             Handler::Exec(program) => {
-                link.order(Order::Hook(program));
+                client.order(Order::Hook(program));
                 pending().boxed()
             }
         });
@@ -64,40 +69,40 @@ impl Stop {
                 State::Draining { kill_at } => Some(kill_at),
                 State::Killed => None,
             };
-            let news = tokio::select! {
+            let event = tokio::select! {
                 biased;
-                news = link.next() => Some(news?),
-                failure = &mut outside, if state == State::Hook => Some(News::HookEnded { failure }),
+                event = client.next() => Some(event?),
+                failure = &mut outside, if state == State::Hook => Some(ProcessEvent::HookEnded { failure }),
                 () = sleep_until(deadline.unwrap_or(began)), if deadline.is_some() => None,
             };
-            state = match (state, news) {
-                (_, Some(News::Exited(exit))) => return Ok(exit),
-                (_, Some(News::Signalled(when))) => {
+            state = match (state, event) {
+                (_, Some(ProcessEvent::Exited(exit))) => return Ok(exit),
+                (_, Some(ProcessEvent::Signalled(when))) => {
                     tell(Progress::Signalled(when));
                     state
                 }
-                (State::Hook, Some(News::HookEnded { failure })) => {
+                (State::Hook, Some(ProcessEvent::HookEnded { failure })) => {
                     if let Some(reason) = failure {
-                        if let Ok(exit) = timeout(DYING, link.exit()).await {
+                        if let Ok(exit) = timeout(DYING, client.exit()).await {
                             return exit;
                         }
                         tell(Progress::HookFailed(reason));
                     }
-                    self.signal(link, grace, began)
+                    self.signal(client, grace, began)
                 }
                 // An overrun records no event, whenever and however the hook then ends.
-                (State::Hook, None) => self.signal(link, grace, began),
-                (_, Some(News::HookEnded { .. })) => state,
+                (State::Hook, None) => self.signal(client, grace, began),
+                (_, Some(ProcessEvent::HookEnded { .. })) => state,
                 (_, None) => {
-                    link.order(Order::Kill);
+                    client.order(Order::Kill);
                     State::Killed
                 }
             };
         }
     }
 
-    fn signal(&self, link: &Link, grace: Duration, began: Instant) -> State {
-        link.order(Order::Signal { number: self.signal.as_raw(), sent: self.clock.now() });
+    fn signal(&self, client: &ReaperClient, grace: Duration, began: Instant) -> State {
+        client.order(Order::Signal { number: self.signal.as_raw(), sent: self.clock.now() });
         // The kubelet charges the hook for whole seconds only.
         let left = grace.saturating_sub(Duration::from_secs(began.elapsed().as_secs()));
         State::Draining { kill_at: Instant::now() + left.max(duration(LEAST_AFTER_SIGNAL)) }

@@ -63,14 +63,14 @@ async fn stop(hook: Hook, grace: u64, drain: u64) -> (Vec<(&'static str, i64)>, 
         Hook::Sleep(length) => Handler::Outside(sleep(ms(length)).map(|()| None).boxed()),
         Hook::Exec { .. } | Hook::CutShort { .. } => Handler::Exec(Program::default()),
     };
-    let mut link = Link::new(clock, orders, reports);
+    let mut client = ReaperClient::new(clock, orders, reports);
     let mut events = Vec::new();
     let tell = |progress| match progress {
         Progress::HookFailed(_) => events.push(("failed", now())),
         Progress::Signalled(when) => events.push(("signal", when.earliest / MILLISECOND)),
     };
-    let exit = Stop { clock, grace: ms(grace), signal: Signal::QUIT }.run(&mut link, handler, tell).await.unwrap();
-    drop(link);
+    let exit = Stop { clock, grace: ms(grace), signal: Signal::QUIT }.run(&mut client, handler, tell).await.unwrap();
+    drop(client);
     events.extend(reaper.await.unwrap());
     events.sort_by_key(|(_, at)| *at);
     (events, exit)

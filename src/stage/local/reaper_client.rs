@@ -18,13 +18,13 @@ use crate::model::{Bounds, Clock, Micros};
 
 /// What has become of a replica's processes.
 #[derive(Debug, PartialEq, Eq)]
-pub enum News {
+pub enum ProcessEvent {
     HookEnded { failure: Option<String> },
     Signalled(Bounds),
     Exited(Exit),
 }
 
-pub struct Link {
+pub struct ReaperClient {
     clock: Clock,
     orders: UnboundedSender<Order>,
     reports: UnboundedReceiver<Report>,
@@ -34,13 +34,13 @@ pub struct Link {
     alive_at: Micros,
 }
 
-impl Link {
+impl ReaperClient {
     pub fn new(clock: Clock, orders: UnboundedSender<Order>, reports: UnboundedReceiver<Report>) -> Self {
         let ping_every = Duration::from_millis(200);
         Self { clock, orders, reports, ping_every, pinged: Instant::now(), alive_at: clock.now() }
     }
 
-    /// Starts a reaper. The future carries the messages, and ends with the reaper, which ends when the link is dropped.
+    /// Starts a reaper. The future carries the messages, and ends with the reaper, which ends when the client is dropped.
     pub fn open(
         mut reaper: Command,
         directory: &Path,
@@ -65,7 +65,7 @@ impl Link {
     }
 
     /// Nothing is lost if the future is dropped.
-    pub async fn next(&mut self) -> Result<News> {
+    pub async fn next(&mut self) -> Result<ProcessEvent> {
         loop {
             let report = tokio::select! {
                 biased;
@@ -80,15 +80,15 @@ impl Link {
             match report.ok_or_else(|| Error::Harness("the process that watched over a replica was ended".into()))? {
                 Report::Started { .. } => {}
                 Report::Unstartable { reason } => return Err(Error::Input(reason)),
-                Report::HookEnded { failure } => return Ok(News::HookEnded { failure }),
+                Report::HookEnded { failure } => return Ok(ProcessEvent::HookEnded { failure }),
                 Report::Alive { sent } => self.alive_at = sent,
                 Report::Signalled { sent } => {
                     self.alive_at = sent;
-                    return Ok(News::Signalled(since(sent)));
+                    return Ok(ProcessEvent::Signalled(since(sent)));
                 }
                 Report::Exited { code } => {
                     let reason = if code == 0 { "Completed" } else { "Error" }.to_owned();
-                    return Ok(News::Exited(Exit { code, reason, finished: Some(since(self.alive_at)) }));
+                    return Ok(ProcessEvent::Exited(Exit { code, reason, finished: Some(since(self.alive_at)) }));
                 }
             }
         }
@@ -96,7 +96,7 @@ impl Link {
 
     pub async fn exit(&mut self) -> Result<Exit> {
         loop {
-            if let News::Exited(exit) = self.next().await? {
+            if let ProcessEvent::Exited(exit) = self.next().await? {
                 return Ok(exit);
             }
         }
