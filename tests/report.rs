@@ -119,7 +119,7 @@ fn what_is_no_history_of_this_format_is_bad_input_and_nothing_is_written() {
 fn a_report_that_cannot_be_written_exits_4_after_the_verdict_and_leaves_the_history() {
     let folder = folder_with(&history("pass"));
     fs::create_dir(folder.path().join("report.html")).unwrap();
-    let output = report(folder.path(), &[]);
+    let output = report(folder.path(), &["--overwrite"]);
     assert_eq!(output.status.code(), Some(4));
     assert!(text(&output.stdout).starts_with("PASS") && text(&output.stderr).contains("report.html"));
     assert_eq!(fs::read(folder.path().join("history.bin")).unwrap(), history("pass"));

@@ -90,7 +90,7 @@ impl RunFlags {
             ..Options::default()
         };
         if self.dry_run {
-            output::print(driver::rehearse(&scenario, &options).await?)?;
+            output::print(driver::dry_run(&scenario, &options).await?)?;
             return Ok(ExitCode::SUCCESS);
         }
         options.interrupt = driver::interrupt();

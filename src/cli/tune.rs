@@ -41,7 +41,7 @@ impl Args {
             Options { out: self.out, access: self.cluster.access(), allow_exec: self.allow_exec, ..Options::default() };
         let tuner = tune::Tuner::new(scenario, self.repeat.into(), &options.access).await?;
         if self.dry_run {
-            output::print(driver::rehearse(&tuner.next_trial(), &options).await?)?;
+            output::print(driver::dry_run(&tuner.next_trial(), &options).await?)?;
             return Ok(ExitCode::SUCCESS);
         }
         options.interrupt = driver::interrupt();

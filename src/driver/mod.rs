@@ -94,7 +94,7 @@ pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
 }
 
 /// What a run would touch, found out without changing anything.
-pub async fn rehearse(scenario: &Scenario, options: &Options) -> Result<String> {
+pub async fn dry_run(scenario: &Scenario, options: &Options) -> Result<String> {
     scenario.learn_secrets();
     let mut lines = match &scenario.target {
         Target::None => vec!["Target: none; traffic is sent from this host and only measured".to_owned()],

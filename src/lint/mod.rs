@@ -2,7 +2,6 @@
 
 mod rule;
 mod rules;
-mod shell;
 mod subject;
 #[cfg(test)]
 mod tests;

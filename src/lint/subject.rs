@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::shell::{Statement, basename, statements_of};
 use super::{Flaw, IGNORE_ANNOTATION, Rule};
+use crate::model::shell::{Statement, basename, statements_of};
 use crate::model::{Hook, WorkloadKind};
 use crate::objects::{declared_port, is_sidecar, items, name, selects, service_selects, target_port, text};
 use crate::redact;

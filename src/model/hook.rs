@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::shell::{Statement, basename, statements_of};
 use super::{Micros, SECOND, seconds};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,11 +61,10 @@ impl Hook {
         match self {
             Self::None => Some(0),
             Self::Sleep(length) => Some(*length),
-            Self::Exec(command) => match script(command) {
-                Some(script) => {
-                    sleep_command(&script.trim().trim_end_matches(';').split_whitespace().collect::<Vec<_>>())
-                }
-                None => sleep_command(&command.iter().map(String::as_str).collect::<Vec<_>>()),
+            Self::Exec(command) => match &statements(command)[..] {
+                // An assignment is no statement, but it can run one.
+                [only] if only.then == ";" && !command.concat().contains(['(', '`']) => sleep_command(&only.words),
+                _ => None,
             },
             Self::HttpGet(_) => None,
         }
@@ -74,8 +74,9 @@ impl Hook {
     pub fn leading_sleep(&self) -> Option<Micros> {
         self.plain_sleep().or_else(|| {
             let Self::Exec(command) = self else { return None };
-            let first = script(command)?.trim().split([';', '\n']).next()?.split("&&").next()?;
-            sleep_command(&first.split_whitespace().collect::<Vec<_>>())
+            let script = statements(command);
+            let is_awaited = script.iter().find(|it| matches!(it.then, ";" | "&")).is_some_and(|end| end.then == ";");
+            sleep_command(&script.first().filter(|first| is_awaited && matches!(first.then, ";" | "&&"))?.words)
         })
     }
 }
@@ -84,23 +85,14 @@ fn public_path(fields: &Value) -> Option<&str> {
     fields["path"].as_str()?.split('?').next()
 }
 
-fn program(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+fn statements(command: &[String]) -> Vec<Statement> {
+    statements_of(&command.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
-fn script(command: &[String]) -> Option<&str> {
-    match command {
-        [shell, flag, script] if matches!(program(shell), "sh" | "bash" | "ash" | "dash") => {
-            (flag.starts_with('-') && flag.contains('c')).then_some(script)
-        }
-        _ => None,
-    }
-}
-
-fn sleep_command(words: &[&str]) -> Option<Micros> {
+fn sleep_command(words: &[String]) -> Option<Micros> {
     match words {
-        [wrapper, rest @ ..] if matches!(program(wrapper), "busybox" | "exec") => sleep_command(rest),
-        [sleep, length] if program(sleep) == "sleep" => {
+        [wrapper, rest @ ..] if matches!(basename(wrapper), "busybox" | "exec") => sleep_command(rest),
+        [sleep, length] if basename(sleep) == "sleep" => {
             let (number, unit) = match length.strip_suffix('m') {
                 Some(minutes) => (minutes, 60 * SECOND),
                 None => (length.strip_suffix('s').unwrap_or(length), SECOND),
@@ -172,6 +164,8 @@ mod tests {
     #[test]
     fn a_sleep_in_the_background_or_of_no_number_says_nothing() {
         assert_eq!(exec(&["sh", "-c", "sleep 3 & drain"]).leading_sleep(), None);
+        assert_eq!(exec(&["sh", "-c", "sleep 3 && drain &"]).leading_sleep(), None);
+        assert_eq!(exec(&["sh", "-c", "sleep 3; DONE=$(drain)"]).plain_sleep(), None);
         assert_eq!(exec(&["sleep", "infinity"]).leading_sleep(), None);
     }
 

@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
+use super::excerpt::{Keys, describe, describe_unparsed};
+use super::limits;
+use super::root::{SCENARIO, Scenario};
 use super::text::read_text;
-use super::{Scenario, limits, read, yaml};
+use super::yaml::{self, Mistake, Node, Read};
 use crate::error::{Error, Result};
 
 impl Scenario {
@@ -14,16 +17,17 @@ impl Scenario {
     }
 
     /// For text made from a command line, whose lines would mean nothing to the user. Its paths start from here.
-    pub fn parse_generated(text: &str) -> Result<Self, yaml::Mistake> {
-        let empty = || yaml::Mistake { place: yaml::Place::default(), message: "the scenario is empty".into() };
-        read::scenario(yaml::documents(text)?.first().ok_or_else(empty)?, "scenario", Path::new(""))
+    pub fn parse_generated(text: &str) -> Read<Self> {
+        let empty = || yaml::Place::default().mistake("the scenario is empty");
+        read(yaml::documents(text)?.first().ok_or_else(empty)?, "scenario", Path::new(""))
     }
 
     /// `origin` names the text in errors, and the scenario if it has no name. Its paths start from `directory`.
     pub fn parse(origin: &str, text: &str, directory: &Path) -> Result<Self> {
-        let documents =
-            yaml::documents(text).map_err(|mistake| Error::Input(yaml::describe_unparsed(origin, text, &mistake)))?;
-        let described = |root, mistake| Error::Input(yaml::describe(origin, text, root, &mistake));
+        let keys = || Keys::within(&SCENARIO);
+        let documents = yaml::documents(text)
+            .map_err(|mistake| Error::Input(describe_unparsed(origin, text, &keys(), &mistake)))?;
+        let described = |root, mistake| Error::Input(describe(origin, text, &keys(), root, &mistake));
         let Some(root) = documents.first() else {
             return Err(Error::Input(format!(
                 "{origin} is empty; `draingauge init --help` shows how to make a scenario"
@@ -32,7 +36,7 @@ impl Scenario {
         let stem = Path::new(origin).file_stem().unwrap_or_default().to_string_lossy();
         let name: String = stem.chars().filter(|c| !c.is_control()).take(limits::NAME_CHARS).collect();
         let name = Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or("scenario");
-        let scenario = read::scenario(root, name, directory).map_err(|mistake| described(root, mistake))?;
+        let scenario = read(root, name, directory).map_err(|mistake| described(root, mistake))?;
         match documents.get(1) {
             Some(second) => Err(described(
                 second,
@@ -41,4 +45,21 @@ impl Scenario {
             None => Ok(scenario),
         }
     }
+}
+
+fn read(root: &Node, default_name: &str, directory: &Path) -> Read<Scenario> {
+    Scenario::read(root, default_name, directory).map_err(with_the_keys_home)
+}
+
+/// A section does not know the others, so only here can a key be sent to the one where it belongs.
+fn with_the_keys_home(mut mistake: Mistake) -> Mistake {
+    if let Some((key, complaint)) = mistake.stray.as_deref() {
+        let homes = SCENARIO.tree().into_iter().filter(|section| section.names().contains(&key.as_str()));
+        let mut homes: Vec<_> = homes.map(|section| section.name).collect();
+        homes.dedup();
+        if (1..=3).contains(&homes.len()) {
+            mistake.message = format!("{complaint}; it belongs in {}", homes.join(", or in "));
+        }
+    }
+    mistake
 }

@@ -8,10 +8,12 @@ use std::sync::OnceLock;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
+use super::excerpt::{Keys, describe, describe_unparsed};
+use super::limits;
 use super::text::{decode_text, read_at_most, read_file};
 use super::yaml::{self, Node, Read};
-use super::{Workload, WorkloadKind, limits};
 use crate::error::{Error, Result};
+use crate::model::{Workload, WorkloadKind};
 use crate::objects;
 
 /// One Kubernetes object, with `apiVersion`, `kind` and `metadata.name`.
@@ -128,12 +130,12 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 /// The objects of YAML or JSON text, with each List opened and empty documents left out.
 pub fn read_manifests(origin: &str, bytes: &[u8]) -> Result<Vec<Manifest>> {
     let text = decode_text(bytes).map_err(|why| Error::Input(format!("cannot read {origin}: {why}")))?;
-    let documents =
-        yaml::documents(&text).map_err(|mistake| Error::Input(yaml::describe_unparsed(origin, &text, &mistake)))?;
+    let documents = yaml::documents(&text)
+        .map_err(|mistake| Error::Input(describe_unparsed(origin, &text, &Keys::of_manifests(), &mistake)))?;
     let mut manifests = Vec::new();
     for root in &documents {
         collect(origin, root, &mut manifests)
-            .map_err(|mistake| Error::Input(yaml::describe(origin, &text, root, &mistake)))?;
+            .map_err(|mistake| Error::Input(describe(origin, &text, &Keys::of_manifests(), root, &mistake)))?;
     }
     Ok(manifests)
 }

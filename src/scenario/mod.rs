@@ -1,14 +1,18 @@
 //! A scenario, valid and with its defaults filled in.
 
+mod agent;
+mod excerpt;
+mod fields;
+mod files;
 mod keys;
 mod limits;
 mod load;
 mod manifest;
 mod read;
+mod root;
 mod schema;
-mod secrets;
 mod step;
-mod suggest;
+mod store;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -16,53 +20,22 @@ mod text;
 mod traffic;
 mod units;
 mod variant;
+mod warmup;
 mod write;
 mod yaml;
 
-use std::time::Duration;
-
+pub use agent::AgentNetwork;
 #[cfg(test)]
 pub use manifest::read_manifests;
 pub use manifest::{Manifest, read_manifest_path};
-pub use read::{parse_hook, parse_protocol};
+pub use read::parse_protocol;
+pub use root::Scenario;
 pub use schema::json_schema;
 pub use step::{Action, DrainScope, Rollout, Step};
-pub use target::{Agent, AgentNetwork, Cluster, Local, Port, Target};
+pub use target::{Cluster, Local, Port, Target, parse_hook};
 pub use text::decode_text;
 pub use traffic::{DnsCaching, Expect, Load, Pool, Route, Secret, Tls, Traffic};
 pub use units::{parse_duration, parse_rate};
 
-use crate::model::{Coverage, Gate};
+use crate::model::suggest;
 pub use crate::model::{Pick, Workload, WorkloadKind};
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Scenario {
-    pub name: String,
-    pub target: Target,
-    /// Never empty.
-    pub traffic: Vec<Traffic>,
-    pub steps: Vec<Step>,
-    /// With the default gates that stay. Never empty.
-    pub gates: Vec<Gate>,
-    pub require: Vec<Coverage>,
-    pub warmup: Warmup,
-    pub agent: Agent,
-}
-
-impl Scenario {
-    /// Takes the steps `rounds` times. A gate on a step's number must follow, or later rounds would go unjudged.
-    pub fn repeat(&mut self, rounds: usize) {
-        for gate in &mut self.gates {
-            gate.repeat(self.steps.len(), rounds);
-        }
-        self.steps = std::iter::repeat_n(&self.steps, rounds).flatten().cloned().collect();
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Warmup {
-    /// How long a traffic that fails may take to come clean.
-    pub timeout: Duration,
-    /// The share of requests that may fail in a clean stretch, from 0 to 1.
-    pub tolerate: f64,
-}

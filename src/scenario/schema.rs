@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::keys::{SCENARIO, Section, Shape};
+use super::keys::{Section, Shape};
+use super::root::SCENARIO;
 
 pub fn json_schema() -> Value {
     let mut schema = json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": "draingauge scenario"});
@@ -14,9 +15,9 @@ pub fn json_schema() -> Value {
 
 fn section(section: &Section) -> Value {
     let properties = section.keys.iter().map(|key| {
-        let mut property = shape(&key.1);
-        property["description"] = key.2.into();
-        (key.0.to_owned(), property)
+        let mut property = shape(&key.shape);
+        property["description"] = key.meaning.into();
+        (key.name.to_owned(), property)
     });
     json!({
         // `- rollout:` with nothing after it takes the defaults.

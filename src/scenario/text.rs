@@ -6,30 +6,14 @@ use std::path::Path;
 
 use super::limits;
 
-/// Reads UTF-8 or UTF-16, with or without a byte order mark, and ends every line with a line feed.
+/// Reads UTF-8, or UTF-16 with a byte order mark, and ends every line with a line feed.
 pub fn decode_text(bytes: &[u8]) -> Result<String, String> {
-    let text = match bytes {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => return Err("it is UTF-32; save it as UTF-8".into()),
-        [0xFF, 0xFE, ..] | [1..0x80, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, 1..0x80, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).map_err(|error| {
-            let line = bytes[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
-            format!("line {line} is not UTF-8; save the file as UTF-8")
-        })?,
-    };
-    // Some editors and DOS tools pad a file's end.
-    let text = text.trim_end_matches(['\0', '\u{1a}']).replace("\r\n", "\n").replace('\r', "\n");
-    if text.contains('\0') {
-        return Err("it holds binary data, not text".into());
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
+    if let Some(at) = text.find(|c| c == '\0' || is_damaged && c == char::REPLACEMENT_CHARACTER) {
+        return Err(format!("line {} is not UTF-8; save the file as UTF-8", text[..at].split('\n').count()));
     }
-    // Files joined by `cat` keep a mark at the start of each.
-    Ok(text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n"))
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let (pairs, rest) = bytes.as_chunks();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-    text.ok().filter(|_| rest.is_empty()).ok_or_else(|| "it is damaged UTF-16; save it as UTF-8".into())
+    // Manifests joined by `cat` keep a mark at the start of each.
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n"))
 }
 
 pub(super) fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, String> {
@@ -57,10 +41,10 @@ mod tests {
 
     #[test]
     fn every_usual_encoding_gives_the_same_text() {
-        for saved in ["a: é\nb: 1\n", "\u{feff}a: é\r\nb: 1\r\n", "a: é\rb: 1\r"] {
+        for saved in ["\u{feff}a: é\nb: 1\n", "\u{feff}a: é\r\nb: 1\r\n", "\u{feff}a: é\rb: 1\r"] {
             let little: Vec<u8> = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
             let big: Vec<u8> = saved.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [saved.as_bytes(), &little, &big] {
+            for bytes in [saved.as_bytes(), &saved.as_bytes()[3..], &little, &big] {
                 assert_eq!(decode_text(bytes).unwrap(), "a: é\nb: 1\n");
             }
         }
@@ -69,6 +53,7 @@ mod tests {
     #[test]
     fn another_code_page_is_refused_with_its_line() {
         assert_eq!(decode_text(b"a: 1\nb: caf\xe9\n").unwrap_err(), "line 2 is not UTF-8; save the file as UTF-8");
+        assert_eq!(decode_text(b"a\0:\0").unwrap_err(), "line 1 is not UTF-8; save the file as UTF-8");
     }
 
     #[test]

@@ -159,7 +159,7 @@ impl Secret {
     }
 
     pub(super) fn written(&self) -> serde_json::Value {
-        self.written.as_deref().cloned().unwrap_or_else(|| super::write::REMOVED.into())
+        self.written.as_deref().cloned().unwrap_or_else(|| super::store::REMOVED.into())
     }
 }
 

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::limits;
-use super::suggest::quoted;
+use crate::model::quantity::{leading_number, number, seconds_in, timespan};
+use crate::model::suggest::quoted;
 
 /// Reads `30`, `30s`, `1.5 s`, `250ms` or `1m30s`. A bare number is seconds.
 pub fn parse_duration(typed: &str) -> Result<Duration, String> {
     let seconds = number(typed.trim())
-        .or_else(|| sum_of_parts(&typed.to_lowercase()))
+        .or_else(|| timespan(typed))
         .ok_or_else(|| format!("{} is not a duration; write it as `30s`, `250ms` or `1m30s`", quoted(typed)))?;
     if seconds > limits::DURATION.as_secs_f64() {
         return Err(format!("{} is longer than the limit of {}h", quoted(typed), limits::DURATION.as_secs() / 3600));
@@ -24,39 +25,6 @@ pub fn format_duration(length: Duration) -> String {
     }
 }
 
-fn sum_of_parts(text: &str) -> Option<f64> {
-    let (mut rest, mut total) = (text.trim(), None);
-    while !rest.is_empty() {
-        let (count, after) = leading_number(rest)?;
-        let (unit, after) = after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
-        total = Some(total.unwrap_or(0.0) + count * seconds_in(unit)?);
-        rest = after.trim_start();
-    }
-    total
-}
-
-fn seconds_in(unit: &str) -> Option<f64> {
-    Some(match unit {
-        "us" | "µs" | "μs" => 1e-6,
-        "ms" | "msec" | "millisecond" | "milliseconds" => 1e-3,
-        "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
-        "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
-        "h" | "hr" | "hour" | "hours" => 3600.0,
-        "d" | "day" | "days" => 86_400.0,
-        _ => return None,
-    })
-}
-
-fn number(text: &str) -> Option<f64> {
-    let is_unsigned = text.starts_with(|c: char| c.is_ascii_digit() || c == '.');
-    text.replace('_', "").parse().ok().filter(|_| is_unsigned)
-}
-
-fn leading_number(text: &str) -> Option<(f64, &str)> {
-    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.' && c != '_').unwrap_or(text.len());
-    Some((number(&text[..end])?, text[end..].trim_start()))
-}
-
 /// Reads `200`, `200/s`, `200 rps` or `30/min` as requests a second.
 pub fn parse_rate(typed: &str) -> Result<f64, String> {
     let text = typed.trim().to_lowercase();
@@ -64,7 +32,7 @@ pub fn parse_rate(typed: &str) -> Result<f64, String> {
         let (count, unit) = leading_number(&text)?;
         match unit.split_once('/').map(|(what, per)| (what.trim(), per.trim())) {
             None if matches!(unit, "rps" | "qps") => Some(count),
-            Some(("" | "r" | "req" | "requests", per)) => Some(count / seconds_in(per).or_else(|| sum_of_parts(per))?),
+            Some(("" | "r" | "req" | "requests", per)) => Some(count / seconds_in(per).or_else(|| timespan(per))?),
             _ => None,
         }
     };

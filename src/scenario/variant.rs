@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::excerpt::{Keys, describe_unparsed};
 use super::manifest::{confine, keep_installed, read_manifest_path};
 use super::text::read_text;
 use super::{Cluster, Manifest, Scenario, Target, limits, yaml};
@@ -43,7 +44,8 @@ fn sole_document(path: &Path) -> Result<Option<Value>> {
     }
     let origin = path.display().to_string();
     let text = read_text(path, limits::FILE_BYTES).map_err(Error::Input)?;
-    match &yaml::documents(&text).map_err(|mistake| Error::Input(yaml::describe_unparsed(&origin, &text, &mistake)))?[..]
+    match &yaml::documents(&text)
+        .map_err(|mistake| Error::Input(describe_unparsed(&origin, &text, &Keys::of_manifests(), &mistake)))?[..]
     {
         [] => Err(Error::Input(format!("{origin} is empty; for the scenario as it is, give the variant no file"))),
         [only] => Ok(Some(only.to_kubernetes())),

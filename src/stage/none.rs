@@ -35,7 +35,11 @@ impl Stage for NoStage {
     async fn step(&mut self, step: &Step) -> Result<Option<Problem>> {
         Ok(match step.action {
             Action::Wait(_) | Action::Exec { .. } | Action::Http { .. } => None,
-            _ => Some("there are no pods to stop. Give the scenario a `target`".into()),
+            Action::Delete { .. }
+            | Action::Evict { .. }
+            | Action::Drain { .. }
+            | Action::Rollout(_)
+            | Action::Scale { .. } => Some("there are no pods to stop. Give the scenario a `target`".into()),
         })
     }
 

@@ -1,8 +1,8 @@
 //! Rules about probes.
 
-use crate::lint::shell::{Statement, basename, statements_of};
 use crate::lint::subject::{Container, Subject};
 use crate::lint::{Flaw, Rule};
+use crate::model::shell::{Statement, basename, statements_of};
 use crate::objects::words;
 
 pub fn no_readiness_probe(subject: &Subject) -> Option<Flaw> {

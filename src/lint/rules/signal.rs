@@ -1,8 +1,8 @@
 //! The rule about a shell as PID 1.
 
-use crate::lint::shell::{Input, Statement, basename, input, is_shell, statements};
 use crate::lint::subject::{Container, Subject};
 use crate::lint::{Flaw, Rule};
+use crate::model::shell::{Input, Statement, basename, input, is_shell, statements};
 use crate::objects::words;
 
 pub fn shell_keeps_signal(subject: &Subject, container: &Container) -> Option<Flaw> {

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use strum::IntoEnumIterator;
 
 use super::{Comparison, Filter, Gate, Limit, Measure, StepName};
-use crate::model::{MILLISECOND, Micros, Outcome, SECOND};
+use crate::model::quantity::{number, timespan};
+use crate::model::suggest::advice;
+use crate::model::{Micros, Outcome, SECOND};
 
 const SHAPE: &str = "a gate reads like `failed == 0` or `p99{phase=hook} < 300ms`";
 
@@ -136,23 +138,11 @@ fn limit(measure: Measure, text: &str) -> Result<Limit, String> {
 }
 
 fn time(text: &str) -> Result<Micros, String> {
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let count = number(digits).ok_or_else(|| format!("`{text}` is no time: write one as `300ms` or `1.5s`"))?;
-    let unit = match unit.trim_start() {
-        "us" | "µs" => 1,
-        "ms" => MILLISECOND,
-        "s" => SECOND,
-        "m" => 60 * SECOND,
-        "" if count == 0.0 => 0,
-        "" => return Err(format!("`{text}` has no unit: write `{text}ms` or `{text}s`")),
-        _ => return Err(format!("`{text}` is no time: the units are us, ms, s and m")),
-    };
-    Ok((count * unit as f64).round() as Micros)
-}
-
-/// Rust's own parser also takes signs, exponents, `inf` and `NaN`.
-fn number(text: &str) -> Option<f64> {
-    text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.').then(|| text.parse().ok())?
+    match (timespan(text), number(text)) {
+        (Some(seconds), _) | (None, Some(seconds @ 0.0)) => Ok((seconds * SECOND as f64).round() as Micros),
+        (None, Some(_)) => Err(format!("`{text}` has no unit: write `{text}ms` or `{text}s`")),
+        (None, None) => Err(format!("`{text}` is no time: write one as `300ms`, `1.5s` or `1m30s`")),
+    }
 }
 
 /// A gate that no run can break would pass everything in silence.
@@ -178,9 +168,5 @@ fn can_go_either_way(gate: &Gate) -> Result<(), String> {
 /// The message for a word that is not among the known ones, with the nearest if one is near.
 pub fn unknown(what: &str, given: &str, known: &[impl Display]) -> String {
     let known: Vec<String> = known.iter().map(ToString::to_string).collect();
-    let likeness = |name: &String| strsim::jaro_winkler(&name.to_lowercase(), &given.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|name| likeness(name) > 0.8) {
-        Some(nearest) => format!("`{given}` is no {what}: did you mean `{nearest}`?"),
-        None => format!("`{given}` is no {what}: use one of {}", known.join(", ")),
-    }
+    format!("`{given}` is no {what}: {}", advice(given, &known))
 }

@@ -40,12 +40,12 @@ fn a_mistake_gets_a_message_that_says_how_to_mend_it() {
         ("streams_cut == 0", "did you mean `streamsCut`?"),
         ("p999 < 1s", "did you mean `p99.9`?"),
         ("p99 < 300", "write `300ms` or `300s`"),
-        ("p99 < 5%", "the units are"),
+        ("p99 < 5%", "is no time"),
         ("p99{phase=drain} < 1s", "did you mean `draining`?"),
         ("p99{phase=hook, draining} < 1s", "`phase=hook|draining` for several"),
         ("p99{phase=hook, phase=gone} < 1s", "twice"),
         ("p99{phase=hook < 1s", "has no `}`"),
-        ("killed{traffic=web} == 0", "`traffic` is no filter of `killed`: use one of step"),
+        ("killed{traffic=web} == 0", "`traffic` is no filter of `killed`: use `step`"),
         ("failed = 0", "expected one of =="),
         ("failed < 0.5", "a whole number or a share"),
         ("failed < 101%", "from 0% to 100%"),
@@ -74,7 +74,7 @@ fn a_filter_must_name_traffic_and_steps_that_the_scenario_has() {
     assert!(check("failed{step=0} == 0").unwrap_err().contains("count from 1"));
     assert_eq!(
         check("killed{step=evict} == 0").unwrap_err(),
-        "`evict` is no step of this scenario: use one of rollout, wait"
+        "`evict` is no step of this scenario: use `rollout` or `wait`"
     );
 }
 
@@ -112,5 +112,13 @@ proptest! {
             Ok(gate) => prop_assert_eq!(gate.measure.is_count(), !matches!(gate.limit, Limit::Time(_))),
             Err(message) => prop_assert!(message.len() > 15),
         }
+    }
+}
+
+#[test]
+fn a_time_is_written_as_in_a_scenarios_keys() {
+    let limit = |time: &str| format!("terminationTime < {time}").parse::<Gate>().map(|gate| gate.limit);
+    for time in ["1m30s", "90 seconds", "1.5m", "90000ms"] {
+        assert_eq!(limit(time), Ok(Limit::Time(90_000_000)), "{time}");
     }
 }

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::fields::Fields;
 use super::secret::{Files, absolute, is_source};
 use crate::model::Protocol;
+use crate::scenario::store::REMOVED;
 use crate::scenario::suggest::{advice, either, quoted};
 use crate::scenario::text::{read_file, read_text};
-use crate::scenario::write::REMOVED;
 use crate::scenario::yaml::{Node, Read};
 use crate::scenario::{Secret, Traffic, limits};
 

@@ -92,9 +92,9 @@ fn a_sleep_that_kubernetes_would_refuse_is_refused_only_on_a_cluster() {
         "target: {manifests: web.yaml, ",
         &[
             ("preStop: 1.5s}", "use `sleep 2s`, or `exec sleep 1.5`"),
-            ("preStop: 11s}", "of 11s is longer than the grace of 10s"),
-            ("preStop: 5s, grace: 4s}", "of 5s is longer than the grace of 4s"),
-            ("grace: 2s}", "of 3s is longer than the grace of 2s"),
+            ("preStop: 11s}", "of 11s is longer than the grace period of 10s"),
+            ("preStop: 5s, grace: 4s}", "of 5s is longer than the grace period of 4s"),
+            ("grace: 2s}", "of 3s is longer than the grace period of 2s"),
             ("grace: 4.5s}", "whole seconds"),
         ],
     );

@@ -41,7 +41,8 @@ const EVERYTHING: [&str; 6] = [
     "target: {workload: sts/db, namespace: shop, preStop: {sleep: {seconds: 2}}}",
     "target: {workload: ds/edge, preStop: {exec: {command: [nginx, -s, quit]}}}",
     "target: {workload: deploy/web, preStop: {httpGet: {path: /drain, port: 81, host: h, scheme: HTTPS}}}",
-    "target: {command: serve, replicas: 3, ready: /up, stopSignal: INT, routingLag: 20ms, pid1: true, workingDir: /}",
+    "target: {command: serve, replicas: 3, ready: /up, stopSignal: INT, routingLag: 20ms, pid1: true, workingDir: /, \
+     readyTimeout: 3s, grace: 1.5s}",
     "target: {command: serve, env: {A: SECRET}, preStop: {httpGet: {httpHeaders: [{name: a, value: SECRET}]}}}",
 ];
 

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{EVERYTHING, Folder};
-use crate::scenario::keys::SECTIONS;
+use crate::model::{StepKind, suggest};
+use crate::scenario::root::SCENARIO;
+use crate::scenario::step::STEP;
 use crate::scenario::{json_schema, yaml};
 
 /// A key that a document uses: the keys of its mapping's schema, its name, and where it is.
@@ -65,7 +67,7 @@ fn the_reader_reads_every_key_of_the_schema() {
             read.insert((siblings, key));
         }
     }
-    for section in SECTIONS {
+    for section in SCENARIO.tree() {
         let siblings: Vec<_> = section.names().into_iter().map(str::to_owned).collect();
         for key in &siblings {
             assert!(read.contains(&(siblings.clone(), key.clone())), "no example has `{key}` of {}", section.name);
@@ -88,7 +90,14 @@ fn a_stored_scenario_fits_the_schema_and_a_slip_does_not() {
 #[test]
 fn the_reference_names_every_key() {
     let reference = include_str!("../../../docs/scenario.md");
-    for key in SECTIONS.iter().flat_map(|section| section.names()) {
+    for key in SCENARIO.tree().iter().flat_map(|section| section.names()) {
         assert!(reference.contains(&format!("`{key}`")), "docs/scenario.md leaves out `{key}`");
+    }
+}
+
+#[test]
+fn every_kind_of_step_is_a_key() {
+    for kind in suggest::names::<StepKind>() {
+        assert!(STEP.names().contains(&kind.as_str()), "the keys of a step leave out `{kind}`");
     }
 }

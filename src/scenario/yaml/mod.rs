@@ -1,14 +1,12 @@
 //! YAML as a tree that knows where each value was typed. A derived reader loses that inside alternatives, which
 //! is where most of a scenario's values are.
 
-mod excerpt;
 mod json;
 mod parse;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use excerpt::{describe, describe_unparsed};
 pub use parse::documents;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -42,13 +40,21 @@ pub struct Place {
 pub struct Mistake {
     pub place: Place,
     pub message: String,
+    /// Set for a key that may only be in the wrong section: the key, and the message without its advice.
+    pub stray: Option<Box<(String, String)>>,
+}
+
+impl Place {
+    pub fn mistake(&self, message: impl Into<String>) -> Mistake {
+        Mistake { place: self.clone(), message: message.into(), stray: None }
+    }
 }
 
 pub type Read<T> = Result<T, Mistake>;
 
 impl Node {
     pub fn mistake(&self, message: impl Into<String>) -> Mistake {
-        Mistake { place: self.place.clone(), message: message.into() }
+        self.place.mistake(message)
     }
 
     pub fn is_null(&self) -> bool {
@@ -93,7 +99,7 @@ impl Node {
         Self { place: self.place.clone(), value }
     }
 
-    /// The first scalar value, at any depth, that ends so.
+    /// The first scalar value, at any depth, that holds this text.
     pub fn find(&self, text: &str) -> Option<&Node> {
         match &self.value {
             Value::List(items) => items.iter().find_map(|item| item.find(text)),

@@ -25,7 +25,7 @@ fn syntax(text: &str, error: &ScanError) -> Mistake {
     let pasted = text[..at].find(":\u{a0}").or(text[..at].find("\n\u{a0}")).map(|found| found + 1);
     if let Some(at) = pasted {
         let place = Place { line: text[..at].matches('\n').count() + 1, bytes: at..at };
-        return Mistake { place, message: "this is a no-break space, as web pages have; type a plain space".into() };
+        return place.mistake("this is a no-break space, as web pages have; type a plain space");
     }
     let fix = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(Place { line: error.marker().line(), bytes: at..at }),
@@ -42,13 +42,13 @@ fn syntax(text: &str, error: &ScanError) -> Mistake {
         _ => "check the indentation and brackets, and put quotes around a value that holds any of , : # { } [ ]",
     };
     let message = format!("this is not valid YAML ({}); {fix}", error.info());
-    Mistake { place: Place { line: error.marker().line(), bytes: at..at }, message }
+    Place { line: error.marker().line(), bytes: at..at }.mistake(message)
 }
 
 const TEMPLATE: &str = "if it is a template, render it first, as with `helm template`";
 
 fn too_deep(place: Place) -> Mistake {
-    Mistake { place, message: format!("values are nested deeper than the limit of {} levels", limits::NESTING) }
+    place.mistake(format!("values are nested deeper than the limit of {} levels", limits::NESTING))
 }
 
 /// How large a value would be with its aliases copied out.
@@ -79,7 +79,7 @@ impl Tree {
         let place = Place { line: span.start.line(), bytes: span.byte_range().unwrap_or_default() };
         if event.tag().is_some_and(|tag| tag.is_custom()) {
             let message = "a value that starts with `!` is a YAML tag, which means nothing here; put quotes around it";
-            return Err(Mistake { place, message: message.into() });
+            return Err(place.mistake(message));
         }
         match event {
             Event::Scalar(text, style, anchor, tag) => {
@@ -94,7 +94,7 @@ impl Tree {
             }
             Event::Alias(anchor) => {
                 let Some((value, size)) = self.anchors.get(&anchor).cloned() else {
-                    return Err(Mistake { place, message: "an alias cannot stand inside its own anchor".into() });
+                    return Err(place.mistake("an alias cannot stand inside its own anchor"));
                 };
                 self.count(size, &place)?;
                 self.add(Node { place, value }, 0, size);
@@ -126,7 +126,7 @@ impl Tree {
             let (values, bytes) = (limits::VALUES, limits::in_mib(limits::EXPANDED_BYTES));
             let message =
                 format!("the file is over the limit of {values} values or {bytes}, counting each alias as a copy");
-            return Err(Mistake { place: place.clone(), message });
+            return Err(place.mistake(message));
         }
         Ok(())
     }

@@ -56,7 +56,7 @@ impl Sweep {
             text += &format!("  {}{}\n", cell.label(), if cell.is_skipped() { " (skipped)" } else { "" });
         }
         if let Some(&(_, first)) = self.remaining().first() {
-            text += &format!("The first of them:\n{}", driver::rehearse(&self.cells[first].scenario, options).await?);
+            text += &format!("The first of them:\n{}", driver::dry_run(&self.cells[first].scenario, options).await?);
         }
         Ok(output::printable(&text))
     }

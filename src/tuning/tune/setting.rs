@@ -33,7 +33,7 @@ impl Setting {
         match &self.kept {
             Hook::None if self.sleep > 0 => Hook::Sleep(self.sleep),
             Hook::Exec(command) if self.sleep > 0 => Hook::Exec(match &command[..] {
-                [shell, flag, script] if shell.ends_with("sh") && flag == "-c" => {
+                [shell, flag, script] if crate::model::shell::is_shell(shell) && flag == "-c" => {
                     vec![shell.clone(), flag.clone(), format!("{sleep}; {script}")]
                 }
                 _ => [&self.sleeping_words("sh"), &command[..]].concat(),

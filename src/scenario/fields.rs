@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::scenario::keys::{SECTIONS, Section};
-use crate::scenario::suggest::{choose, either, folded, nearest, quoted};
-use crate::scenario::units::parse_duration;
-use crate::scenario::yaml::{Mistake, Node, Read, Value};
+use super::keys::Section;
+use super::limits;
+use super::units::parse_duration;
+use super::yaml::{Mistake, Node, Read, Value};
+use crate::model::suggest::{choose, either, folded, nearest, quoted};
 
 #[derive(Clone, Copy)]
 pub struct Fields<'a> {
@@ -18,14 +19,28 @@ pub struct Fields<'a> {
 impl<'a> Fields<'a> {
     /// No value counts as an empty mapping. Keys that start with `x-` are the user's own, to hold anchors.
     pub fn of(node: &'a Node, section: &'static Section) -> Read<Self> {
-        let names = section.names();
+        Self::among(node, section, &section.names())
+    }
+
+    /// For a section that has two forms. `why` refuses a key that only the `other` has.
+    pub fn of_form(node: &'a Node, section: &'static Section, other: &Section, why: &str) -> Read<Self> {
+        let own = section.names();
+        let others: Vec<_> = other.names().into_iter().filter(|name| !own.contains(name)).collect();
+        let fields = Self::among(node, section, &[&own[..], &others].concat())?;
+        match others.iter().find(|key| node.get(key).is_some()) {
+            Some(key) => Err(fields.mistake(key, format!("`{key}` {why}"))),
+            None => Ok(fields),
+        }
+    }
+
+    fn among(node: &'a Node, section: &'static Section, names: &[&str]) -> Read<Self> {
         if node.entries().is_none() && !node.is_null() {
             return Err(node.mistake(format!("{} is a mapping, with keys from {}", section.name, either(names))));
         }
         for (key, value) in node.entries().unwrap_or_default() {
             let name = key.scalar().unwrap_or_default();
             if !names.contains(&name) && !name.starts_with("x-") {
-                return Err(key.mistake(unknown_key(name, value, section)));
+                return Err(unknown_key(key, value, section.name, names));
             }
         }
         Ok(Self { node, section })
@@ -93,26 +108,26 @@ const OTHER_NAMES: [(&str, &str); 22] = [
     ("sleep", "wait"),
 ];
 
-pub fn unknown_key(name: &str, value: &Node, section: &Section) -> String {
-    let names = section.names();
+pub fn unknown_key(key: &Node, value: &Node, section: &str, names: &[&str]) -> Mistake {
+    let name = key.scalar().unwrap_or_default();
+    let complaint = format!("{} is not a key of {section}", quoted(name));
     let other_name = OTHER_NAMES.iter().find(|(other, ours)| *other == folded(name) && names.contains(ours));
-    let homes: Vec<_> = SECTIONS.iter().filter(|home| home.names().contains(&name)).map(|home| home.name).collect();
-    let advice = match other_name.map(|(_, ours)| *ours).or_else(|| nearest(name, names.iter().copied())) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None if name == "apiVersion" || name == "kind" => {
-            "this looks like a Kubernetes manifest, which `draingauge check -f FILE` tests with no scenario".into()
-        }
-        None if (1..=3).contains(&homes.len()) => format!("it belongs in {}", homes.join(", or in ")),
+    if let Some(meant) = other_name.map(|(_, ours)| *ours).or_else(|| nearest(name, names.iter().copied())) {
+        return key.mistake(format!("{complaint}; did you mean `{meant}`?"));
+    }
+    let message = if name == "apiVersion" || name == "kind" {
+        format!(
+            "{complaint}; this looks like a Kubernetes manifest, which `draingauge check -f FILE` tests with no scenario"
+        )
+    } else if value.is_null() {
         // It may be the rest of a secret, so it is not repeated.
-        None if value.is_null() => {
-            return format!(
-                "this is not a key of {}; put a space after a key's colon, and quotes around a value with a comma",
-                section.name
-            );
-        }
-        None => format!("use {}", either(names)),
+        format!(
+            "this is not a key of {section}; put a space after a key's colon, and quotes around a value with a comma"
+        )
+    } else {
+        format!("{complaint}; use {}", either(names))
     };
-    format!("{} is not a key of {}; {advice}", quoted(name), section.name)
+    Mistake { stray: Some((name.to_owned(), complaint).into()), ..key.mistake(message) }
 }
 
 pub fn scalar(node: &Node) -> Read<&str> {
@@ -185,7 +200,24 @@ pub fn choice<T: strum::IntoEnumIterator + Display>(node: &Node, what: &str) -> 
 
 /// The name of a Kubernetes object.
 pub fn object_name(node: &Node) -> Read<String> {
-    parsed(node, crate::scenario::target::parse_object_name)
+    parsed(node, parse_object_name)
+}
+
+/// A name goes into the paths of API calls, so nothing else may pass for one.
+pub fn parse_object_name(typed: &str) -> Result<String, String> {
+    let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_name = typed.len() <= 253 && typed.starts_with(is_edge) && typed.ends_with(is_edge);
+    if is_name && typed.chars().all(|c| is_edge(c) || c == '-' || c == '.') {
+        return Ok(typed.to_owned());
+    }
+    Err(format!("{} is not a Kubernetes name, which has only lower-case letters, digits, `-` and `.`", quoted(typed)))
+}
+
+/// A name for reports.
+pub fn label(node: &Node) -> Read<String> {
+    Some(text(node)?)
+        .filter(|name| name.chars().count() <= limits::NAME_CHARS)
+        .ok_or_else(|| node.mistake(format!("this name is longer than the limit of {} characters", limits::NAME_CHARS)))
 }
 
 /// A list of words, or one line that is split as a shell would split it. No shell runs it.

@@ -2,38 +2,80 @@
 
 use std::ops::Range;
 
-use super::{Mistake, Node, Value};
-use crate::scenario::keys::{is_public, is_secret, is_slip_for_public};
-use crate::scenario::suggest::secret_start;
+use super::keys::Shape::{Json, Text};
+use super::keys::{Key, Section, public, secret};
+use super::yaml::{Mistake, Node, Value};
+use crate::model::suggest::{nearest, secret_start};
 
 const HIDDEN: &str = "***";
 /// How many characters of a long line are shown on each side of the mistake.
 const REACH: usize = 100;
 
-pub fn describe(origin: &str, text: &str, root: &Node, mistake: &Mistake) -> String {
+/// What says which object a manifest is. A scenario may turn out to be one too.
+static MANIFEST: [Key; 11] = [
+    public("apiVersion", Text, ""),
+    public("kind", Text, ""),
+    public("metadata", Json, ""),
+    public("items", Json, ""),
+    public("name", Text, ""),
+    public("namespace", Text, ""),
+    public("replicas", Text, ""),
+    public("image", Text, ""),
+    public("port", Text, ""),
+    secret("env", Json, ""),
+    secret("command", Json, ""),
+];
+
+/// The keys that a kind of file is known to have.
+pub struct Keys(Vec<&'static Key>);
+
+impl Keys {
+    pub fn of_manifests() -> Self {
+        Self(MANIFEST.iter().collect())
+    }
+
+    pub fn within(root: &'static Section) -> Self {
+        Self(root.tree().into_iter().flat_map(|section| section.keys).chain(&MANIFEST).collect())
+    }
+
+    fn is_secret(&self, name: &str) -> bool {
+        self.0.iter().any(|key| key.name == name && key.is_secret)
+    }
+
+    fn is_public(&self, name: &str) -> bool {
+        !self.is_secret(name) && self.0.iter().any(|key| key.name == name)
+    }
+
+    fn is_slip_for_public(&self, name: &str) -> bool {
+        let meant = nearest(name, self.0.iter().map(|key| key.name));
+        !name.to_lowercase().starts_with("x-") && meant.is_some_and(|meant| self.is_public(meant))
+    }
+}
+
+pub fn describe(origin: &str, text: &str, keys: &Keys, root: &Node, mistake: &Mistake) -> String {
     let mut hidden = Vec::new();
     let (at, reach) = (mistake.place.bytes.start.min(text.trim_end().len()), 2 * REACH * size_of::<char>());
-    hide_secrets(text, root, &(at.saturating_sub(reach)..at + reach), &mut hidden);
+    hide_secrets(text, keys, root, &(at.saturating_sub(reach)..at + reach), &mut hidden);
     render(origin, text, &hidden, mistake)
 }
 
 /// With no tree to say what is a secret, a line is shown whole only if nothing up to its end could lead to one.
-pub fn describe_unparsed(origin: &str, text: &str, mistake: &Mistake) -> String {
+pub fn describe_unparsed(origin: &str, text: &str, keys: &Keys, mistake: &Mistake) -> String {
     let line = line_at(text, mistake.place.bytes.start);
     let is_word = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
     let is_harmless = text[..line.end].split_inclusive(|c| !is_word(c)).all(|piece| {
         let word = piece.trim_end_matches(|c| !is_word(c));
-        !is_secret(word) && !piece.ends_with(['?', '@', '"']) && (!piece.ends_with(':') || is_public(word))
+        !keys.is_secret(word) && !piece.ends_with(['?', '@', '"']) && (!piece.ends_with(':') || keys.is_public(word))
     });
     let unindented = text[line.clone()].trim_start_matches([' ', '\t', '-', '{']);
-    let key = unindented.split_once(':').map(|(key, _)| key).filter(|key| is_public(key) || is_secret(key));
+    let key = unindented.split_once(':').map(|(key, _)| key).filter(|key| keys.is_public(key) || keys.is_secret(key));
     let shown = line.end - unindented.len() + key.map_or(0, |key| key.len() + 1);
     let rest = line.end - text[shown..line.end].trim_start().len()..line.end;
     render(origin, text, if is_harmless { &[] } else { std::slice::from_ref(&rest) }, mistake)
 }
 
 /// Looks only at what lies `near` the mistake, since no more is shown.
-fn hide_secrets(text: &str, node: &Node, near: &Range<usize>, hidden: &mut Vec<Range<usize>>) {
+fn hide_secrets(text: &str, keys: &Keys, node: &Node, near: &Range<usize>, hidden: &mut Vec<Range<usize>>) {
     let is_near = |node: &Node| node.place.bytes.start < near.end && node.place.bytes.end >= near.start;
     match &node.value {
         Value::Null => {}
@@ -46,13 +88,13 @@ fn hide_secrets(text: &str, node: &Node, near: &Range<usize>, hidden: &mut Vec<R
             hidden.extend(arguments.chain(secret_start(typed)).min().map(|at| start + at..end));
         }
         Value::List(items) => {
-            items.iter().filter(|item| is_near(item)).for_each(|item| hide_secrets(text, item, near, hidden))
+            items.iter().filter(|item| is_near(item)).for_each(|item| hide_secrets(text, keys, item, near, hidden))
         }
         Value::Map(entries) => {
             for (key, value) in entries.iter().filter(|(key, value)| is_near(key) || is_near(value)) {
                 let name = key.scalar().unwrap_or_default();
                 match (name, &value.value) {
-                    ("http" | "exec", Value::Map(_)) => hide_secrets(text, value, near, hidden),
+                    ("http" | "exec", Value::Map(_)) => hide_secrets(text, keys, value, near, hidden),
                     ("headers" | "env", Value::Map(named)) => {
                         hidden.extend(
                             named
@@ -60,9 +102,11 @@ fn hide_secrets(text: &str, node: &Node, near: &Range<usize>, hidden: &mut Vec<R
                                 .map(|(name, value)| if value.is_null() { name } else { value }.place.bytes.clone()),
                         );
                     }
-                    _ if is_public(name) || is_slip_for_public(name) => hide_secrets(text, value, near, hidden),
+                    _ if keys.is_public(name) || keys.is_slip_for_public(name) => {
+                        hide_secrets(text, keys, value, near, hidden)
+                    }
                     // What follows a comma in a value without quotes is read as a key.
-                    (_, Value::Null) if !is_secret(name) => hidden.push(key.place.bytes.clone()),
+                    (_, Value::Null) if !keys.is_secret(name) => hidden.push(key.place.bytes.clone()),
                     _ => hidden.push(value.place.bytes.clone()),
                 }
             }

@@ -1,13 +1,51 @@
 //! A preStop hook, in words or as Kubernetes writes it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::fields::{Fields, command, duration, parsed, scalar, split_command, text};
-use super::http::encoded_path;
-use crate::model::{Hook, micros};
-use crate::scenario::suggest::folded;
+use super::names::Port;
+use crate::model::suggest::folded;
+use crate::model::{self, Hook, micros};
+use crate::redact;
+use crate::scenario::fields::{Fields, command, duration, parsed, scalar, split_command, text};
+use crate::scenario::keys::Shape::{self, Any, Duration, Json, Map, Text};
+use crate::scenario::keys::{COMMAND, Section, public, secret};
+use crate::scenario::read::http::encoded_path;
+use crate::scenario::store::Store;
+use crate::scenario::units::{format_duration, parse_duration};
 use crate::scenario::yaml::{self, Node, Read};
-use crate::scenario::{Port, keys, parse_duration};
+
+pub const SHAPE: Shape = Any(&[Text, Map(&HOOK)]);
+
+static HOOK: Section = Section {
+    name: "`preStop`",
+    keys: &[
+        public(
+            "sleep",
+            Any(&[Map(&SLEEP), Duration]),
+            "The sleep action. A cluster takes whole seconds, up to the grace period.",
+        ),
+        secret("exec", Any(&[Map(&EXEC_HOOK), COMMAND]), "A command in the container."),
+        public("httpGet", Map(&HTTP_GET), "A GET request to the pod."),
+    ],
+};
+
+static SLEEP: Section = Section { name: "`sleep`", keys: &[public("seconds", Duration, "How long to sleep.")] };
+
+static EXEC_HOOK: Section = Section {
+    name: "`exec`",
+    keys: &[secret("command", COMMAND, "The program and its arguments. No shell reads them.")],
+};
+
+static HTTP_GET: Section = Section {
+    name: "`httpGet`",
+    keys: &[
+        public("path", Text, "Default: /."),
+        public("port", Text, "The container's port, by number or name. Needed on a cluster."),
+        public("host", Text, "Default: the pod's address."),
+        public("scheme", Text, "HTTP or HTTPS. Default: HTTP."),
+        secret("httpHeaders", Json, "A list of {name, value}."),
+    ],
+};
 
 /// Reads `none`, `2s`, `sleep 2s`, `exec COMMAND`, `httpGet [:PORT]/PATH`, or a handler as JSON. No time is no hook.
 pub fn parse_hook(typed: &str) -> Result<Hook, String> {
@@ -41,19 +79,19 @@ fn sleep(length: std::time::Duration) -> Hook {
     if length.is_zero() { Hook::None } else { Hook::Sleep(micros(length)) }
 }
 
-fn port_json(port: Port) -> serde_json::Value {
+fn port_json(port: Port) -> Value {
     match port {
         Port::Number(number) => number.into(),
         Port::Name(name) => name.into(),
     }
 }
 
-pub fn hook(node: &Node) -> Read<Hook> {
+pub fn read(node: &Node) -> Read<Hook> {
     if node.scalar().is_some() { parsed(node, parse_hook) } else { handler(node) }
 }
 
 fn handler(node: &Node) -> Read<Hook> {
-    let fields = Fields::of(node, &keys::HOOK)?;
+    let fields = Fields::of(node, &HOOK)?;
     fields.at_most_one(&["sleep", "exec", "httpGet"])?;
     // A handler with one field may be written as that field alone.
     let only_field = |node, section, key, example| match Node::entries(node) {
@@ -61,16 +99,16 @@ fn handler(node: &Node) -> Read<Hook> {
         None => Ok(node),
     };
     if let Some(node) = fields.get("sleep") {
-        return duration(only_field(node, &keys::SLEEP, "seconds", "`{seconds: 2}`")?).map(sleep);
+        return duration(only_field(node, &SLEEP, "seconds", "`{seconds: 2}`")?).map(sleep);
     }
     if let Some(node) = fields.get("exec") {
-        return command(only_field(node, &keys::EXEC_HOOK, "command", "`{command: [sleep, 2]}`")?).map(Hook::Exec);
+        return command(only_field(node, &EXEC_HOOK, "command", "`{command: [sleep, 2]}`")?).map(Hook::Exec);
     }
     fields.read("httpGet", http_get)?.ok_or_else(|| node.mistake("this handler is empty; for no hook, write `none`"))
 }
 
 fn http_get(node: &Node) -> Read<Hook> {
-    let fields = Fields::of(node, &keys::HTTP_GET)?;
+    let fields = Fields::of(node, &HTTP_GET)?;
     let mut handler = json!({"path": encoded_path(&fields.read("path", text)?.unwrap_or_default())});
     if let Some(port) = fields.read("port", |node| parsed(node, str::parse))? {
         handler["port"] = port_json(port);
@@ -93,4 +131,14 @@ fn http_get(node: &Node) -> Read<Hook> {
         handler["httpHeaders"] = node.items().iter().map(header).collect::<Read<_>>()?;
     }
     Ok(Hook::HttpGet(handler))
+}
+
+pub fn write(hook: &Hook, store: &mut Store) -> Value {
+    store.secrets.hook(hook);
+    match hook {
+        Hook::None => "none".into(),
+        Hook::Sleep(length) => format!("sleep {}", format_duration(model::duration(*length))).into(),
+        Hook::Exec(command) => json!({"exec": {"command": redact::command(command)}}),
+        Hook::HttpGet(handler) => redact::object(&json!({"httpGet": handler})),
+    }
 }

@@ -4,15 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Secret;
 use crate::model::{Pick, StepFacts, micros};
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Step {
-    pub action: Action,
-    /// By default worked out from the target's replicas, grace and probes.
-    pub timeout: Option<Duration>,
-}
+use crate::scenario::Secret;
+use crate::scenario::keys::{Key, Shape, public};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
@@ -71,13 +65,22 @@ pub enum Rollout {
     Undo,
 }
 
+/// Every step takes it, among its own keys or beside them.
+pub const TIMEOUT: Key =
+    public("timeout", Shape::Duration, "The step's deadline. Default: from the replicas, grace period and probes.");
+
 impl Action {
-    /// The grace that it gives in place of a pod's own.
+    /// The grace period that it gives in place of a pod's own.
     pub fn grace(&self) -> Option<Duration> {
         match self {
             Self::Delete { force: true, .. } => Some(Duration::ZERO),
             Self::Delete { grace, .. } | Self::Evict { grace, .. } => *grace,
-            _ => None,
+            Self::Wait(_)
+            | Self::Drain { .. }
+            | Self::Rollout(_)
+            | Self::Scale { .. }
+            | Self::Exec { .. }
+            | Self::Http { .. } => None,
         }
     }
 

@@ -18,9 +18,10 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 
 /// The end of a message: the nearest of the known words, or else all of them.
 pub fn advice(typed: &str, known: &[impl AsRef<str>]) -> String {
-    match nearest(typed, known.iter().map(AsRef::as_ref)) {
+    let (start, words) = (folded(typed), || known.iter().map(AsRef::as_ref));
+    match nearest(typed, words()).or_else(|| words().find(|word| start.len() > 3 && folded(word).starts_with(&start))) {
         Some(word) => format!("did you mean `{word}`?"),
-        None => format!("use {}", either(known.iter().map(AsRef::as_ref))),
+        None => format!("use {}", either(words())),
     }
 }
 

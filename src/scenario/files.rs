@@ -6,9 +6,23 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::fields::{Fields, scalar, text};
-use crate::scenario::text::{decode_text, read_file};
-use crate::scenario::yaml::{Node, Read};
-use crate::scenario::{Secret, keys, limits};
+use super::keys::Shape::{self, Any, Map, Text};
+use super::keys::{Section, public, secret};
+use super::store::REMOVED;
+use super::text::{decode_text, read_file};
+use super::yaml::{Node, Read};
+use super::{Secret, limits};
+
+pub const SECRET: Shape = Any(&[Text, Map(&SOURCE)]);
+
+static SOURCE: Section = Section {
+    name: "a value from elsewhere",
+    keys: &[
+        secret("env", Text, "The environment variable that holds the value."),
+        public("file", Text, "The file that holds the value, relative to the scenario."),
+        secret("prefix", Text, "Text to put before it, as \"Bearer \"."),
+    ],
+};
 
 /// The folder that a scenario's paths start from, and how much has been loaded.
 pub struct Files<'a> {
@@ -33,6 +47,11 @@ impl<'a> Files<'a> {
         }
         let (path, from_windows) = (self.directory.join(&typed), self.directory.join(typed.replace('\\', "/")));
         Ok(if !path.exists() && from_windows.exists() { from_windows } else { path })
+    }
+
+    pub fn folder(&self, node: &Node) -> Read<PathBuf> {
+        let path = PathBuf::from(absolute(&self.path(node)?));
+        if path.is_dir() { Ok(path) } else { Err(node.mistake(format!("there is no folder {}", path.display()))) }
     }
 
     /// Exactly the bytes of the text, the variable or the file.
@@ -78,7 +97,7 @@ impl<'a> Files<'a> {
         if !is_source(node) {
             return Err(node.mistake("this takes text in quotes, `{env: NAME}` or `{file: PATH}`"));
         }
-        let fields = Fields::of(node, &keys::SOURCE)?;
+        let fields = Fields::of(node, &SOURCE)?;
         fields.at_most_one(&["env", "file"])?;
         let (bytes, mut source) = match fields.get("file") {
             Some(file) => {
@@ -96,7 +115,7 @@ impl<'a> Files<'a> {
         let prefix = fields.read("prefix", scalar)?.unwrap_or_default();
         if !prefix.is_empty() {
             let is_scheme = ["Bearer ", "Basic ", "Token "].iter().any(|scheme| scheme.eq_ignore_ascii_case(prefix));
-            source["prefix"] = if is_scheme { prefix } else { crate::scenario::write::REMOVED }.into();
+            source["prefix"] = if is_scheme { prefix } else { REMOVED }.into();
         }
         self.counted(node, Secret::new([prefix.as_bytes(), &tidy(bytes)?].concat()).written_as(source))
     }
@@ -112,7 +131,7 @@ impl<'a> Files<'a> {
 }
 
 pub fn is_source(node: &Node) -> bool {
-    let is_source_key = |(key, _): &(Node, Node)| key.scalar().is_some_and(|key| keys::SOURCE.names().contains(&key));
+    let is_source_key = |(key, _): &(Node, Node)| key.scalar().is_some_and(|key| SOURCE.names().contains(&key));
     node.get("env").or(node.get("file")).is_some() && node.entries().unwrap_or_default().iter().all(is_source_key)
 }
 

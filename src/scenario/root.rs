@@ -1,0 +1,173 @@
+//! The top of a scenario, which holds its sections.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::agent::{AGENT, Agent};
+use super::fields::{Fields, choice, flag, label, parsed, scalar, text};
+use super::files::Files;
+use super::keys::Shape::{Choice, Count, Flag, List, Map, Text};
+use super::keys::{Section, TRAFFIC, public};
+use super::limits;
+use super::read::traffic;
+use super::step::{self, Step};
+use super::store::{REMOVED, Store, present};
+use super::target::{self, Target};
+use super::traffic::Traffic;
+use super::warmup::{WARMUP, Warmup};
+use super::yaml::{Node, Read};
+use crate::model::suggest::names;
+use crate::model::{Coverage, Gate};
+use crate::redact;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Scenario {
+    pub name: String,
+    pub target: Target,
+    /// Never empty.
+    pub traffic: Vec<Traffic>,
+    pub steps: Vec<Step>,
+    /// With the default gates that stay. Never empty.
+    pub gates: Vec<Gate>,
+    pub require: Vec<Coverage>,
+    pub warmup: Warmup,
+    pub agent: Agent,
+}
+
+pub static SCENARIO: Section = Section {
+    name: "a scenario",
+    keys: &[
+        public("format", Count, "The version of the scenario format: 1."),
+        public("name", Text, "The run's name in reports. Default: the file's name."),
+        public("target", target::SHAPE, "What is stopped. With none, traffic to URLs is only measured."),
+        public("traffic", List(&Map(&TRAFFIC)), "What is sent. Default: fresh and pooled HTTP/1.1."),
+        public("steps", List(&step::SHAPE), "What is done while traffic runs. Default: one rollout."),
+        public(
+            "gates",
+            List(&Text),
+            "What must hold, beside failed == 0, streamsCut == 0, killed == 0 and crashed == 0. A gate on one of those measures replaces its default.",
+        ),
+        public("defaultGates", Flag, "false leaves only the gates that the scenario lists. Default: true."),
+        public("require", List(&Choice(names::<Coverage>)), "Coverage without which the run is inconclusive."),
+        public("warmup", Map(&WARMUP), "How well traffic must work before the first step."),
+        public("agent", Map(&AGENT), "The pods that send the traffic on a cluster."),
+    ],
+};
+
+impl Scenario {
+    pub(super) fn read(root: &Node, default_name: &str, directory: &Path) -> Read<Self> {
+        if let Some(format) = root.get("format").filter(|format| !matches!(format.scalar(), Some("1" | "1.0"))) {
+            return Err(format.mistake("this draingauge reads `format: 1`; a later format needs a newer draingauge"));
+        }
+        let fields = Fields::of(root, &SCENARIO)?;
+        if let Some(removed) = root.find(REMOVED) {
+            return Err(
+                removed.mistake("this value was removed when the run was stored; put it back, or use `{env: NAME}`")
+            );
+        }
+        let files = Files::new(directory);
+        let target = fields.read("target", |node| Target::read(node, &files))?.unwrap_or(Target::None);
+        let traffic = match items(fields, "traffic", limits::TRAFFIC)? {
+            Some(items) => traffic::list(items, &target, &files)?,
+            None if target == Target::None => {
+                return Err(root.mistake("a scenario needs a `target`, as `target: {workload: deployment/web}`"));
+            }
+            None => traffic::defaults(),
+        };
+        let steps = match items(fields, "steps", limits::STEPS)? {
+            Some(items) => items.iter().map(|item| Step::read(item, &target, &files)).collect::<Read<_>>()?,
+            None => vec![Step::default_for(&target)],
+        };
+        let gates = gates(fields, &traffic, &steps)?;
+        if !matches!(target, Target::Cluster(_)) {
+            fields.refuse(&["agent"], "is for a workload on a cluster; leave it out")?;
+        }
+        Ok(Self {
+            name: fields.read("name", label)?.unwrap_or_else(|| default_name.to_owned()),
+            target,
+            traffic,
+            steps,
+            gates,
+            require: fields.read("require", require)?.unwrap_or_default(),
+            warmup: fields.read("warmup", Warmup::read)?.unwrap_or_default(),
+            agent: fields.read("agent", Agent::read)?.unwrap_or_default(),
+        })
+    }
+
+    fn write(&self, store: &mut Store) -> Value {
+        let Self { name, target, traffic, steps, gates, require, warmup, agent } = self;
+        present(json!({
+            "format": 1,
+            "name": name,
+            "target": target.write(store),
+            "traffic": traffic.iter().map(|group| super::write::traffic(group, store)).collect::<Value>(),
+            "steps": steps.iter().map(|step| step.write(store)).collect::<Value>(),
+            "gates": gates,
+            "defaultGates": (!Gate::defaults_beside(gates).is_empty()).then_some(false),
+            "require": require,
+            "warmup": warmup.write(),
+            "agent": agent.write(),
+        }))
+    }
+
+    /// With every default spelled out. It loads as it is, from any folder, unless a secret was typed into the scenario.
+    pub fn to_yaml(&self) -> String {
+        let document = self.write(&mut Store::default());
+        // JSON is YAML too.
+        let text = serde_saphyr::to_string(&document).unwrap_or_else(|_| format!("{document:#}\n"));
+        text.replace(redact::HIDDEN, REMOVED)
+    }
+
+    /// Tells the redactor of the scenario's secrets, and of those in the environment, which its programs inherit.
+    pub fn learn_secrets(&self) {
+        let mut store = Store::default();
+        self.write(&mut store);
+        for (name, value) in std::env::vars_os() {
+            store.secrets.inherited(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        redact::learn(store.secrets);
+    }
+
+    /// Takes the steps `rounds` times. A gate on a step's number must follow, or later rounds would go unjudged.
+    pub fn repeat(&mut self, rounds: usize) {
+        for gate in &mut self.gates {
+            gate.repeat(self.steps.len(), rounds);
+        }
+        self.steps = std::iter::repeat_n(&self.steps, rounds).flatten().cloned().collect();
+    }
+}
+
+fn items<'a>(fields: Fields<'a>, key: &str, limit: usize) -> Read<Option<&'a [Node]>> {
+    fields.read(key, |node| match node.items() {
+        [] => Err(node.mistake(format!("`{key}` is empty; add to it, or leave it out for the default"))),
+        items if items.len() > limit => {
+            Err(items[limit].mistake(format!("`{key}` is longer than the limit of {limit}")))
+        }
+        items => Ok(items),
+    })
+}
+
+fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step]) -> Read<Vec<Gate>> {
+    let names: Vec<_> = traffic.iter().map(|traffic| traffic.name.as_str()).collect();
+    let steps: Vec<_> = steps.iter().map(|step| step.action.facts()).collect();
+    let gate = |item: &Node| {
+        scalar(item).map_err(|_| item.mistake("a gate is one line, as `failed == 0` or `p99{phase=hook} < 300ms`"))?;
+        text(item)?;
+        parsed(item, |typed| typed.parse().and_then(|gate: Gate| gate.check(&names, &steps).map(|()| gate)))
+    };
+    let mut gates = items(fields, "gates", limits::GATES)?.into_iter().flatten().map(gate).collect::<Read<Vec<_>>>()?;
+    if fields.read("defaultGates", flag)?.unwrap_or(true) {
+        gates.extend(Gate::defaults_beside(&gates));
+    } else if gates.is_empty() {
+        return Err(fields.mistake("defaultGates", "with no gate, every run would pass; list your own under `gates`"));
+    }
+    Ok(gates)
+}
+
+fn require(node: &Node) -> Read<Vec<Coverage>> {
+    let mut required = node.items().iter().map(|item| choice(item, "a kind of coverage")).collect::<Read<Vec<_>>>()?;
+    required.sort_unstable();
+    required.dedup();
+    Ok(required)
+}
