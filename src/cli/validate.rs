@@ -23,11 +23,7 @@ impl Args {
             match load(path) {
                 Ok(scenario) if self.resolved => output::print(format!("---\n{}", scenario.to_yaml()))?,
                 Ok(scenario) => {
-                    output::print(output::printable(&format!(
-                        "{} is valid: {}\n",
-                        path.display(),
-                        outline(&scenario)
-                    )))?;
+                    output::print(output::shown(&format!("{} is valid: {}\n", path.display(), outline(&scenario))))?;
                 }
                 Err(error) => errors.push(error.to_string()),
             }

@@ -66,7 +66,7 @@ impl Secrets {
                 && !pattern!("^[./~]").is_match(value)
                 && runs(value).any(|run| run.len() >= SHORT && !is_plain(run.as_str()))
         };
-        if value.contains("://") {
+        if value.contains("://") && !value.contains(char::is_whitespace) {
             self.url(value);
         } else if is_secret_name(name) && !name.ends_with("PWD") || name.ends_with("_PWD") || is_token() {
             self.named(name, value);

@@ -99,12 +99,13 @@ fn event(event: &Event) -> Event {
             }
         }
         Happening::Pod(pod) => pod.containers.iter_mut().for_each(|it| it.hook = redactor.hook(&it.hook)),
-        Happening::StepEnded { problem: Some(text), .. } | Happening::Ended(Ending::Broke(text)) => {
+        Happening::StepEnded { problem: Some(text), .. }
+        | Happening::Ended(Ending::Broke(text))
+        | Happening::Notice { message: text, .. } => {
             *text = redactor.unvetted(text);
         }
         Happening::Warning(warning) => [&mut warning.message, &mut warning.fix].into_iter().for_each(clean),
         Happening::EvictionRefused { reason: text, .. }
-        | Happening::Notice { message: text, .. }
         | Happening::Gap { reason: text }
         | Happening::Note(
             Note::AgentStreamResumed { error: text } | Note::LogUnreadable { error: text } | Note::Sentence(text),
@@ -189,8 +190,8 @@ pub fn summary(summary: &mut Value) {
     each_text("", summary, &mut |key, text| match key {
         "hook" => *text = redactor.hook_line(text),
         "command" => *text = redactor.line(text),
-        "headline" | "problem" | "text" => *text = redactor.unvetted(text),
-        "evidence" | "fix" | "yaml" | "notes" | "message" | "hookFailure" | "path" => *text = redactor.text(text),
+        "headline" | "problem" | "text" | "hookFailure" => *text = redactor.unvetted(text),
+        "evidence" | "fix" | "yaml" | "notes" | "message" | "path" => *text = redactor.text(text),
         _ => {}
     });
 }

@@ -126,6 +126,7 @@ fn settings_and_the_names_of_pods_stay_readable() {
     let mut redactor = knowing(|secrets| {
         ["production", "8080", "application/json", "127.0.0.1"].iter().for_each(|value| secrets.value(value));
         secrets.named("ENTRY", "server.js");
+        secrets.object(&json!({"kind": "ConfigMap", "data": {"b.js": "get('http://a') ?\nserver.js"}}));
         secrets.named("DB_PASSWORD", "postgres");
         for (name, value) in [("PWD", "/srv/X9f8s7d6"), ("GITHUB_SHA", "4f2a9c81d7"), ("LANG", "en_US.UTF-8")] {
             secrets.inherited(name, value);

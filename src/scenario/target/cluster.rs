@@ -250,7 +250,7 @@ fn check_hook(fields: Fields, cluster: &Cluster, pod: Option<&Value>) -> Read<()
             .flat_map(containers)
             .filter_map(|it| match Hook::of_handler(&it["lifecycle"]["preStop"]) {
                 Hook::Sleep(length) => Some(length / SECOND),
-                _ => None,
+                Hook::None | Hook::Exec(_) | Hook::HttpGet(_) => None,
             })
             .max(),
     };
