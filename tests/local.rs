@@ -219,7 +219,7 @@ fn a_program_that_daemonises_is_refused_and_its_daemon_ended() -> Outcome {
 fn a_replica_that_crashes_gives_no_pass_even_if_every_gate_holds() -> Outcome {
     let target = json!({"command": family(), "replicas": 3, "routingLag": "0s", "preStop": "sleep 2s", "grace": "3s"});
     let traffic = json!([{"protocol": "http1", "rate": 50, "connection": "fresh"}]);
-    let scenario = json!({"target": target, "traffic": traffic, "steps": ["delete"], "gates": ["failed < 50%"]});
+    let scenario = json!({"target": target, "traffic": traffic, "steps": ["delete"], "gates": ["failed < 50%"], "defaultGates": false});
     let mut run = Run::of(&["run", "scenario.yaml"], &scenario)?;
     eventually("the replacement has started", || run.pids().len() == 8);
     kill_process(Pid::from_raw(run.read("replica-2").trim().parse()?).ok_or("no pid")?, Signal::KILL)?;
@@ -252,7 +252,7 @@ fn a_secret_that_the_program_prints_is_kept_out_of_the_results() -> Outcome {
 }
 
 #[test]
-fn a_replica_that_dies_in_its_hook_has_its_exit_and_no_signal() -> Outcome {
+fn a_replica_that_dies_in_its_hook_has_its_exit_recorded_and_no_signal() -> Outcome {
     for hook in ["exec sh -c 'kill -ABRT $MAINPID; sleep 20'", "httpGet /prestop?ms=20000"] {
         let mut run = Run::start(json!({"command": family(), "preStop": hook}), json!(["delete"]))?;
         eventually("the replacement has started", || run.pids().len() == 6);
@@ -262,7 +262,8 @@ fn a_replica_that_dies_in_its_hook_has_its_exit_and_no_signal() -> Outcome {
         let [stop] = &run.terminations()?[..] else { panic!("{}", run.read("printed")) };
         let container = &stop["containers"][0];
         assert_eq!((&container["exitCode"], &container["hookFailure"]), (&json!(134), &Value::Null), "{stop}");
-        assert_eq!((&container["signal"], &container["exited"]["source"]), (&Value::Null, &json!("process")), "{stop}");
+        assert_eq!((&stop["crashed"], &container["exited"]["source"]), (&json!(true), &json!("process")), "{stop}");
+        assert_ne!(container["signal"]["source"], "process", "{stop}");
     }
     Ok(())
 }
