@@ -7,7 +7,7 @@ use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use tokio::time::{Instant, sleep};
 
-use super::evict::{self, Stopped, Victim};
+use super::evict::{self, PodRef, Stopped};
 use crate::error::Result;
 use crate::scenario::DrainScope;
 use crate::stage::Problem;
@@ -36,13 +36,13 @@ pub async fn drain(
         return Ok(Err("every pod of the target shares a node with an agent. Move the agent with agent.node".into()));
     };
     // A refusal must come before the cordon, and the list that counts after it.
-    if let Err(problem) = victims(target, &node, scope, consent).await? {
+    if let Err(problem) = to_evict(target, &node, scope, consent).await? {
         return Ok(Err(problem));
     }
     journal.cordon(&node).await?;
-    let stopped = match victims(target, &node, scope, consent).await? {
-        Ok(victims) => match evict::evict(target, &victims, None, deadline).await? {
-            Ok(stopped) => await_gone(target, &victims, deadline).await.map(|()| stopped),
+    let stopped = match to_evict(target, &node, scope, consent).await? {
+        Ok(evicted) => match evict::evict(target, &evicted, None, deadline).await? {
+            Ok(stopped) => await_gone(target, &evicted, deadline).await.map(|()| stopped),
             blocked => blocked,
         },
         Err(problem) => Err(problem),
@@ -60,33 +60,33 @@ fn busiest(target: &Target) -> Option<String> {
     counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(node, _)| node)
 }
 
-async fn victims(
+async fn to_evict(
     target: &Target,
     node: &str,
     scope: DrainScope,
     consent: Consent,
-) -> Result<Result<Vec<Victim>, Problem>> {
+) -> Result<Result<Vec<PodRef>, Problem>> {
     let api: Api<Pod> = match scope {
         DrainScope::Target => target.survey.namespaced(),
         DrainScope::Node => Api::all(target.survey.connection.client.clone()),
     };
     let on_node = ListParams::default().fields(&format!("spec.nodeName={node}"));
     let pods = call(format!("list the pods on {node}"), api.list(&on_node)).await?;
-    let (mut victims, mut has_target) = (Vec::new(), false);
+    let (mut evicted, mut has_target) = (Vec::new(), false);
     for pod in &pods {
         let is_target = target.feed.view().staying().any(|staying| pod.uid().as_ref() == Some(&staying.uid));
         has_target |= is_target;
         match (is_target, scope) {
-            (true, _) => victims.push(pod.into()),
+            (true, _) => evicted.push(pod.into()),
             (false, DrainScope::Target) => {}
             (false, DrainScope::Node) => match is_evicted(pod, consent) {
-                Ok(evicted) => victims.extend(evicted.then(|| pod.into())),
+                Ok(goes) => evicted.extend(goes.then(|| pod.into())),
                 Err(problem) => return Ok(Err(problem)),
             },
         }
     }
     Ok(if has_target {
-        Ok(victims)
+        Ok(evicted)
     } else {
         Err(format!("no pod of the target is on {node}. Name another node, or none"))
     })
@@ -112,13 +112,13 @@ fn is_evicted(pod: &Pod, consent: Consent) -> Result<bool, Problem> {
     }
 }
 
-async fn await_gone(target: &Target, victims: &[Victim], deadline: Instant) -> Result<(), Problem> {
-    for victim in victims {
-        let api = victim.api(target);
-        let has_gone = |pod: Option<Pod>| pod.is_none_or(|pod| pod.uid().as_ref() != Some(&victim.uid));
-        while !found(call("", api.get(&victim.name)).await).is_ok_and(has_gone) {
+async fn await_gone(target: &Target, evicted: &[PodRef], deadline: Instant) -> Result<(), Problem> {
+    for stopped in evicted {
+        let api = stopped.api(target);
+        let has_gone = |pod: Option<Pod>| pod.is_none_or(|pod| pod.uid().as_ref() != Some(&stopped.uid));
+        while !found(call("", api.get(&stopped.name)).await).is_ok_and(has_gone) {
             if Instant::now() > deadline {
-                return Err(format!("the pod {} was still terminating at the step's timeout", victim.name));
+                return Err(format!("the pod {} was still terminating at the step's timeout", stopped.name));
             }
             sleep(POLL).await;
         }

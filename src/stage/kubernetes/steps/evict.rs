@@ -22,13 +22,13 @@ const RETRY: Duration = Duration::from_secs(1);
 pub type Stopped = Result<Vec<String>, Problem>;
 
 #[derive(Debug, Clone)]
-pub struct Victim {
+pub struct PodRef {
     pub namespace: String,
     pub name: String,
     pub uid: String,
 }
 
-impl From<&Pod> for Victim {
+impl From<&Pod> for PodRef {
     fn from(pod: &Pod) -> Self {
         Self {
             namespace: pod.namespace().unwrap_or_default(),
@@ -38,7 +38,7 @@ impl From<&Pod> for Victim {
     }
 }
 
-impl Victim {
+impl PodRef {
     pub fn api(&self, target: &Target) -> Api<Pod> {
         Api::namespaced(target.survey.connection.client.clone(), &self.namespace)
     }
@@ -63,48 +63,44 @@ fn has_gone(failure: &Failure) -> bool {
     failure.is(404) || failure.is(409)
 }
 
-pub async fn delete(target: &Target, victims: &[Victim], grace: Option<Duration>, force: bool) -> Result<Vec<String>> {
+pub async fn delete(target: &Target, pods: &[PodRef], grace: Option<Duration>, force: bool) -> Result<Vec<String>> {
     // As for kubectl, only force turns a grace period of zero into an immediate delete.
     let (how, grace) = match force {
         true => (Disruption::ForceDelete, Some(Duration::ZERO)),
         false => (Disruption::Delete, grace.map(|grace| grace.max(Duration::from_secs(1)))),
     };
-    let delete = async |victim: &Victim| {
-        let (api, params, sent) = (victim.api(target), victim.params(grace), target.feed.clock.now());
-        match call(format!("delete the pod {}", victim.name), api.delete(&victim.name, &params)).await {
-            Ok(_) => victim.record(target, how, sent),
+    let delete = async |pod: &PodRef| {
+        let (api, params, sent) = (pod.api(target), pod.params(grace), target.feed.clock.now());
+        match call(format!("delete the pod {}", pod.name), api.delete(&pod.name, &params)).await {
+            Ok(_) => pod.record(target, how, sent),
             Err(failure) if has_gone(&failure) => {}
             Err(failure) => return Err(failure),
         }
-        Ok(victim.uid.clone())
+        Ok(pod.uid.clone())
     };
-    Ok(try_join_all(victims.iter().map(delete)).await?)
+    Ok(try_join_all(pods.iter().map(delete)).await?)
 }
 
 /// All at once, as kubectl does.
-pub async fn evict(target: &Target, victims: &[Victim], grace: Option<Duration>, deadline: Instant) -> Result<Stopped> {
-    let problems = try_join_all(victims.iter().map(|victim| evict_one(target, victim, grace, deadline))).await?;
-    Ok(problems
-        .into_iter()
-        .flatten()
-        .next()
-        .map_or_else(|| Ok(victims.iter().map(|victim| victim.uid.clone()).collect()), Err))
+pub async fn evict(target: &Target, pods: &[PodRef], grace: Option<Duration>, deadline: Instant) -> Result<Stopped> {
+    let problems = try_join_all(pods.iter().map(|pod| evict_one(target, pod, grace, deadline))).await?;
+    Ok(problems.into_iter().flatten().next().map_or_else(|| Ok(pods.iter().map(|pod| pod.uid.clone()).collect()), Err))
 }
 
 async fn evict_one(
     target: &Target,
-    victim: &Victim,
+    pod: &PodRef,
     grace: Option<Duration>,
     deadline: Instant,
 ) -> Result<Option<Problem>> {
-    let Victim { name, uid, .. } = victim;
+    let PodRef { name, uid, .. } = pod;
     let (api, params) =
-        (victim.api(target), EvictParams { delete_options: Some(victim.params(grace)), ..EvictParams::default() });
+        (pod.api(target), EvictParams { delete_options: Some(pod.params(grace)), ..EvictParams::default() });
     loop {
         let sent = target.feed.clock.now();
         let failure = match call(format!("evict the pod {name}"), api.evict(name, &params)).await {
             Ok(_) => {
-                victim.record(target, Disruption::Evict, sent);
+                pod.record(target, Disruption::Evict, sent);
                 return Ok(None);
             }
             Err(failure) if has_gone(&failure) => return Ok(None),

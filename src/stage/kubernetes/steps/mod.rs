@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use self::drain::Consent;
-use self::evict::{Stopped, Victim};
+use self::evict::{PodRef, Stopped};
 use super::api::call::persist;
 use super::journal::Journal;
 use super::target::Target;
@@ -41,11 +41,11 @@ pub async fn take(step: &Step, target: &Target, journal: &mut Journal) -> Result
     let deadline = Instant::now() + limit;
     let stopped = match &step.action {
         Action::Delete { pick, grace, force } => match choose(target, pick).await? {
-            Ok(victims) => Ok(evict::delete(target, &victims, *grace, *force).await?),
+            Ok(pods) => Ok(evict::delete(target, &pods, *grace, *force).await?),
             Err(problem) => Err(problem),
         },
         Action::Evict { pick, grace } => match choose(target, pick).await? {
-            Ok(victims) => evict::evict(target, &victims, *grace, deadline).await?,
+            Ok(pods) => evict::evict(target, &pods, *grace, deadline).await?,
             Err(problem) => Err(problem),
         },
         Action::Drain { node, scope, force, delete_empty_dir_data } => {
@@ -72,7 +72,7 @@ pub async fn take(step: &Step, target: &Target, journal: &mut Journal) -> Result
     }))
 }
 
-async fn choose(target: &Target, pick: &Pick) -> Result<Result<Vec<Victim>, Problem>> {
+async fn choose(target: &Target, pick: &Pick) -> Result<Result<Vec<PodRef>, Problem>> {
     let survey = &target.survey;
     let mut pods = persist(|| survey.workload.pods(survey.object())).await?;
     pods.retain(|pod| target.feed.view().staying().any(|staying| pod.uid().as_ref() == Some(&staying.uid)));
@@ -80,7 +80,7 @@ async fn choose(target: &Target, pick: &Pick) -> Result<Result<Vec<Victim>, Prob
     let (workload, names) = (&survey.workload, listed(pods.iter().map(ResourceExt::name_any)));
     Ok(match pick {
         Pick::Count(count) if *count as usize <= pods.len() => {
-            Ok(pods.iter().take(*count as usize).map(Victim::from).collect())
+            Ok(pods.iter().take(*count as usize).map(PodRef::from).collect())
         }
         Pick::Count(count) => Err(format!("{workload} has {} pods, not {count}. Lower the step's count", pods.len())),
         Pick::Pod(name) => match pods.iter().find(|pod| pod.name_any() == *name) {

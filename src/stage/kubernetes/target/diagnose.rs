@@ -30,7 +30,7 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
     let waiting: Vec<_> = pods.iter().filter(|pod| pods::is_starting(pod)).collect();
     for pod in &waiting {
         redact::learn_object(&json!(pod.spec));
-        if let Some(trouble) = hopeless(survey, pod).await {
+        if let Some(trouble) = fatal_trouble(survey, pod).await {
             return trouble;
         }
     }
@@ -70,7 +70,7 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
     }
 }
 
-async fn hopeless(survey: &Survey, pod: &Pod) -> Option<Trouble> {
+async fn fatal_trouble(survey: &Survey, pod: &Pod) -> Option<Trouble> {
     let name = pod.name_any();
     for status in pods::statuses(pod) {
         let waiting = status.state.clone().and_then(|state| state.waiting).unwrap_or_default();
