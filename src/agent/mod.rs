@@ -2,14 +2,14 @@
 
 mod fleet;
 pub mod image;
-mod link;
 mod message;
+mod remote;
 mod serve;
 #[cfg(test)]
 mod tests;
 
 pub use fleet::merge;
-pub use link::{Dial, Link, Pipe, Undialable};
+pub use remote::{Dial, Pipe, RemoteAgent, Undialable};
 pub use serve::{attach, serve};
 
 /// Where `serve` listens and `attach` connects: in a volume of the pod, so that no network port is open.

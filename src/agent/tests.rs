@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
-use super::{Dial, Link, Pipe, Undialable, merge, serve};
+use super::{Dial, Pipe, RemoteAgent, Undialable, merge, serve};
 use crate::history::{Happening, Record, Request};
 use crate::model::{Clock, Micros, Protocol, SECOND};
 use crate::scenario::{Load, Traffic};
@@ -68,7 +68,7 @@ impl Pod {
         let destination = Destination { host: "web".into(), port: 80, cluster_ip: Some(to), node_ports: Vec::new() };
         let traffic = vec![Traffic::new("fresh", Protocol::Http1, Load::Rate(100.0))];
         let plan = Plan { traffic, destination, endpoints: Vec::new(), conntrack: false, share };
-        Link::open(self.dial(), clock, share.index, None).await.unwrap().start(plan)
+        RemoteAgent::open(self.dial(), clock, share.index, None).await.unwrap().start(plan)
     }
 }
 

@@ -1,8 +1,8 @@
 //! What a history says of the scenario behind it: nothing that could be a secret.
 
 use crate::history::{Run, StageFacts, TrafficFacts};
-use crate::model::{Clock, RouteKind, duration};
-use crate::scenario::{Load, Route, Scenario, Traffic};
+use crate::model::{Clock, duration};
+use crate::scenario::{Load, Role, Route, Scenario, Traffic};
 
 pub fn run(scenario: &Scenario, stage: StageFacts, clock: Clock) -> Run {
     Run {
@@ -18,28 +18,21 @@ pub fn run(scenario: &Scenario, stage: StageFacts, clock: Clock) -> Run {
 }
 
 fn traffic(traffic: &Traffic) -> TrafficFacts {
-    let (route, dns) = match traffic.route {
-        Route::Service => (RouteKind::Service, None),
-        Route::Headless(caching) => (RouteKind::Headless, Some(caching.to_string())),
-        Route::Endpoints => (RouteKind::Endpoints, None),
-        Route::Nodeport => (RouteKind::Nodeport, None),
-        Route::Url { .. } => (RouteKind::Url, None),
-    };
     let (rate, streams) = match traffic.load {
         Load::Rate(rate) => (Some(rate), None),
         Load::Streams(streams) => (None, Some(streams)),
     };
     TrafficFacts {
         name: traffic.name.clone(),
-        protocol: traffic.protocol,
-        method: traffic.method.clone(),
+        protocol: traffic.protocol(),
+        method: traffic.payload.method().to_owned(),
         path: traffic.public_path(),
-        route,
-        dns,
+        route: traffic.route.kind(),
+        dns: if let Route::Headless(caching) = traffic.route { Some(caching.to_string()) } else { None },
         connection: traffic.connection,
         rate,
         streams,
-        across_signal: traffic.across_signal,
+        across_signal: traffic.role == Role::AcrossSignal,
     }
 }
 

@@ -16,7 +16,7 @@ use crate::redact::RecordRedactor;
 use crate::traffic::{Command, Handle, Probe, Sigterm};
 
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
-/// The kubelet counts the grace in whole seconds, and an answer must come before SIGKILL does.
+/// The kubelet counts the grace period in whole seconds, and an answer must come before SIGKILL does.
 const ASK_BEFORE_KILL: Micros = 700 * MILLISECOND;
 /// How much later than its sleep ends a container gets SIGTERM, on a busy node.
 const KUBELET_DELAY: Micros = 400 * MILLISECOND;

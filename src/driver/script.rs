@@ -17,7 +17,7 @@ use crate::stage::{Feed, Problem, Stage, View};
 const POLL: Duration = Duration::from_millis(50);
 /// How long the generator may take to find its route and start.
 const PREFLIGHT: Duration = Duration::from_secs(20);
-/// Routing can leave a pod within 0.2 s, too soon for a thin traffic to be seen reaching it once it is judged.
+/// Routing can leave a pod within 0.2 s, too soon for a thin traffic group to be seen reaching it once it is judged.
 const LEAD: Duration = Duration::from_secs(1);
 /// kube-proxy syncs at most once a second, so routing is still changing when the API has settled.
 const TAIL: Duration = Duration::from_millis(1500);
@@ -35,7 +35,8 @@ impl Script<'_> {
     pub async fn play(&self, stage: &mut impl Stage) -> Result<()> {
         self.progress.begin("Warming up");
         let unclean = self.warm_up().await;
-        for (traffic, _) in (0..).zip(&self.scenario.traffic).filter(|(_, it)| it.expect.narrows && unclean.is_empty())
+        for (traffic, _) in
+            (0..).zip(&self.scenario.traffic).filter(|(_, it)| it.payload.narrows_expect() && unclean.is_empty())
         {
             let statuses = self.tally.borrow().recent_statuses(usize::from(traffic));
             self.feed.tell(Happening::Expected { traffic, statuses });
@@ -59,7 +60,7 @@ impl Script<'_> {
         Ok(())
     }
 
-    /// Gives the traffic that never came clean.
+    /// Gives the traffic groups that kept failing.
     async fn warm_up(&self) -> Vec<TrafficId> {
         wait_for(PREFLIGHT, || self.tally.borrow().started.is_some()).await;
         let began = self.feed.clock.now();
@@ -77,13 +78,14 @@ impl Script<'_> {
         let (tally, now) = (self.tally.borrow(), self.feed.clock.now());
         let unclean: Vec<_> =
             (0..traffic.len()).filter(|&index| !tally.is_clean(index, &traffic[index], warmup.tolerate, now)).collect();
-        // A traffic that has not failed may only be slow to answer.
+        // A traffic group that has not failed may only be slow to answer.
         let is_overdue = |&index: &usize| {
             let counts = tally.traffic[index];
             let slowness = if counts.failed + counts.cut == 0 { traffic[index].timeout } else { Duration::ZERO };
             now - began > micros(warmup.timeout + slowness)
         };
-        let is_steady = |index: usize| !traffic[index].expect.narrows || tally.has_steady_statuses(index, now);
+        let is_steady =
+            |index: usize| !traffic[index].payload.narrows_expect() || tally.has_steady_statuses(index, now);
         let is_settled = (0..traffic.len()).all(is_steady) || now - began > micros(warmup.timeout);
         let is_over = (unclean.is_empty() && is_settled) || unclean.iter().any(is_overdue);
         is_over.then(|| unclean.into_iter().map(|index| index as TrafficId).collect())

@@ -101,11 +101,11 @@ impl Tally {
             || self.statuses[index].values().all(|(first, _)| now - first >= 2 * CLEAN_STRETCH)
     }
 
-    /// Whether a traffic has had its clean stretch by `now`, or has failed no more often than `tolerate` allows.
+    /// Whether a traffic group has had its clean stretch by `now`, or has failed no more often than `tolerate` allows.
     pub fn is_clean(&self, index: usize, traffic: &Traffic, tolerate: f64, now: Micros) -> bool {
         let (Some(started), Some(counts)) = (self.started, self.traffic.get(index)) else { return false };
         let needed = match traffic.load {
-            Load::Streams(streams) if traffic.protocol.is_stream() => u64::from(streams),
+            Load::Streams(streams) if traffic.protocol().is_stream() => u64::from(streams),
             _ => 1,
         };
         let harms = counts.failed + counts.cut;

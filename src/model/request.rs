@@ -19,11 +19,17 @@ pub enum Protocol {
 impl Protocol {
     /// Whether its exchanges are streams, which can be cut, and not requests, which can fail.
     pub fn is_stream(self) -> bool {
-        matches!(self, Self::GrpcStream | Self::Websocket | Self::Sse | Self::Tcp)
+        match self {
+            Self::GrpcStream | Self::Websocket | Self::Sse | Self::Tcp => true,
+            Self::Http1 | Self::Http2 | Self::Grpc => false,
+        }
     }
 
     pub fn is_over_http2(self) -> bool {
-        matches!(self, Self::Http2 | Self::Grpc | Self::GrpcStream)
+        match self {
+            Self::Http2 | Self::Grpc | Self::GrpcStream => true,
+            Self::Http1 | Self::Websocket | Self::Sse | Self::Tcp => false,
+        }
     }
 }
 

@@ -4,21 +4,17 @@ use std::convert::Infallible;
 use std::io::Cursor;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::FutureExt;
 use hyper::server::conn::{http1, http2};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
-use tokio::time::timeout;
 
 use super::routes;
 use super::state::State;
-
-/// How long a peer has to answer a goodbye.
-pub const LINGER: Duration = Duration::from_secs(2);
+use super::streams::linger;
 
 /// The start of HTTP/2's preface, and of no HTTP/1.1 request.
 const PREFACE: [u8; 4] = *b"PRI ";
@@ -60,10 +56,4 @@ pub async fn serve(mut stream: TcpStream, state: Arc<State>) {
             }
         }
     }
-}
-
-/// Sends FIN and waits for the peer's. Bytes that reach a closed socket would bring a reset in its place.
-pub async fn linger(mut stream: TcpStream) {
-    let _ = stream.shutdown().await;
-    let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

@@ -8,7 +8,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use hyper::body::Frame;
 
-use super::routes::{Request, Response, discard, streamed, text};
+use super::message::{Request, Response, discard, streamed, text};
 use super::state::State;
 
 // Uncompressed, two bytes long, field 1 set to the status.
@@ -43,11 +43,11 @@ pub async fn answer(request: Request, state: &Arc<State>) -> Response {
 }
 
 fn watch(state: Arc<State>) -> Response {
-    let goodbye = stream::once(async move {
+    let closing = stream::once(async move {
         state.streams_must_end().await;
         stream::iter([message(NOT_SERVING), Frame::trailers(status(OK))])
     });
-    streamed(stream::iter([message(SERVING)]).chain(goodbye.flatten()))
+    streamed(stream::iter([message(SERVING)]).chain(closing.flatten()))
 }
 
 fn refusal(code: u16) -> Response {

@@ -2,6 +2,7 @@
 
 mod connection;
 mod grpc;
+mod message;
 mod routes;
 mod settings;
 mod state;
@@ -21,7 +22,7 @@ use settings::OnSignal;
 pub use settings::Settings;
 use state::{State, log};
 
-/// Serves until a signal has come and the way of stopping has run its course.
+/// Serves until SIGTERM has come and the way of stopping has run its course.
 pub async fn serve(settings: Settings) -> Result<()> {
     let mut signals = Signals::install()?;
     let state = Arc::new(State::new(settings)?);

@@ -1,24 +1,19 @@
 //! Which answer each path gets.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::{Stream, StreamExt, stream};
+use futures::stream;
 use http::header::{CONNECTION, CONTENT_LENGTH};
 use http::{HeaderValue, Method, StatusCode, Uri, Version};
-use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full, StreamBody};
-use hyper::body::{Frame, Incoming};
+use hyper::body::Frame;
 use tokio::time::sleep;
 
+use super::message::{Request, Response, discard, streamed, text};
 use super::settings::OnHook;
 use super::state::{State, log};
 use super::{grpc, streams};
-
-pub type Request = http::Request<Incoming>;
-pub type Response = http::Response<UnsyncBoxBody<Bytes, Infallible>>;
 
 const DEFAULT_WAIT_MS: u32 = 2000;
 const DEFAULT_BYTES: u32 = 1 << 20;
@@ -95,18 +90,4 @@ fn number(uri: &Uri, name: &str, default: u32) -> Option<u32> {
 
 fn not_a_number() -> Response {
     text(StatusCode::BAD_REQUEST, "the parameter must be a whole number\n")
-}
-
-pub async fn discard(mut body: Incoming) {
-    while let Some(Ok(_)) = body.frame().await {}
-}
-
-pub fn text(status: StatusCode, body: &'static str) -> Response {
-    let mut response = Response::new(Full::from(body).boxed_unsync());
-    *response.status_mut() = status;
-    response
-}
-
-pub fn streamed(frames: impl Stream<Item = Frame<Bytes>> + Send + 'static) -> Response {
-    Response::new(StreamBody::new(frames.map(Ok)).boxed_unsync())
 }

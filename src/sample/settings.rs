@@ -25,7 +25,7 @@ pub struct Settings {
     /// What SIGTERM does
     #[arg(long, value_name = "ACTION", default_value = "drain", help_heading = STOPPING)]
     pub on_signal: OnSignal,
-    /// Keep the listener open for this long after the signal [default: 3s for reject, otherwise 0s]
+    /// Keep the listener open for this long after SIGTERM [default: 3s for reject, otherwise 0s]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = STOPPING)]
     close_delay: Option<Duration>,
     /// Exit this long after the listener closed, whatever is still running
@@ -53,7 +53,7 @@ pub struct Settings {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum OnSignal {
-    /// Close the listener, say goodbye on every connection, finish what is running, then exit
+    /// Close the listener, close every connection gracefully, finish what is running, then exit
     Drain,
     /// Exit at once
     Exit,

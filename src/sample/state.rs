@@ -4,7 +4,7 @@ use http::HeaderValue;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::Settings;
+use super::settings::Settings;
 use crate::error::{Error, Result};
 use crate::output;
 

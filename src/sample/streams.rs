@@ -1,4 +1,4 @@
-//! The exchanges that last until one side says goodbye: WebSockets, server-sent events and plain TCP.
+//! The exchanges that last until one side closes them: WebSockets, server-sent events and plain TCP.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +11,7 @@ use http::{HeaderValue, StatusCode, Version};
 use hyper::body::Frame;
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_tungstenite::WebSocketStream;
@@ -18,10 +19,11 @@ use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 
-use super::connection::{LINGER, linger};
-use super::routes::{Request, Response, streamed, text};
+use super::message::{Request, Response, streamed, text};
 use super::state::State;
 
+/// How long a peer has to answer a graceful close.
+const LINGER: Duration = Duration::from_secs(2);
 const EVENT_INTERVAL: Duration = Duration::from_millis(250);
 
 pub fn websocket(request: Request, state: &Arc<State>) -> Response {
@@ -51,11 +53,11 @@ async fn echo_messages(io: Upgraded, state: &State) {
         }
     }
     if !state.settings.no_close_frame {
-        let goodbye = async {
+        let closing = async {
             let _ = socket.close(Some(CloseFrame { code: CloseCode::Away, reason: "stopping".into() })).await;
             while let Some(Ok(_)) = socket.next().await {}
         };
-        let _ = timeout(LINGER, goodbye).await;
+        let _ = timeout(LINGER, closing).await;
     }
 }
 
@@ -86,4 +88,10 @@ pub async fn echo_tcp(mut stream: TcpStream, state: Arc<State>) {
         () = state.streams_must_end() => {}
     }
     linger(stream).await;
+}
+
+/// Sends FIN and waits for the peer's. Bytes that reach a closed socket would bring a reset in its place.
+pub async fn linger(mut stream: TcpStream) {
+    let _ = stream.shutdown().await;
+    let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

@@ -8,6 +8,7 @@ mod keys;
 mod limits;
 mod load;
 mod manifest;
+mod payload;
 mod read;
 mod root;
 mod schema;
@@ -28,13 +29,14 @@ pub use agent::AgentNetwork;
 #[cfg(test)]
 pub use manifest::read_manifests;
 pub use manifest::{Manifest, read_manifest_path};
+pub use payload::{Expect, GrpcCall, HEALTH_CHECK, HEALTH_WATCH, Head, HttpRequest, Messages, Payload, TransferRates};
 pub use read::parse_protocol;
 pub use root::Scenario;
 pub use schema::json_schema;
 pub use step::{Action, DrainScope, Rollout, Step};
 pub use target::{Cluster, Local, Port, Target, parse_hook};
 pub use text::decode_text;
-pub use traffic::{DnsCaching, Expect, Load, Pool, Route, Secret, Tls, Traffic};
+pub use traffic::{DnsCaching, Load, Pool, Role, Route, Secret, Tls, Traffic};
 pub use units::{parse_duration, parse_rate};
 
 use crate::model::suggest;

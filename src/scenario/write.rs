@@ -1,31 +1,23 @@
 //! A traffic group as it is stored.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::store::{Store, length, present};
 use super::units::format_duration;
-use super::{Expect, Load, Route, Secret, Traffic};
-use crate::model::Protocol;
+use super::{Expect, Head, Load, Payload, Role, Route, Secret, Traffic};
 
 pub fn traffic(traffic: &Traffic, store: &mut Store) -> Value {
-    let is_http = traffic.protocol != Protocol::Tcp;
     let route = route(traffic, store);
-    let path = if traffic.path.is_typed() { store.path(&traffic.path.text()) } else { store.url(&traffic.path) };
+    let mut keys = payload(&traffic.payload, store);
     // The path may be that of a URL from a variable or a file.
-    let path = Some(path).filter(|path| *path != route["url"]);
-    let mut written = present(json!({
+    keys.retain(|key, value| key != "path" || *value != route["url"]);
+    let mut written = json!({
         "name": traffic.name,
-        "protocol": traffic.protocol,
+        "protocol": traffic.protocol(),
         "rate": if let Load::Rate(rate) = traffic.load { Some(rate) } else { None },
         "streams": if let Load::Streams(streams) = traffic.load { Some(streams) } else { None },
-        "acrossSignal": traffic.across_signal.then_some(true),
+        "acrossSignal": (traffic.role == Role::AcrossSignal).then_some(true),
         "route": route,
-        "method": is_http.then_some(&traffic.method),
-        "path": is_http.then_some(path),
-        "headers": store.headers(&traffic.headers),
-        "interval": length(traffic.interval),
-        "uploadRate": traffic.upload_rate,
-        "downloadRate": traffic.download_rate,
         "connection": traffic.connection,
         "pool": present(json!({
             "size": traffic.pool.size,
@@ -39,22 +31,43 @@ pub fn traffic(traffic: &Traffic, store: &mut Store) -> Value {
             "key": tls.key.as_ref().map(|key| store.value(key)),
             "insecureSkipVerify": tls.insecure_skip_verify,
         }))),
-        "expect": is_http.then(|| expect(&traffic.expect)),
-        "narrowExpect": traffic.expect.narrows.then_some(true),
         "timeout": format_duration(traffic.timeout),
         "connectTimeout": format_duration(traffic.connect_timeout),
-        "podHeader": is_http.then_some(&traffic.pod_header),
-    }));
-    match traffic.body.as_ref().map(|body| store.value(body)) {
-        // A gRPC message is written with the keys of its definition.
-        Some(Value::Object(keys)) if keys.contains_key("message") => {
-            keys.into_iter().for_each(|(key, value)| written[key] = value)
+    });
+    keys.into_iter().for_each(|(key, value)| written[key] = value);
+    present(written)
+}
+
+fn payload(payload: &Payload, store: &mut Store) -> Map<String, Value> {
+    let head = payload.head().map(|Head { path, headers, expect, pod_header }| {
+        json!({
+            "method": payload.method(),
+            "path": if path.is_typed() { store.path(&path.text()) } else { store.url(path) },
+            "headers": store.headers(headers),
+            "expect": codes(expect),
+            "narrowExpect": expect.narrows.then_some(true),
+            "podHeader": pod_header,
+        })
+    });
+    let mut value = |secret: &Option<Secret>| secret.as_ref().map(|secret| store.value(secret));
+    let call = |message: Option<Value>| match message {
+        // With the keys of its definition.
+        Some(keys) if keys.get("message").is_some() => keys,
+        encoded => json!({"body": encoded}),
+    };
+    let parts = match payload {
+        Payload::Http1(request, rates) | Payload::Http2(request, rates) => {
+            vec![json!({"body": value(&request.body), "uploadRate": rates.upload, "downloadRate": rates.download})]
         }
-        Some(body) if matches!(traffic.protocol, Protocol::Websocket | Protocol::Tcp) => written["message"] = body,
-        Some(body) => written["body"] = body,
-        None => {}
-    }
-    written
+        Payload::Sse(request) => vec![json!({"body": value(&request.body)})],
+        Payload::Grpc(it) => vec![call(value(&it.message))],
+        Payload::GrpcStream(it, interval) => vec![call(value(&it.message)), json!({"interval": length(*interval)})],
+        Payload::Websocket(_, messages) | Payload::Tcp(messages) => messages
+            .iter()
+            .map(|it| json!({"message": store.value(&it.message), "interval": format_duration(it.interval)}))
+            .collect(),
+    };
+    head.iter().chain(&parts).filter_map(Value::as_object).flat_map(Map::clone).collect()
 }
 
 fn route(traffic: &Traffic, store: &mut Store) -> Value {
@@ -65,10 +78,10 @@ fn route(traffic: &Traffic, store: &mut Store) -> Value {
         Route::Nodeport => "nodeport".into(),
         Route::Url { source: Some(source), .. } => json!({"url": store.url(source)}),
         Route::Url { host, port, source: None } => {
-            let scheme = match (traffic.protocol, &traffic.tls) {
-                (Protocol::Tcp, _) => "tcp",
-                (_, Some(_)) => "https",
-                (_, None) => "http",
+            let scheme = match (traffic.payload.head(), &traffic.tls) {
+                (None, _) => "tcp",
+                (Some(_), Some(_)) => "https",
+                (Some(_), None) => "http",
             };
             let host = if host.contains(':') { format!("[{host}]") } else { host.clone() };
             json!({"url": format!("{scheme}://{host}:{port}")})
@@ -76,7 +89,7 @@ fn route(traffic: &Traffic, store: &mut Store) -> Value {
     }
 }
 
-fn expect(expect: &Expect) -> Value {
+fn codes(expect: &Expect) -> Value {
     let codes = |(low, high): (u16, u16)| if low == high { json!(low) } else { json!(format!("{low}-{high}")) };
     expect.codes.iter().cloned().map(|range| codes(range.into_inner())).collect()
 }

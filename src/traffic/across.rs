@@ -60,7 +60,7 @@ async fn overlap(flow: &Flow, pod: &Probe, sigterm: Sigterm, length: Micros) {
     let mut open = FuturesUnordered::new();
     let mut last_start = None;
     // A server ends its streams early at SIGTERM.
-    let is_whole = |lasted: Micros| !flow.traffic.protocol.is_stream() || lasted >= length * 3 / 4;
+    let is_whole = |lasted: Micros| !flow.traffic.protocol().is_stream() || lasted >= length * 3 / 4;
     while !is_past(flow, pod) {
         let now = flow.world.now();
         let is_covered = !open.is_empty() && last_start.is_some_and(|start| start + length > sigterm.latest);

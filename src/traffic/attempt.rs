@@ -6,7 +6,7 @@ use http::HeaderMap;
 
 use super::failure::Failure;
 use super::flow::Flow;
-use super::net::Link;
+use super::net::ConnectionState;
 use crate::history::{ConnectionUse, Peer, Record, Request};
 use crate::model::{MILLISECOND, Micros, Outcome, SECOND};
 use crate::scenario::Load;
@@ -25,12 +25,12 @@ pub struct Attempt<'f> {
     pub record: Request,
     /// When it ended, if that was before it was known to have.
     pub finished: Option<Micros>,
-    link: Option<Rc<Link>>,
+    state: Option<Rc<ConnectionState>>,
 }
 
 /// What a stream inherits from its opening.
 pub struct Opening {
-    pub link: Rc<Link>,
+    pub state: Rc<ConnectionState>,
     pub connection: ConnectionUse,
     pub peer: Peer,
 }
@@ -51,10 +51,10 @@ pub fn admit(flow: &Flow, scheduled: Micros) -> bool {
 impl<'f> Attempt<'f> {
     pub fn new(flow: &'f Flow, scheduled: Micros) -> Self {
         flow.group.scheduled.update(|count| count + 1);
-        Self { flow, record: Request::unsent(flow.id, scheduled), finished: None, link: None }
+        Self { flow, record: Request::unsent(flow.id, scheduled), finished: None, state: None }
     }
 
-    /// Does the work within the traffic's timeout, and records how it went.
+    /// Does the work within the traffic group's timeout, and records how it went.
     pub async fn run<T>(mut self, work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>) -> Option<T> {
         self.record.sent = Some(self.flow.world.now());
         let result = tokio::time::timeout(self.flow.traffic.timeout, work(&mut self)).await;
@@ -71,7 +71,7 @@ impl<'f> Attempt<'f> {
     }
 
     fn time_out(&self) -> Failure {
-        let Some(link) = &self.link else {
+        let Some(state) = &self.state else {
             return match self.record.connection {
                 Some(ConnectionUse { established: Some(_), .. }) => {
                     Failure::new(Outcome::Timeout, "the TLS handshake did not finish")
@@ -80,8 +80,8 @@ impl<'f> Attempt<'f> {
                 None => Failure::new(Outcome::Dns, "the lookup was not answered"),
             };
         };
-        if Some(link.last_heard()) <= self.record.sent.max(link.usage().established) {
-            link.give_up();
+        if Some(state.last_heard()) <= self.record.sent.max(state.usage().established) {
+            state.give_up();
         }
         Failure::new(Outcome::Timeout, "no complete response within the timeout")
     }
@@ -93,27 +93,27 @@ impl<'f> Attempt<'f> {
     }
 
     /// The request is about to be written to this connection.
-    pub fn use_link(&mut self, link: &Rc<Link>) {
-        self.record.connection = Some(link.begin_request());
-        self.record.peer = link.peer();
+    pub fn use_connection(&mut self, state: &Rc<ConnectionState>) {
+        self.record.connection = Some(state.begin_request());
+        self.record.peer = state.peer();
         if self.flow.is_proxied() {
             // A proxy picks a pod for each request, so the connection's last answer says nothing of this one.
             self.record.peer.answered_by = None;
         }
         self.record.maybe_processed = true;
-        self.link = Some(link.clone());
+        self.state = Some(state.clone());
     }
 
     /// The head of a response has come.
     pub fn answered(&mut self, headers: &HeaderMap) {
         let name = headers.get(&self.flow.wanted_headers[0]).and_then(|value| value.to_str().ok());
-        if let (Some(name), Some(link)) = (name.filter(|name| name.len() <= LONGEST_NAME), &self.link)
+        if let (Some(name), Some(state)) = (name.filter(|name| name.len() <= LONGEST_NAME), &self.state)
             && self.record.peer.answered_by.as_deref() != Some(name)
         {
             self.record.peer.answered_by = Some(name.to_owned());
-            link.answered_by(name);
+            state.answered_by(name);
         }
-        if self.flow.traffic.protocol.is_over_http2() {
+        if self.flow.traffic.protocol().is_over_http2() {
             self.record.first_byte = Some(self.flow.world.now());
         }
     }
@@ -122,7 +122,7 @@ impl<'f> Attempt<'f> {
     pub fn resend(&mut self) {
         let sent = Some(self.flow.world.now());
         self.record = Request { resent: true, sent, ..Request::unsent(self.flow.id, self.record.scheduled) };
-        self.link = None;
+        self.state = None;
     }
 
     /// Whether the server had begun on the request. A pod that routing has left owes nothing to one that it had not:
@@ -133,7 +133,7 @@ impl<'f> Attempt<'f> {
             Outcome::Ok => true,
             Outcome::Closed | Outcome::Truncated | Outcome::Status => has_lasted,
             Outcome::Reset | Outcome::Timeout => {
-                has_lasted && self.link.as_ref().is_some_and(|link| link.first_byte().is_some())
+                has_lasted && self.state.as_ref().is_some_and(|state| state.first_byte().is_some())
             }
             Outcome::Unsent
             | Outcome::Refused
@@ -145,9 +145,9 @@ impl<'f> Attempt<'f> {
         }
     }
 
-    pub fn opening(&self, link: &Rc<Link>) -> Opening {
-        let connection = self.record.connection.unwrap_or_else(|| link.usage());
-        Opening { link: link.clone(), connection, peer: self.record.peer.clone() }
+    pub fn opening(&self, state: &Rc<ConnectionState>) -> Opening {
+        let connection = self.record.connection.unwrap_or_else(|| state.usage());
+        Opening { state: state.clone(), connection, peer: self.record.peer.clone() }
     }
 }
 
@@ -158,8 +158,8 @@ impl Drop for Attempt<'_> {
         if self.flow.is_pinned && !self.was_taken_up(&record) {
             return self.flow.group.scheduled.update(|count| count - 1);
         }
-        if !self.flow.traffic.protocol.is_over_http2() {
-            record.first_byte = self.link.as_ref().and_then(|link| link.first_byte());
+        if !self.flow.traffic.protocol().is_over_http2() {
+            record.first_byte = self.state.as_ref().and_then(|state| state.first_byte());
         }
         if record.outcome == Outcome::Unsent {
             record.detail.get_or_insert_with(|| "abandoned when the run was cut short".to_owned());

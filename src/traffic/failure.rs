@@ -6,7 +6,7 @@ use std::io;
 use rustix::io::Errno;
 use tokio_tungstenite::tungstenite;
 
-use super::net::Link;
+use super::net::ConnectionState;
 use crate::model::Outcome;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -119,8 +119,8 @@ impl Failure {
         Self::unsent("the generator ran out of source ports")
     }
 
-    pub fn of_http2(error: &h2::Error, link: &Link, begun: bool) -> Self {
-        match (error.reason(), link.hangup()) {
+    pub fn of_http2(error: &h2::Error, state: &ConnectionState, begun: bool) -> Self {
+        match (error.reason(), state.hangup()) {
             (Some(reason), _) if error.is_remote() && error.is_reset() => Self {
                 unprocessed: reason == h2::Reason::REFUSED_STREAM && !begun,
                 ..Self::new(Outcome::Reset, format!("RST_STREAM {reason:?}"))
@@ -134,12 +134,12 @@ impl Failure {
         }
     }
 
-    pub fn of_websocket(error: &tungstenite::Error, link: &Link) -> Self {
-        match (error, link.hangup()) {
+    pub fn of_websocket(error: &tungstenite::Error, state: &ConnectionState) -> Self {
+        match (error, state.hangup()) {
             (tungstenite::Error::Capacity(_) | tungstenite::Error::AttackAttempt, _) => {
                 Self::protocol("the server sent more than a WebSocket message may hold")
             }
-            (_, Some(hangup)) => hangup.failure(link.first_byte().is_some()),
+            (_, Some(hangup)) => hangup.failure(state.first_byte().is_some()),
             (_, None) => Self::protocol("the server broke the WebSocket protocol"),
         }
     }

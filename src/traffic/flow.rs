@@ -1,4 +1,4 @@
-//! One of a scenario's traffics, prepared for sending, and how it opens a connection.
+//! One of a scenario's traffic groups, prepared for sending, and how it opens a connection.
 
 use std::net::SocketAddr;
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use http::header::CONTENT_TYPE;
 use super::attempt::Attempt;
 use super::failure::{Failure, Hangup};
 use super::group::Group;
-use super::net::{Census, Link, Router, SocketOptions, Tls, Wire, secure};
+use super::net::{Census, ConnectionState, Router, SocketOptions, Tls, Wire, secure};
 use super::pool::Pool;
 use super::protocol::Template;
 use super::world::World;
@@ -17,7 +17,7 @@ use super::{Destination, pacer};
 use crate::error::{Error, Result};
 use crate::history::{ConnectionUse, PINNED, Peer, TrafficId};
 use crate::model::{Protocol, Reuse};
-use crate::scenario::{Load, Route, Traffic};
+use crate::scenario::{Head, Load, Traffic};
 
 pub struct Flow {
     pub id: TrafficId,
@@ -39,12 +39,13 @@ pub struct Flow {
 impl Flow {
     pub fn new(id: TrafficId, traffic: Traffic, destination: &Destination, world: &Rc<World>) -> Result<Self> {
         let invalid = |problem: String| Error::Input(format!("traffic `{}`: {problem}", traffic.name));
-        let template = Template::new(&traffic, destination).map_err(invalid)?;
-        let tls = traffic.tls.as_ref().map(|tls| Tls::new(tls, template.host(), traffic.protocol));
+        let head = traffic.payload.head().cloned().unwrap_or_else(|| Head::new(traffic.protocol()));
+        let template = Template::new(&traffic, &head, destination).map_err(invalid)?;
+        let tls = traffic.tls.as_ref().map(|tls| Tls::new(tls, template.host(), traffic.protocol()));
         let lasts = traffic.connection == Reuse::Pooled || matches!(traffic.load, Load::Streams(_));
-        let pod_header = HeaderName::try_from(&traffic.pod_header)
+        let pod_header = HeaderName::try_from(&head.pod_header)
             .map_err(|_| invalid("podHeader is not the name of a header".to_owned()))?;
-        let protocols_header = (traffic.protocol == Protocol::Sse).then_some(CONTENT_TYPE);
+        let protocols_header = (traffic.protocol() == Protocol::Sse).then_some(CONTENT_TYPE);
         Ok(Self {
             id,
             world: world.clone(),
@@ -53,9 +54,9 @@ impl Flow {
             template,
             wanted_headers: [pod_header].into_iter().chain(protocols_header).collect(),
             pool: Pool::new(&traffic, world.share, world.routable().len()),
-            group: Rc::new(Group::new(traffic.expect.clone())),
+            group: Rc::new(Group::new(head.expect)),
             is_pinned: false,
-            census: (lasts && !matches!(traffic.route, Route::Url { .. })).then(Rc::default),
+            census: (lasts && traffic.route.kind().path().ends_at_pod()).then(Rc::default),
             traffic,
         })
     }
@@ -85,7 +86,7 @@ impl Flow {
     }
 
     pub fn is_proxied(&self) -> bool {
-        matches!(self.traffic.route, Route::Url { .. })
+        !self.traffic.route.kind().path().ends_at_pod()
     }
 
     /// How many connections it keeps open when all is well.
@@ -99,7 +100,7 @@ impl Flow {
     /// Opens a connection. The attempt learns where it led even if that fails or is given up.
     pub async fn dial(&self, attempt: &mut Attempt<'_>) -> Result<Wire, Failure> {
         let world = &self.world;
-        let options = SocketOptions::of(&self.traffic);
+        let options = SocketOptions::of(&self.traffic, self.template.rates.download);
         let mut redials = (4 * world.routable().len() + 8).min(64);
         let (stream, usage, port) = loop {
             let address = self.router.pick(world, self.traffic.connect_timeout).await?;
@@ -118,12 +119,12 @@ impl Flow {
             }
             redials -= 1;
         };
-        let link = Link::new(world, self.id, usage, port, attempt.record.peer.clone(), self.census.clone());
+        let state = ConnectionState::new(world, self.id, usage, port, attempt.record.peer.clone(), self.census.clone());
         let io = secure(stream, self.tls.as_ref()).await.map_err(|error| {
             let hangup = Hangup::of(&error);
-            link.hang_up(hangup.clone());
+            state.hang_up(hangup.clone());
             hangup.failure(false)
         })?;
-        Ok(Wire::new(io, link, self.traffic.protocol.is_over_http2()))
+        Ok(Wire::new(io, state, self.traffic.protocol().is_over_http2()))
     }
 }

@@ -16,6 +16,7 @@ use super::{Command, Handle, Plan, Share, across, pacer, preflight, probe};
 use crate::error::{Error, Result};
 use crate::history::{EndpointChange, Happening, Note, Record};
 use crate::model::{Clock, MILLISECOND, Micros, micros};
+use crate::scenario::Role;
 
 const TICK: Duration = Duration::from_millis(50);
 /// A tick this late means that the generator was not running.
@@ -113,7 +114,7 @@ impl Generator {
                     Some(Command::Deleted { uid }) => world.set_deleted(uid),
                     Some(Command::Signalled { uid }) => world.set_signalled(uid),
                     Some(Command::Probe(target)) => {
-                        for flow in self.flows.iter().filter(|flow| flow.traffic.across_signal) {
+                        for flow in self.flows.iter().filter(|flow| flow.traffic.role == Role::AcrossSignal) {
                             world.work.spawn_local(across::keep_open(flow.clone(), target.clone()));
                         }
                         spawn_local(probe::watch(world.clone(), self.flows.clone(), target));

@@ -7,14 +7,14 @@ use super::protocol::{self, Memory};
 use super::world::World;
 use super::{Share, attempt};
 use crate::model::{MILLISECOND, Micros, Protocol, SECOND};
-use crate::scenario::Load;
+use crate::scenario::{Load, Role};
 
 /// Above this many a second, requests leave in small groups, which costs far less than waking for each.
 const GROUPED_RATE: f64 = 2_000.0;
 const LARGEST_GROUP: f64 = 32.0;
 const LONGEST_GATHERING: Micros = 750;
 const SHORTEST_SLEEP: Micros = 100;
-/// How many requests of one traffic start before everything else gets a turn.
+/// How many requests of one traffic group start before everything else gets a turn.
 const BURST: usize = 16;
 /// A slot whose exchanges end at once must not spin.
 const SHORTEST_CYCLE: Micros = 100 * MILLISECOND;
@@ -27,7 +27,7 @@ pub async fn run(world: &Rc<World>, flows: &[Rc<Flow>], start: Micros) {
             Load::Rate(rate) => schedules.push((flow, Schedule::new(start, rate, world.share))),
             Load::Streams(streams) => {
                 for slot in slots(streams, world.share) {
-                    let first = start + ramp(flow.traffic.protocol, streams) * i64::from(slot) / i64::from(streams);
+                    let first = start + ramp(flow.traffic.protocol(), streams) * i64::from(slot) / i64::from(streams);
                     world.work.spawn_local(keep_slot_busy(flow.clone(), slot, first));
                 }
             }
@@ -71,7 +71,10 @@ pub fn slots(streams: u32, share: Share) -> impl Iterator<Item = u32> {
 
 /// Exchanges that end by themselves start far apart, so that whenever a pod stops some are half done.
 fn ramp(protocol: Protocol, streams: u32) -> Micros {
-    let least = if matches!(protocol, Protocol::Websocket | Protocol::Tcp) { SECOND / 2 } else { 3 * SECOND };
+    let least = match protocol {
+        Protocol::Websocket | Protocol::Tcp => SECOND / 2,
+        Protocol::Http1 | Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream | Protocol::Sse => 3 * SECOND,
+    };
     least.max(i64::from(streams) * MILLISECOND)
 }
 
@@ -86,7 +89,7 @@ async fn keep_slot_busy(flow: Rc<Flow>, slot: u32, mut scheduled: Micros) {
         let began = world.now();
         let ended_well = protocol::occupy(&flow, slot, scheduled, &mut memory).await;
         // A stream that ends while a pod stops may have been ended for that reason.
-        if ended_well && flow.traffic.across_signal && !world.was_terminating(world.now(), world.now()) {
+        if ended_well && flow.traffic.role == Role::AcrossSignal && !world.was_terminating(world.now(), world.now()) {
             flow.group.lasted(world.now() - began);
         }
         scheduled = world.now().max(scheduled + SHORTEST_CYCLE);

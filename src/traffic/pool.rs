@@ -94,7 +94,7 @@ impl Pool {
             return wanted;
         }
         for channel in channels.iter() {
-            room += if channel.link.is_reusable() { channel.room(leases(channel)) } else { 0 };
+            room += if channel.state.is_reusable() { channel.room(leases(channel)) } else { 0 };
             if room >= wanted {
                 return wanted;
             }
@@ -135,9 +135,9 @@ impl Pool {
     }
 
     fn is_spent(&self, channel: &Rc<Channel>, now: Micros) -> bool {
-        !channel.link.is_reusable()
-            || now - channel.link.usage().opened > self.max_age
-            || leases(channel) == 0 && now - channel.link.last_used() > self.idle
+        !channel.state.is_reusable()
+            || now - channel.state.usage().opened > self.max_age
+            || leases(channel) == 0 && now - channel.state.last_used() > self.idle
     }
 }
 
@@ -150,7 +150,7 @@ impl Vacancy<'_> {
     pub fn fill(self, channel: Channel) -> Lease {
         let channel = Rc::new(channel);
         let mut channels = self.0.channels.borrow_mut();
-        let reusable = || channels.iter().filter(|other| other.link.is_reusable());
+        let reusable = || channels.iter().filter(|other| other.state.is_reusable());
         let is_needed = reusable().nth(self.0.size.saturating_sub(1)).is_none()
             || !reusable().any(|other| other.room(leases(other)) > 0);
         if self.0.size > 0 && is_needed {
@@ -176,6 +176,6 @@ impl Deref for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.0.link.end_request();
+        self.0.state.end_request();
     }
 }

@@ -76,12 +76,12 @@ async fn follow_listener(world: &World, probe: &Probe) {
 async fn ask(world: &World, flows: &[Rc<Flow>], probe: &Probe) {
     // Traffic to a URL shows what the proxy speaks, not the pod.
     let direct = flows.iter().filter(|flow| !flow.is_proxied());
-    let flow = direct.min_by_key(|flow| flow.traffic.protocol == Protocol::Tcp);
-    let greeting = match flow.map(|flow| &flow.traffic) {
-        Some(traffic) if traffic.protocol.is_over_http2() => HTTP2_GREETING,
-        Some(traffic) if traffic.protocol == Protocol::Tcp => traffic.body.as_ref().map_or(&[][..], |b| b.reveal()),
-        _ => HTTP1_GREETING,
-    };
+    let flow = direct.min_by_key(|flow| flow.traffic.protocol() == Protocol::Tcp);
+    let greeting = flow.map_or(HTTP1_GREETING, |flow| match flow.traffic.protocol() {
+        Protocol::Http1 | Protocol::Websocket | Protocol::Sse => HTTP1_GREETING,
+        Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream => HTTP2_GREETING,
+        Protocol::Tcp => &flow.template.bytes,
+    });
     world.sleep_until(probe.ask_at).await;
     let Ok(stream) = connect(world, probe, false).await else { return };
     let exchange = async {

@@ -49,7 +49,7 @@ impl Rhythm {
 /// Ends with the run, or with the stream's pod.
 pub async fn outlive(stream: &OpenStream<'_>) -> Ending {
     let world = &stream.flow.world;
-    let owner = stream.opening.link.pod().and_then(|pod| world.owner(pod));
+    let owner = stream.opening.state.pod().and_then(|pod| world.owner(pod));
     // One that was gone before the connection was made is an earlier holder of the address.
     match owner.filter(|uid| world.gone_at(uid).is_none_or(|gone| gone > stream.opening.connection.opened)) {
         Some(uid) => outlive_pod(stream, &uid).await,
@@ -95,7 +95,7 @@ async fn confirm(stream: &OpenStream<'_>) -> Ending {
         }
         _ => {
             // A message that is sent to a dead peer starts the count again.
-            let restart = stream.flow.traffic.interval.map_or(0, |interval| micros(interval.min(UNACKNOWLEDGED)));
+            let restart = stream.flow.template.interval.map_or(0, |interval| micros(interval.min(UNACKNOWLEDGED)));
             (gone + micros(UNACKNOWLEDGED) + restart + SECOND, Ending::CLIENT)
         }
     };

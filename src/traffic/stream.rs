@@ -21,7 +21,7 @@ pub struct Ending {
 
 impl Ending {
     pub const CLIENT: Self = Self { end: StreamEnd::Client, code: None, detail: None };
-    pub const GOODBYE: Self = Self { end: StreamEnd::Goodbye, code: None, detail: None };
+    pub const GRACEFUL: Self = Self { end: StreamEnd::Goodbye, code: None, detail: None };
 
     pub fn silence(detail: &str) -> Self {
         Self { end: StreamEnd::Silence, code: None, detail: Some(detail.to_owned()) }
@@ -117,7 +117,7 @@ impl<'f> OpenStream<'f> {
             ending = self.go_unanswered() => ending,
         };
         if ending.end == StreamEnd::Silence {
-            self.opening.link.give_up();
+            self.opening.state.give_up();
         }
         let end = ending.end;
         self.ending.replace(ending);
@@ -125,7 +125,7 @@ impl<'f> OpenStream<'f> {
     }
 
     async fn go_unanswered(&self) -> Ending {
-        if self.flow.traffic.interval.is_none() {
+        if self.flow.template.interval.is_none() {
             return std::future::pending().await;
         }
         let (world, timeout) = (&self.flow.world, micros(self.flow.traffic.timeout));

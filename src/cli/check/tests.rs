@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Draft, Port, Words};
 use crate::error::Result;
 use crate::model::Protocol;
-use crate::scenario::{Load, Route, Scenario, Target, Traffic};
+use crate::scenario::{Load, Role, Route, Scenario, Target, Traffic};
 
 #[derive(Parser)]
 struct Command {
@@ -39,11 +39,17 @@ fn traffic(flags: &str, port: Value, probe: Value) -> Vec<Traffic> {
 }
 
 fn outline(traffic: &[Traffic]) -> Vec<String> {
-    traffic.iter().map(|it| format!("{} {} {} {}", it.name, it.protocol, it.method, it.public_path())).collect()
+    traffic
+        .iter()
+        .map(|it| format!("{} {} {} {}", it.name, it.protocol(), it.payload.method(), it.public_path()))
+        .collect()
 }
 
 fn allowed(traffic: &Traffic) -> Vec<u16> {
-    [200, 400, 404, 429, 500, 502, 503].into_iter().filter(|status| traffic.expect.allows(*status)).collect()
+    [200, 400, 404, 429, 500, 502, 503]
+        .into_iter()
+        .filter(|status| traffic.payload.head().unwrap().expect.allows(*status))
+        .collect()
 }
 
 #[test]
@@ -57,7 +63,8 @@ fn every_kind_of_connection_carries_a_path_on_which_a_server_error_is_a_loss() {
     ] {
         let mut traffic = traffic(flags, port, json!({"httpGet": {"path": "ready", "port": "main"}}));
         traffic.retain(|it| matches!(it.load, Load::Rate(_)));
-        let is_strict = |it: &&Traffic| [14, 500, 503].iter().all(|status| !it.expect.allows(*status));
+        let is_strict =
+            |it: &&Traffic| [14, 500, 503].iter().all(|status| !it.payload.head().unwrap().expect.allows(*status));
         for group in &traffic {
             assert!(traffic.iter().filter(is_strict).any(|it| it.connection == group.connection), "{flags}: {group:?}");
         }
@@ -71,8 +78,11 @@ fn a_readiness_path_may_say_not_ready_while_the_root_may_say_only_what_it_did_in
         outline(&traffic),
         ["fresh http1 GET /ready", "pooled http1 GET /ready", "root http1 GET /", "root-pooled http1 GET /"]
     );
-    assert_eq!((allowed(&traffic[0]), traffic[0].expect.narrows), (vec![200, 400, 404, 429, 500, 503], false));
-    assert_eq!((allowed(&traffic[2]), traffic[2].expect.narrows), (vec![200, 404], true));
+    assert_eq!(
+        (allowed(&traffic[0]), traffic[0].payload.narrows_expect()),
+        (vec![200, 400, 404, 429, 500, 503], false)
+    );
+    assert_eq!((allowed(&traffic[2]), traffic[2].payload.narrows_expect()), (vec![200, 404], true));
 }
 
 #[test]
@@ -80,7 +90,7 @@ fn an_expect_narrows_unless_the_user_gave_it_and_stays_so_when_stored() {
     for (flags, narrows) in [("", true), ("--path /", true), ("--grpc", true), ("--expect 2xx,302", false)] {
         let arguments: Vec<_> = flags.split_whitespace().chain(["--", "serve"]).collect();
         let scenario = scenario(&arguments, &[]).unwrap();
-        assert!(scenario.traffic.iter().all(|it| it.expect.narrows == narrows), "{flags}");
+        assert!(scenario.traffic.iter().all(|it| it.payload.narrows_expect() == narrows), "{flags}");
         assert_eq!(Scenario::parse_generated(&scenario.to_yaml()).unwrap().traffic, scenario.traffic);
     }
 }
@@ -91,7 +101,10 @@ fn streams_alone_get_new_connections_beside_them_and_last_until_sigterm() {
         ["--protocol tcp", "--protocol ws -H a:b --insecure -d hello", "--protocol sse", "--protocol grpc-stream"]
     {
         let [streams, connects] = &traffic(flags, json!({}), json!({}))[..] else { panic!("{flags}") };
-        assert_eq!((streams.across_signal, connects.protocol, connects.load), (true, Protocol::Tcp, Load::Rate(100.0)));
+        assert_eq!(
+            (streams.role, connects.protocol(), connects.load),
+            (Role::AcrossSignal, Protocol::Tcp, Load::Rate(100.0))
+        );
     }
 }
 
@@ -117,7 +130,8 @@ fn a_probes_scheme_and_headers_carry_over_unless_a_flag_replaces_them() {
     let headers = json!([{"name": "Host", "value": "shop"}, {"name": "X-Key", "value": "probe"}]);
     let probe = json!({"httpGet": {"port": 8080, "scheme": "HTTPS", "httpHeaders": headers}});
     let traffic = traffic("-H x-key:mine", json!({}), probe).remove(0);
-    let sent: Vec<_> = traffic.headers.iter().map(|(name, value)| (name.as_str(), value.reveal())).collect();
+    let sent: Vec<_> =
+        traffic.payload.head().unwrap().headers.iter().map(|(name, value)| (name.as_str(), value.reveal())).collect();
     assert_eq!(sent, [("x-key", &b"mine"[..]), ("Host", b"shop")]);
     assert!(traffic.tls.unwrap().insecure_skip_verify);
 }
@@ -137,7 +151,7 @@ fn the_protocol_comes_from_app_protocol_the_ports_name_or_the_probe() {
         (json!({"name": "api"}), &json!({"grpc": {"port": 8080}}), Protocol::Grpc, false),
     ] {
         let first = traffic("", port.clone(), probe.clone()).remove(0);
-        assert_eq!((first.protocol, first.tls.is_some()), (protocol, tls), "{port}");
+        assert_eq!((first.protocol(), first.tls.is_some()), (protocol, tls), "{port}");
     }
 }
 

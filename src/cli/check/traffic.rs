@@ -16,7 +16,7 @@ const READY_OR_NOT: &str = "[200-500, 503]";
 const HEALTH_OR_NONE: &str = "[OK, UNIMPLEMENTED]";
 
 pub struct Choice {
-    /// The keys of each traffic.
+    /// The keys of each traffic group.
     pub traffic: Vec<Vec<Entry>>,
     pub guesses: Vec<String>,
 }
@@ -211,7 +211,10 @@ fn added_lines(words: &TrafficWords, main: Protocol) -> Vec<Line> {
 }
 
 fn call(words: &TrafficWords, protocol: Protocol) -> Vec<Entry> {
-    let key = if matches!(protocol, Protocol::Http1 | Protocol::Http2 | Protocol::Sse) { "body" } else { "message" };
+    let key = match protocol {
+        Protocol::Http1 | Protocol::Http2 | Protocol::Sse => "body",
+        Protocol::Grpc | Protocol::GrpcStream | Protocol::Websocket | Protocol::Tcp => "message",
+    };
     let body = words.body.as_deref().map(|body| match body.strip_prefix('@') {
         Some(file) => Entry { key, yaml: format!("{{file: {}}}", scalar(file)), flag: "--body" },
         None => Entry::new(key, body, "--body"),

@@ -1,4 +1,4 @@
-//! The keys of a traffic.
+//! The keys of a traffic group.
 
 use super::Shape::{Any, Choice, Count, Duration, Flag, Json, List, Map, Number, Text, Words};
 use super::{HEADERS, Key, SECRET, Section};
@@ -52,7 +52,7 @@ pub static TRAFFIC: Section = Section {
             Choice(names::<Reuse>),
             "Default: pooled for http2, grpc and grpc-stream, and otherwise fresh.",
         ),
-        Key("pool", Map(&POOL), "The pool of a pooled traffic."),
+        Key("pool", Map(&POOL), "The pool of a pooled traffic group."),
         Key("tls", Any(&[Flag, Map(&TLS)]), "Connect with TLS. `true` trusts the usual roots."),
         Key(
             "expect",

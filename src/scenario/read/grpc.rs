@@ -13,13 +13,13 @@ use crate::scenario::store::REMOVED;
 use crate::scenario::suggest::{advice, either, quoted};
 use crate::scenario::text::{read_file, read_text};
 use crate::scenario::yaml::{Node, Read};
-use crate::scenario::{Secret, Traffic, limits};
+use crate::scenario::{Head, Secret, limits};
 
 const HEALTH: &str = "/grpc.health.v1.Health/";
 
-/// The encoded message of a traffic whose path and interval have been read.
-pub fn message(fields: Fields, traffic: &Traffic, files: &Files) -> Read<Option<Secret>> {
-    let path = traffic.public_path();
+/// The call's message, encoded.
+pub fn message(fields: Fields, head: &Head, protocol: Protocol, files: &Files) -> Read<Option<Secret>> {
+    let path = head.public_path();
     if !matches!(path.split('/').collect::<Vec<_>>()[..], ["", service, method] if !service.is_empty() && !method.is_empty())
     {
         return Err(fields.mistake("path", "a gRPC path reads `/package.Service/Method`"));
@@ -38,7 +38,8 @@ pub fn message(fields: Fields, traffic: &Traffic, files: &Files) -> Read<Option<
         _ => return undefined_message(fields, &path, files),
     };
     let method = method(&pool, &path).map_err(|why| fields.mistake("path", why))?;
-    check_kind(&method, traffic).map_err(|why| fields.mistake("path", why))?;
+    check_kind(&method, protocol == Protocol::GrpcStream, fields.get("interval").is_some())
+        .map_err(|why| fields.mistake("path", why))?;
     let Some(node) = fields.get("message") else { return Ok(None) };
     let (value, source) = message_json(node, files)?;
     written["message"] = source;
@@ -107,12 +108,12 @@ fn method(pool: &DescriptorPool, path: &str) -> Result<MethodDescriptor, String>
     }
 }
 
-fn check_kind(method: &MethodDescriptor, traffic: &Traffic) -> Result<(), String> {
+fn check_kind(method: &MethodDescriptor, is_stream: bool, has_interval: bool) -> Result<(), String> {
     let name = method.name();
-    match (traffic.protocol, method.is_client_streaming(), method.is_server_streaming()) {
-        (Protocol::Grpc, _, true) => Err(format!("`{name}` answers with a stream; use `protocol: grpc-stream`")),
-        (Protocol::GrpcStream, false, false) => Err(format!("`{name}` is unary; use `protocol: grpc`")),
-        (_, false, _) if traffic.interval.is_some() => Err(format!("`{name}` takes one message; leave `interval` out")),
+    match (is_stream, method.is_client_streaming(), method.is_server_streaming()) {
+        (false, _, true) => Err(format!("`{name}` answers with a stream; use `protocol: grpc-stream`")),
+        (true, false, false) => Err(format!("`{name}` is unary; use `protocol: grpc`")),
+        (_, false, _) if has_interval => Err(format!("`{name}` takes one message; leave `interval` out")),
         _ => Ok(()),
     }
 }

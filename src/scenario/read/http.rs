@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::Url;
 
 use super::fields::{parsed, scalar};
@@ -10,6 +11,9 @@ use crate::model::Protocol;
 use crate::scenario::suggest::{folded, quoted};
 use crate::scenario::yaml::{Node, Read};
 use crate::scenario::{Expect, Secret};
+
+const ESCAPED: &AsciiSet =
+    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}').add(b'\\').add(b'^');
 
 pub fn method(node: &Node) -> Read<String> {
     parsed(node, |typed| match http::Method::from_bytes(typed.to_uppercase().as_bytes()) {
@@ -34,11 +38,7 @@ pub fn path(node: &Node, files: &Files) -> Read<Secret> {
 /// With its leading slash, without its fragment, and escaped as a browser would escape it.
 pub fn encoded_path(typed: &str) -> String {
     let typed = typed.split('#').next().unwrap_or_default();
-    let escaped = typed.strip_prefix('/').unwrap_or(typed).bytes().map(|byte| match byte {
-        ..=b' ' | b'"' | b'<' | b'>' | b'`' | b'{' | b'}' | b'\\' | b'^' | 0x7f.. => format!("%{byte:02X}"),
-        _ => char::from(byte).to_string(),
-    });
-    format!("/{}", escaped.collect::<String>())
+    format!("/{}", utf8_percent_encode(typed.strip_prefix('/').unwrap_or(typed), ESCAPED))
 }
 
 pub fn url(node: &Node, files: &Files, schemes: &[&str]) -> Read<(Url, Secret)> {
@@ -126,7 +126,9 @@ pub fn expect(node: &Node, protocol: Protocol) -> Read<Expect> {
             (0..=16, "a gRPC status; write `OK`, `NOT_FOUND` or a number up to 16")
         }
         Protocol::Websocket => (1000..=4999, "a WebSocket close code; write `1000` or `4000-4999`"),
-        _ => (100..=599, "an HTTP status; write `200`, `2xx` or `200-204`"),
+        Protocol::Http1 | Protocol::Http2 | Protocol::Sse | Protocol::Tcp => {
+            (100..=599, "an HTTP status; write `200`, `2xx` or `200-204`")
+        }
     };
     let mut ranges = Vec::new();
     for item in node.items() {

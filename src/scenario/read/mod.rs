@@ -2,6 +2,7 @@
 
 mod grpc;
 pub mod http;
+mod payload;
 mod route;
 pub mod traffic;
 

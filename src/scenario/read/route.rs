@@ -1,4 +1,4 @@
-//! The way that a traffic takes.
+//! The route that a traffic group takes.
 
 use super::fields::{Fields, choice, scalar};
 use super::http;
@@ -8,7 +8,7 @@ use crate::scenario::suggest::{advice, folded, quoted};
 use crate::scenario::yaml::{Node, Read};
 use crate::scenario::{DnsCaching, Route, Secret, Target, keys};
 
-/// A route, with what its URL says about the rest of the traffic.
+/// A route, with what its URL says about the rest of the group.
 pub struct Way {
     pub route: Route,
     pub protocol: Option<Protocol>,

@@ -1,15 +1,13 @@
 //! The `traffic` of a scenario.
 
-use std::time::Duration;
-
 use super::fields::{Fields, choice, count, flag, parsed, positive_duration, text};
 use super::secret::Files;
-use super::{grpc, http, label, route};
+use super::{label, payload, route};
 use crate::model::{Protocol, Reuse};
 use crate::scenario::suggest::{choose, folded};
-use crate::scenario::units::{parse_byte_rate, parse_rate};
+use crate::scenario::units::parse_rate;
 use crate::scenario::yaml::{Node, Read};
-use crate::scenario::{Expect, Load, Pool, Secret, Target, Tls, Traffic, keys, limits};
+use crate::scenario::{Load, Pool, Role, Target, Tls, Traffic, keys, limits};
 
 const DEFAULT_RATE: f64 = 50.0;
 const DEFAULT_STREAMS: u32 = 10;
@@ -29,11 +27,11 @@ pub fn list(items: &[Node], target: &Target, files: &Files) -> Read<Vec<Traffic>
         let is_taken = |name: &str| all.iter().any(|earlier| earlier.name == name);
         traffic.name = match fields.read("name", label)? {
             Some(name) if is_taken(&name) => {
-                return Err(fields.mistake("name", format!("two traffics are named `{name}`; rename one")));
+                return Err(fields.mistake("name", format!("two traffic groups are named `{name}`; rename one")));
             }
             Some(name) => name,
-            None => std::iter::once(traffic.protocol.to_string())
-                .chain((2..).map(|number| format!("{}-{number}", traffic.protocol)))
+            None => std::iter::once(traffic.protocol().to_string())
+                .chain((2..).map(|number| format!("{}-{number}", traffic.protocol())))
                 .find(|name| !is_taken(name) && !given.contains(&name.as_str()))
                 .unwrap_or_default(),
         };
@@ -64,39 +62,29 @@ fn traffic(fields: Fields, target: &Target, files: &Files) -> Read<Traffic> {
         }
         tls => tls.flatten().or_else(|| way.is_secure.then(Tls::default)),
     };
-    let expect = fields.read("expect", |node| http::expect(node, protocol))?.unwrap_or(Expect::default_for(protocol));
     let has_pool = fields.get("pool").is_some().then_some(Reuse::Pooled);
-    let mut traffic = Traffic {
-        route: way.route,
-        path: fields.read("path", |node| http::path(node, files))?.or(way.path).unwrap_or(base.path),
-        headers: fields.read("headers", |node| http::headers(node, files))?.unwrap_or_default(),
-        interval: fields.read("interval", positive_duration)?,
-        upload_rate: fields.read("uploadRate", |node| parsed(node, parse_byte_rate))?,
-        download_rate: fields.read("downloadRate", |node| parsed(node, parse_byte_rate))?,
-        connection: fields
-            .read("connection", |node| choice(node, "a kind of connection"))?
-            .or(has_pool)
-            .unwrap_or(base.connection),
-        pool: fields.read("pool", pool)?.unwrap_or_default(),
-        tls,
-        expect: Expect { narrows: fields.read("narrowExpect", flag)?.unwrap_or(expect.narrows), ..expect },
-        across_signal: fields.read("acrossSignal", flag)?.unwrap_or(false),
-        timeout: fields.read("timeout", positive_duration)?.unwrap_or(base.timeout),
-        connect_timeout: fields.read("connectTimeout", positive_duration)?.unwrap_or(base.connect_timeout),
-        pod_header: fields.read("podHeader", header_name)?.unwrap_or(base.pod_header),
-        ..base
-    };
-    if traffic.connection == Reuse::Fresh {
+    let connection = fields.read("connection", |node| choice(node, "a kind of connection"))?;
+    let connection = connection.or(has_pool).unwrap_or(base.connection);
+    if connection == Reuse::Fresh {
         fields.refuse(&["pool"], "is for `connection: pooled`; keep one of the two")?;
     }
-    if let Load::Rate(_) = traffic.load {
+    if let Load::Rate(_) = base.load {
         fields.refuse(&["acrossSignal"], "is for what is kept open; give `streams` in place of a rate")?;
         if protocol == Protocol::Tcp {
             fields.refuse(&["message", "body", "interval"], "is for `streams`: with a `rate`, tcp only connects")?;
         }
     }
-    read_payload(fields, &mut traffic, files)?;
-    Ok(traffic)
+    Ok(Traffic {
+        role: if fields.read("acrossSignal", flag)? == Some(true) { Role::AcrossSignal } else { Role::Clients },
+        payload: payload::read(fields, protocol, way.path, files)?,
+        route: way.route,
+        connection,
+        pool: fields.read("pool", pool)?.unwrap_or_default(),
+        tls,
+        timeout: fields.read("timeout", positive_duration)?.unwrap_or(base.timeout),
+        connect_timeout: fields.read("connectTimeout", positive_duration)?.unwrap_or(base.connect_timeout),
+        ..base
+    })
 }
 
 pub fn parse_protocol(typed: &str) -> Result<Protocol, String> {
@@ -148,39 +136,6 @@ fn load(fields: Fields, protocol: Protocol) -> Read<Load> {
     Ok(rate.or(streams).unwrap_or(default))
 }
 
-/// The method, and the body or message.
-fn read_payload(fields: Fields, traffic: &mut Traffic, files: &Files) -> Read<()> {
-    fields.at_most_one(&["body", "message"])?;
-    let method = fields.read("method", http::method)?;
-    match traffic.protocol {
-        Protocol::Http1 | Protocol::Http2 | Protocol::Sse => {
-            if let Some((body, is_json)) = fields.read("body", |node| files.body(node))? {
-                (traffic.body, traffic.method) = (Some(body), "POST".into());
-                if is_json {
-                    http::declare_json(&mut traffic.headers);
-                }
-            } else {
-                fields.refuse(&["uploadRate"], "needs a `body` to send")?;
-            }
-            traffic.method = method.unwrap_or_else(|| traffic.method.clone());
-            return Ok(());
-        }
-        Protocol::Grpc | Protocol::GrpcStream => traffic.body = grpc::message(fields, traffic, files)?,
-        Protocol::Websocket | Protocol::Tcp => {
-            let message = fields.get("message").or(fields.get("body")).map(|node| files.body(node)).transpose()?;
-            let filler = if traffic.protocol == Protocol::Tcp { "draingauge\n" } else { "draingauge" };
-            let filler = traffic.interval.map(|_| Secret::new(filler).written_as(filler.into()));
-            traffic.body = message.map(|(message, _)| message).or(filler);
-            traffic.interval = traffic.interval.or(traffic.body.as_ref().map(|_| Duration::from_secs(1)));
-        }
-    }
-    match method.is_some_and(|method| method != traffic.method) {
-        true => Err(fields
-            .mistake("method", format!("{} always uses {}; leave `method` out", traffic.protocol, traffic.method))),
-        false => Ok(()),
-    }
-}
-
 fn pool(node: &Node) -> Read<Pool> {
     let fields = Fields::of(node, &keys::POOL)?;
     Ok(Pool {
@@ -209,9 +164,4 @@ fn tls(node: &Node, files: &Files) -> Read<Option<Tls>> {
         key: fields.read("key", |node| files.pem(node))?,
         insecure_skip_verify,
     }))
-}
-
-fn header_name(node: &Node) -> Read<String> {
-    let name = ::http::HeaderName::from_bytes(text(node)?.as_bytes());
-    name.map(|name| name.to_string()).map_err(|_| node.mistake("this is not the name of a header, such as `x-pod`"))
 }

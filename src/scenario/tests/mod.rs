@@ -94,29 +94,34 @@ fn manifests_alone_get_their_one_workload_and_every_default() {
 #[test]
 fn a_url_gives_the_protocol_host_path_and_tls() {
     let traffic = Folder::new().traffic("route: {url: 'wss://[::1]/chat room?t=1'}");
-    assert_eq!((traffic.protocol, traffic.tls), (Protocol::Websocket, Some(Tls::default())));
+    assert_eq!((traffic.protocol(), &traffic.tls), (Protocol::Websocket, &Some(Tls::default())));
     assert_eq!(traffic.route, Route::Url { host: "::1".into(), port: 443, source: None });
-    assert_eq!(traffic.path.reveal(), b"/chat%20room?t=1");
+    assert_eq!(traffic.payload.head().unwrap().path.reveal(), b"/chat%20room?t=1");
 }
 
 #[test]
 fn a_header_from_a_file_loses_its_line_ending_and_a_body_does_not() {
     let traffic = Folder::new().traffic("headers: {A: {file: token, prefix: 'Bearer '}}, body: {file: token}");
-    assert_eq!(traffic.headers, [("A".to_owned(), Secret::new("Bearer SECRET"))]);
-    assert_eq!((traffic.method.as_str(), traffic.body), ("POST", Some(Secret::new("SECRET\r\n"))));
+    let super::Payload::Http1(request, _) = traffic.payload else { panic!("{traffic:?}") };
+    assert_eq!(request.head.headers, [("A".to_owned(), Secret::new("Bearer SECRET"))]);
+    assert_eq!((request.method.as_str(), request.body), ("POST", Some(Secret::new("SECRET\r\n"))));
 }
 
 #[test]
 fn a_grpc_message_is_encoded_from_either_kind_of_definition() {
     let folder = Folder::new();
+    let message = |keys: &str| {
+        let super::Payload::Grpc(call) = folder.traffic(keys).payload else { panic!("{keys}") };
+        call.message.unwrap()
+    };
     for keys in [
         "proto: shop.proto, message: {item: tea, unitCount: 300}",
         r#"descriptorSet: shop.pb, message: '{"item": "tea", "unit_count": 300}'"#,
     ] {
-        let traffic = folder.traffic(&format!("protocol: grpc, path: shop.Orders/Place, {keys}"));
-        assert_eq!(traffic.body.unwrap().reveal(), b"\x0a\x03tea\x10\xac\x02");
+        let encoded = message(&format!("protocol: grpc, path: shop.Orders/Place, {keys}"));
+        assert_eq!(encoded.reveal(), b"\x0a\x03tea\x10\xac\x02");
     }
-    assert_eq!(folder.traffic("protocol: grpc, message: {service: db}").body.unwrap().reveal(), b"\x0a\x02db");
+    assert_eq!(message("protocol: grpc, message: {service: db}").reveal(), b"\x0a\x02db");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Counts a traffic's lasting connections by pod. A pod that holds none would stop without being tested.
+//! Counts a traffic group's lasting connections by pod. A pod that holds none would stop without being tested.
 
 use std::cell::RefCell;
 use std::collections::HashMap;

@@ -1,11 +1,11 @@
 //! Everything beneath the protocols: where to connect, from which port, and what was seen on the socket.
 
 mod census;
+mod connection;
 #[cfg_attr(not(target_os = "linux"), path = "no_conntrack.rs")]
 mod conntrack;
 mod dns;
 mod frames;
-mod link;
 #[cfg(target_os = "linux")]
 mod netlink;
 mod ports;
@@ -16,7 +16,7 @@ mod verifier;
 mod wire;
 
 pub use census::Census;
-pub use link::Link;
+pub use connection::ConnectionState;
 pub use route::Router;
 pub use socket::{SocketOptions, Sockets, UNACKNOWLEDGED};
 pub use tls::Tls;

@@ -38,13 +38,13 @@ pub struct SocketOptions {
 }
 
 impl SocketOptions {
-    pub fn of(traffic: &Traffic) -> Self {
+    pub fn of(traffic: &Traffic, download_rate: Option<u64>) -> Self {
         // The kernel would otherwise take megabytes at once, and the server would never meet a slow reader.
-        let slow = traffic.download_rate.filter(|_| !traffic.protocol.is_over_http2());
+        let slow = download_rate.filter(|_| !traffic.protocol().is_over_http2());
         Self {
             connect_timeout: traffic.connect_timeout,
-            keepalive: traffic.protocol.is_stream(),
-            may_reset: !traffic.protocol.is_stream(),
+            keepalive: traffic.protocol().is_stream(),
+            may_reset: !traffic.protocol().is_stream(),
             half_open: false,
             receive_buffer: slow.map(|rate| (rate / 4).clamp(16 << 10, 1 << 20) as usize),
         }

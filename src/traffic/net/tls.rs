@@ -1,4 +1,4 @@
-//! A traffic's TLS settings, as rustls wants them.
+//! A traffic group's TLS settings, as rustls wants them.
 
 use std::io;
 use std::sync::Arc;
@@ -44,8 +44,8 @@ impl Tls {
         };
         config.alpn_protocols = match protocol {
             Protocol::Tcp => Vec::new(),
-            _ if protocol.is_over_http2() => vec![b"h2".to_vec()],
-            _ => vec![b"http/1.1".to_vec()],
+            Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream => vec![b"h2".to_vec()],
+            Protocol::Http1 | Protocol::Websocket | Protocol::Sse => vec![b"http/1.1".to_vec()],
         };
         let name = ServerName::try_from(settings.server_name.as_deref().unwrap_or(host).to_owned())
             .map_err(|_| "the TLS server name is neither a DNS name nor an address: set tls.serverName")?;

@@ -13,12 +13,12 @@ use tokio_rustls::client::TlsStream;
 use tokio_util::either::Either;
 
 use super::frames::FrameWatcher;
-use super::{Link, Tls};
+use super::{ConnectionState, Tls};
 use crate::traffic::failure::Hangup;
 
 pub type Io = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
-/// Shakes hands, if the traffic has TLS.
+/// Shakes hands, if the traffic group has TLS.
 pub async fn secure(stream: TcpStream, tls: Option<&Tls>) -> io::Result<Io> {
     Ok(match tls {
         // Boxed, so that plain traffic does not carry room for a handshake.
@@ -29,13 +29,13 @@ pub async fn secure(stream: TcpStream, tls: Option<&Tls>) -> io::Result<Io> {
 
 pub struct Wire {
     io: Io,
-    pub link: Rc<Link>,
+    pub state: Rc<ConnectionState>,
     frames: Option<FrameWatcher>,
 }
 
 impl Wire {
-    pub fn new(io: Io, link: Rc<Link>, is_http2: bool) -> Self {
-        Self { io, link, frames: is_http2.then(FrameWatcher::default) }
+    pub fn new(io: Io, state: Rc<ConnectionState>, is_http2: bool) -> Self {
+        Self { io, state, frames: is_http2.then(FrameWatcher::default) }
     }
 
     /// Whether the server has closed or spoken, by the kernel's word. The runtime knows only what had happened when it
@@ -47,8 +47,8 @@ impl Wire {
         };
         match SockRef::from(stream).peek(&mut [MaybeUninit::uninit()]) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return false,
-            Err(error) => self.link.hang_up(Hangup::of(&error)),
-            Ok(0) => self.link.hang_up(Hangup::Fin),
+            Err(error) => self.state.hang_up(Hangup::of(&error)),
+            Ok(0) => self.state.hang_up(Hangup::Fin),
             Ok(_) => {}
         }
         true
@@ -58,7 +58,7 @@ impl Wire {
     /// saw the error would drop them, and the read that follows them reports the end.
     fn forgive<T>(&self, result: io::Result<T>, pretended: T) -> Poll<io::Result<T>> {
         Poll::Ready(Ok(result.unwrap_or_else(|error| {
-            self.link.hang_up(Hangup::of(&error));
+            self.state.hang_up(Hangup::of(&error));
             pretended
         })))
     }
@@ -66,7 +66,7 @@ impl Wire {
 
 impl AsyncRead for Wire {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        let Self { io, link, frames } = self.get_mut();
+        let Self { io, state, frames } = self.get_mut();
         let (before, had_room) = (buffer.filled().len(), buffer.remaining() > 0);
         let result = ready!(Pin::new(&mut *io).poll_read(cx, buffer));
         match (result, &buffer.filled()[before..]) {
@@ -74,21 +74,21 @@ impl AsyncRead for Wire {
             (Ok(()), []) => {
                 // Over TLS, any other end is an error.
                 if matches!(io, Either::Right(_)) {
-                    link.heard_close_notify();
+                    state.heard_close_notify();
                 }
-                link.hang_up(Hangup::Fin);
+                state.hang_up(Hangup::Fin);
             }
             (Ok(()), bytes) => {
-                link.heard();
+                state.heard();
                 if let Some(frames) = frames {
-                    frames.feed(bytes, |last_stream, code| link.go_away(last_stream, code));
+                    frames.feed(bytes, |last_stream, code| state.go_away(last_stream, code));
                 }
                 return Poll::Ready(Ok(()));
             }
-            (Err(error), _) => link.hang_up(Hangup::of(&error)),
+            (Err(error), _) => state.hang_up(Hangup::of(&error)),
         }
         // A reset that a write has consumed reads as a plain end, which would complete a body of no stated length.
-        Poll::Ready(if link.hangup() == Some(Hangup::Fin) {
+        Poll::Ready(if state.hangup() == Some(Hangup::Fin) {
             Ok(())
         } else {
             Err(io::ErrorKind::ConnectionReset.into())
@@ -128,6 +128,6 @@ impl AsyncWrite for Wire {
 
 impl Drop for Wire {
     fn drop(&mut self) {
-        self.link.close();
+        self.state.close();
     }
 }

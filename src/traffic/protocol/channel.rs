@@ -9,12 +9,12 @@ use super::transfer::Throttle;
 use super::{http1, http2};
 use crate::traffic::attempt::Attempt;
 use crate::traffic::failure::Failure;
-use crate::traffic::net::Link;
+use crate::traffic::net::ConnectionState;
 use crate::traffic::pool::Lease;
 use crate::traffic::stream::Question;
 
 pub struct Channel {
-    pub link: Rc<Link>,
+    pub state: Rc<ConnectionState>,
     sender: Sender,
 }
 
@@ -39,13 +39,13 @@ impl Channel {
     async fn open(attempt: &mut Attempt<'_>) -> Result<Self, Failure> {
         let flow = attempt.flow;
         let wire = flow.dial(attempt).await?;
-        let link = wire.link.clone();
-        let sender = if flow.traffic.protocol.is_over_http2() {
-            Sender::Http2(http2::Sender::start(wire, &flow.traffic).await?)
+        let state = wire.state.clone();
+        let sender = if flow.traffic.protocol().is_over_http2() {
+            Sender::Http2(http2::Sender::start(wire, flow).await?)
         } else {
             Sender::Http1(http1::Sender::new(wire))
         };
-        Ok(Self { link, sender })
+        Ok(Self { state, sender })
     }
 
     /// How many more requests it can take now, with this many under way.
@@ -57,7 +57,7 @@ impl Channel {
     }
 }
 
-/// Sends the traffic's request, or in HTTP/1.1 this `message`, and waits for the head of the response. With a
+/// Sends the traffic group's request, or in HTTP/1.1 this `message`, and waits for the head of the response. With a
 /// `question`, the body is sent at every interval.
 pub async fn send(
     attempt: &mut Attempt<'_>,
@@ -75,23 +75,23 @@ pub async fn send(
                 vacancy.fill(Box::pin(Channel::open(attempt)).await?)
             }
         };
-        attempt.use_link(&lease.link);
+        attempt.use_connection(&lease.state);
         let is_reused = attempt.record.connection.is_some_and(|connection| connection.reused);
         let (result, may_resend) = match &lease.sender {
             // A new connection that is shut before a word is written is a refusal, and no client tries again.
             Sender::Http1(sender) => {
-                let sent = sender.send(flow, message.unwrap_or_else(|| flow.template.message()), &lease.link).await;
+                let sent = sender.send(flow, message.unwrap_or_else(|| flow.template.message()), &lease.state).await;
                 (sent.map(|(head, body)| (head, Body::Http1(body))), is_reused)
             }
             Sender::Http2(sender) => {
-                let sent = Box::pin(sender.send(flow, &lease.link, question)).await;
+                let sent = Box::pin(sender.send(flow, &lease.state, question)).await;
                 (sent.map(|(head, body)| (head, Body::Http2(body))), true)
             }
         };
         match result {
             Ok((head, body)) => {
                 attempt.answered(&head.headers);
-                return Ok(Response { head, body, throttle: flow.traffic.download_rate.map(Throttle::new), lease });
+                return Ok(Response { head, body, throttle: flow.template.rates.download.map(Throttle::new), lease });
             }
             // On a new connection: another from the pool may lead to the same pod, with its GOAWAY still on the way.
             Err(failure) if failure.unprocessed && may_resend && !attempt.record.resent => attempt.resend(),
@@ -104,8 +104,8 @@ impl Response {
     /// The next piece of the body, or none at its proper end.
     pub async fn piece(&mut self) -> Result<Option<Bytes>, Failure> {
         let piece = match &mut self.body {
-            Body::Http1(body) => body.piece(&self.lease.link).await?,
-            Body::Http2(body) => body.piece(&self.lease.link).await?,
+            Body::Http1(body) => body.piece(&self.lease.state).await?,
+            Body::Http2(body) => body.piece(&self.lease.state).await?,
         };
         if let (Some(throttle), Some(piece)) = (&mut self.throttle, &piece) {
             tokio::time::sleep_until(throttle.after(piece.len())).await;
@@ -117,7 +117,7 @@ impl Response {
     pub async fn trailers(&mut self) -> Result<Option<HeaderMap>, Failure> {
         match &mut self.body {
             Body::Http1(_) => Ok(None),
-            Body::Http2(body) => body.trailers(&self.lease.link).await,
+            Body::Http2(body) => body.trailers(&self.lease.state).await,
         }
     }
 

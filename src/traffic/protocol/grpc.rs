@@ -8,6 +8,7 @@ use super::channel::{self, Response};
 use super::health;
 use crate::history::StreamEnd;
 use crate::model::{Micros, Outcome};
+use crate::scenario::HEALTH_WATCH;
 use crate::traffic::attempt::Attempt;
 use crate::traffic::failure::Failure;
 use crate::traffic::flow::Flow;
@@ -53,8 +54,8 @@ pub async fn call(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
 pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamEnd> {
     let question = Question::default();
     let opening = async |attempt: &mut Attempt<'_>| {
-        let response = open(attempt, flow.traffic.interval.map(|_| &question)).await?;
-        Ok((attempt.opening(&response.lease.link), response))
+        let response = open(attempt, flow.template.interval.map(|_| &question)).await?;
+        Ok((attempt.opening(&response.lease.state), response))
     };
     let (opening, mut response) = Attempt::new(flow, scheduled).run(opening).await?;
     let stream = OpenStream::new(flow, slot, opening, question);
@@ -67,7 +68,7 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
         };
         match read(flow, &mut response, heard).await {
             Ok(status) => {
-                Ending { code: Some(status), ..check(flow, status).map_or_else(Ending::from, |()| Ending::GOODBYE) }
+                Ending { code: Some(status), ..check(flow, status).map_or_else(Ending::from, |()| Ending::GRACEFUL) }
             }
             Err(failure) => failure.into(),
         }
@@ -75,14 +76,14 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
     // A health watch never ends by itself, and gRPC's own clients drop theirs at a GOAWAY. Holding it would keep a
     // correct server from finishing its drain.
     let released = async {
-        if flow.traffic.path.reveal() != health::WATCH || stream.opening.link.until_goaway().await.code != 0 {
+        if flow.template.path() != HEALTH_WATCH || stream.opening.state.until_goaway().await.code != 0 {
             std::future::pending::<()>().await;
         }
     };
     let until_ended = async {
         tokio::select! {
             biased;
-            () = released => Ending::GOODBYE,
+            () = released => Ending::GRACEFUL,
             ending = listen => ending,
         }
     };
@@ -94,7 +95,7 @@ async fn open(attempt: &mut Attempt<'_>, question: Option<&Question>) -> Result<
     let response = channel::send(attempt, None, question).await?;
     if response.awaits_head() {
         // How long the opening took is not known, and the wait for a head is no part of it.
-        attempt.finished = response.lease.link.first_byte().or(attempt.record.sent);
+        attempt.finished = response.lease.state.first_byte().or(attempt.record.sent);
         return Ok(response);
     }
     let head = &response.head;
@@ -119,7 +120,7 @@ async fn read(flow: &Flow, response: &mut Response, mut heard: impl FnMut(u64)) 
         let messages = counter.feed(&piece)?;
         heard(messages);
         if messages > 0 {
-            health::check(flow, &response.lease.link, counter.last_start)?;
+            health::check(flow, &response.lease.state, counter.last_start)?;
         }
     }
     let status = match response.trailers().await? {

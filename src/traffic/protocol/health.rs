@@ -1,22 +1,21 @@
 //! The answers of gRPC's standard health service, whose calls end OK whatever they say.
 
 use crate::model::Outcome;
+use crate::scenario::{HEALTH_CHECK, HEALTH_WATCH};
 use crate::traffic::failure::Failure;
 use crate::traffic::flow::Flow;
-use crate::traffic::net::Link;
+use crate::traffic::net::ConnectionState;
 
-pub const CHECK: &[u8] = b"/grpc.health.v1.Health/Check";
-pub const WATCH: &[u8] = b"/grpc.health.v1.Health/Watch";
 /// Field 1, the status, with the value SERVING.
 const SERVING: [u8; 2] = [0x08, 1];
 
 /// Judges a message by its first bytes. Turning to NOT_SERVING is how a stopping pod fails its readiness, so it is
 /// counted and no loss. A pod that gets traffic and has never served is another matter.
-pub fn check(flow: &Flow, link: &Link, start: [u8; 2]) -> Result<(), Failure> {
-    if ![CHECK, WATCH].contains(&flow.traffic.path.reveal()) {
+pub fn check(flow: &Flow, state: &ConnectionState, start: [u8; 2]) -> Result<(), Failure> {
+    if ![HEALTH_CHECK, HEALTH_WATCH].contains(&flow.template.path()) {
         return Ok(());
     }
-    let (world, pod) = (&flow.world, link.pod());
+    let (world, pod) = (&flow.world, state.pod());
     if start == SERVING {
         world.once_serving.borrow_mut().extend(pod);
         return Ok(());

@@ -32,7 +32,7 @@ pub fn check_end(flow: &Flow, response: &Response) -> Result<(), Failure> {
         return Ok(());
     }
     let (own, others) = (&flow.group.sends_close_notify, &flow.world.pods_send_close_notify);
-    if response.lease.link.has_close_notify() {
+    if response.lease.state.has_close_notify() {
         own.set(own.get().or(Some(true)));
         others.set(others.get() || !flow.is_proxied());
         return Ok(());

@@ -13,10 +13,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::transfer::{Beat, Upload};
 use crate::model::Protocol;
-use crate::scenario::Traffic;
 use crate::traffic::failure::Failure;
 use crate::traffic::flow::Flow;
-use crate::traffic::net::{Link, Wire};
+use crate::traffic::net::{ConnectionState, Wire};
 use crate::traffic::stream::Question;
 use crate::traffic::world::World;
 
@@ -51,17 +50,21 @@ enum Incoming {
 }
 
 impl Sender {
-    pub async fn start(wire: Wire, traffic: &Traffic) -> Result<Self, Failure> {
-        let link = wire.link.clone();
+    pub async fn start(wire: Wire, flow: &Flow) -> Result<Self, Failure> {
+        let state = wire.state.clone();
         let handshake = Builder::new()
-            .initial_window_size(if traffic.download_rate.is_some() { SLOW_STREAM_WINDOW } else { STREAM_WINDOW })
+            .initial_window_size(if flow.template.rates.download.is_some() {
+                SLOW_STREAM_WINDOW
+            } else {
+                STREAM_WINDOW
+            })
             .initial_connection_window_size(CONNECTION_WINDOW)
             .initial_max_send_streams(FIRST_STREAM_LIMIT)
             .max_header_list_size(MOST_HEADER_BYTES)
             .enable_push(false)
             .handshake(wire);
         let (requests, connection) =
-            Box::pin(handshake).await.map_err(|error| Failure::of_http2(&error, &link, false))?;
+            Box::pin(handshake).await.map_err(|error| Failure::of_http2(&error, &state, false))?;
         // Its error reaches every stream that it concerns.
         let driver = spawn_local(async move { drop(connection.await) });
         Ok(Self { requests, _driver: AbortOnDropHandle::new(driver) })
@@ -74,27 +77,27 @@ impl Sender {
     pub async fn send(
         &self,
         flow: &Flow,
-        link: &Link,
+        state: &ConnectionState,
         question: Option<&Question>,
     ) -> Result<(response::Parts, Body), Failure> {
-        let failure = |error: h2::Error| Failure::of_http2(&error, link, false);
+        let failure = |error: h2::Error| Failure::of_http2(&error, state, false);
         let (mut response, outgoing) = self
             .requests
             .clone()
-            .send_request(flow.template.head(), flow.template.body.is_empty())
+            .send_request(flow.template.head(), flow.template.bytes.is_empty())
             .map_err(|error| failure(error).unprocessed())?;
         let id = response.stream_id().as_u32();
         let upload = start_upload(flow, outgoing, question);
         let answer = loop {
             // Only a server that was quiet in warm-up is taken to be so: in another, it is a sign of hanging.
             let is_warming_up = !flow.world.measuring.get();
-            if flow.traffic.protocol != Protocol::GrpcStream || !(is_warming_up || flow.group.is_quiet.get()) {
+            if flow.traffic.protocol() != Protocol::GrpcStream || !(is_warming_up || flow.group.is_quiet.get()) {
                 break response.await;
             }
             if let Ok(answer) = tokio::time::timeout(HEAD_WAIT, &mut response).await {
                 break answer;
             }
-            if link.last_heard() > link.usage().opened {
+            if state.last_heard() > state.usage().opened {
                 flow.group.is_quiet.set(true);
                 let body = Body { incoming: Incoming::Awaited(response), taken: 0, _upload: upload };
                 return Ok((http::Response::new(()).into_parts().0, body));
@@ -105,7 +108,7 @@ impl Sender {
                 let (head, incoming) = response.into_parts();
                 Ok((head, Body { incoming: Incoming::Begun(incoming, None), taken: 0, _upload: upload }))
             }
-            Err(error) if link.last_goaway().is_some_and(|goaway| id > goaway.last_stream) => {
+            Err(error) if state.last_goaway().is_some_and(|goaway| id > goaway.last_stream) => {
                 Err(failure(error).unprocessed())
             }
             Err(error) => Err(failure(error)),
@@ -119,8 +122,8 @@ fn start_upload(
     mut outgoing: SendStream<Bytes>,
     question: Option<&Question>,
 ) -> Option<AbortOnDropHandle<()>> {
-    let body = flow.template.body.clone();
-    let task = match (question, flow.traffic.upload_rate) {
+    let body = flow.template.bytes.clone();
+    let task = match (question, flow.template.rates.upload) {
         _ if body.is_empty() => return None,
         (None, None) => {
             let _ = outgoing.send_data(body, true);
@@ -128,7 +131,7 @@ fn start_upload(
         }
         (None, rate) => spawn_local(trickle(outgoing, Upload::new(body, rate))),
         (Some(question), _) => {
-            let beat = Beat::new(flow.traffic.interval, true);
+            let beat = Beat::new(flow.template.interval);
             spawn_local(repeat(outgoing, body, beat, question.clone(), flow.world.clone()))
         }
     };
@@ -165,8 +168,8 @@ impl Body {
         matches!(self.incoming, Incoming::Awaited(_))
     }
 
-    pub async fn piece(&mut self, link: &Link) -> Result<Option<Bytes>, Failure> {
-        let failure = |error| Failure::of_http2(&error, link, true);
+    pub async fn piece(&mut self, state: &ConnectionState) -> Result<Option<Bytes>, Failure> {
+        let failure = |error| Failure::of_http2(&error, state, true);
         loop {
             match &mut self.incoming {
                 Incoming::Awaited(response) => {
@@ -187,9 +190,9 @@ impl Body {
         }
     }
 
-    pub async fn trailers(&mut self, link: &Link) -> Result<Option<HeaderMap>, Failure> {
+    pub async fn trailers(&mut self, state: &ConnectionState) -> Result<Option<HeaderMap>, Failure> {
         let Incoming::Begun(incoming, late_head) = &mut self.incoming else { return Ok(None) };
-        let trailers = incoming.trailers().await.map_err(|error| Failure::of_http2(&error, link, true))?;
+        let trailers = incoming.trailers().await.map_err(|error| Failure::of_http2(&error, state, true))?;
         Ok(trailers.or_else(|| late_head.take().map(|fields| *fields)))
     }
 }

@@ -18,17 +18,21 @@ pub use events::Memory;
 pub use template::Template;
 
 use super::attempt::Attempt;
+use super::failure::Failure;
 use super::flow::Flow;
 use crate::history::StreamEnd;
 use crate::model::{Micros, Protocol};
 
 /// Sends one request, records it, and tells whether it succeeded.
 pub async fn request(flow: &Flow, scheduled: Micros) -> bool {
-    let exchange = async |attempt: &mut Attempt<'_>| match flow.traffic.protocol {
+    let exchange = async |attempt: &mut Attempt<'_>| match flow.traffic.protocol() {
         // Boxed, so that a plain request is small to start.
         Protocol::Grpc => Box::pin(grpc::call(attempt)).await,
         Protocol::Tcp => Box::pin(tcp::connect(attempt)).await,
-        _ => http::exchange(attempt).await,
+        Protocol::Http1 | Protocol::Http2 => http::exchange(attempt).await,
+        Protocol::GrpcStream | Protocol::Websocket | Protocol::Sse => {
+            Err(Failure::unsent("the protocol takes no rate"))
+        }
     };
     Attempt::new(flow, scheduled).run(exchange).await.is_some()
 }
@@ -36,7 +40,7 @@ pub async fn request(flow: &Flow, scheduled: Micros) -> bool {
 /// Fills a slot with one stream or one long request, until that ends. Tells whether the server ended it well.
 pub async fn occupy(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memory) -> bool {
     // Boxed, so that each of many slots is only as large as its own protocol needs.
-    let end = match flow.traffic.protocol {
+    let end = match flow.traffic.protocol() {
         Protocol::Http1 | Protocol::Http2 | Protocol::Grpc => return Box::pin(request(flow, scheduled)).await,
         Protocol::GrpcStream => Box::pin(grpc::stream(flow, slot, scheduled)).await,
         Protocol::Websocket => Box::pin(websocket::stream(flow, slot, scheduled)).await,

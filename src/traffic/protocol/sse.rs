@@ -1,4 +1,4 @@
-//! Server-sent events over HTTP/1.1. The goodbye is the proper end of the body.
+//! Server-sent events over HTTP/1.1. Its graceful close is the proper end of the body.
 
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
@@ -19,21 +19,21 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memo
     let resumed = last_id.map(|id| {
         let mut head = flow.template.head();
         head.headers_mut().insert("last-event-id", id);
-        Message::new(&head, &flow.template.body)
+        Message::new(&head, &flow.template.bytes)
     });
     let opening = async |attempt: &mut Attempt<'_>| {
         let response = channel::send(attempt, resumed.as_ref(), None).await?;
         check_status(attempt, &response)?;
         let kind = response.head.headers.get(CONTENT_TYPE).map(|kind| kind.as_bytes().to_ascii_lowercase());
-        // Any short page would otherwise pass as a stream that says goodbye ten times a second.
+        // Any short page would otherwise pass as a stream that closes gracefully ten times a second.
         if !kind.is_some_and(|kind| kind.starts_with(b"text/event-stream")) {
             return Err(Failure::protocol("the response is not text/event-stream"));
         }
-        Ok((attempt.opening(&response.lease.link), response))
+        Ok((attempt.opening(&response.lease.state), response))
     };
     let (opening, mut response) = Attempt::new(flow, scheduled).run(opening).await?;
     let stream = OpenStream::new(flow, slot, opening, Question::default());
-    let listen = async { read(&stream, &mut response, memory).await.map_or_else(Ending::from, |()| Ending::GOODBYE) };
+    let listen = async { read(&stream, &mut response, memory).await.map_or_else(Ending::from, |()| Ending::GRACEFUL) };
     Some(stream.hold(listen).await)
 }
 

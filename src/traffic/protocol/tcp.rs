@@ -1,4 +1,4 @@
-//! Plain TCP. The goodbye is a FIN.
+//! Plain TCP. Its graceful close is a FIN.
 
 use std::time::Duration;
 
@@ -12,16 +12,13 @@ use crate::traffic::failure::{Failure, Hangup};
 use crate::traffic::flow::Flow;
 use crate::traffic::stream::{Ending, OpenStream, Question};
 
-/// Sent at each interval by a traffic that has no message of its own.
-const DEFAULT_MESSAGE: &[u8] = b"draingauge\n";
-
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
 
 /// Succeeds once the connection is open, and then closes it.
 pub async fn connect(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
     let mut wire = attempt.flow.dial(attempt).await?;
-    attempt.use_link(&wire.link);
-    wire.link.agree_to_end(ConnectionEnd::Client);
+    attempt.use_connection(&wire.state);
+    wire.state.agree_to_end(ConnectionEnd::Client);
     // Closing with a greeting unread would reset the connection, which some servers do not survive.
     tokio::task::spawn_local(tokio::time::timeout(CLOSE_WAIT, async move {
         wire.shutdown().await?;
@@ -33,8 +30,8 @@ pub async fn connect(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
 pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamEnd> {
     let opening = async |attempt: &mut Attempt<'_>| {
         let wire = flow.dial(attempt).await?;
-        attempt.use_link(&wire.link);
-        Ok((attempt.opening(&wire.link), wire))
+        attempt.use_connection(&wire.state);
+        Ok((attempt.opening(&wire.state), wire))
     };
     let (opening, wire) = Attempt::new(flow, scheduled).run(opening).await?;
     let stream = OpenStream::new(flow, slot, opening, Question::default());
@@ -45,19 +42,18 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
             stream.heard(1);
             stream.answered();
         }
-        match stream.opening.link.hangup() {
-            Some(Hangup::Fin) => Ending::GOODBYE,
+        match stream.opening.state.hangup() {
+            Some(Hangup::Fin) => Ending::GRACEFUL,
             other => other.unwrap_or(Hangup::Reset).failure(true).into(),
         }
     };
     let talk = async {
-        let given = &flow.template.body[..];
-        let mut beat = Beat::new(flow.traffic.interval, !given.is_empty());
+        let mut beat = Beat::new(flow.template.interval);
         loop {
             beat.next().await;
             stream.question.ask(flow.world.now());
             // The reading half reports the end.
-            let _ = outgoing.write_all(if given.is_empty() { DEFAULT_MESSAGE } else { given }).await;
+            let _ = outgoing.write_all(&flow.template.bytes).await;
             let _ = outgoing.flush().await;
         }
     };

@@ -1,16 +1,20 @@
-//! A traffic's request, built once for all its sendings.
+//! What a traffic group sends, built once for all its sendings.
 
 use std::cell::OnceCell;
+use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CACHE_CONTROL, CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, HOST, TE, UPGRADE, USER_AGENT};
+use http::header::{
+    ACCEPT, CACHE_CONTROL, CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, HOST, SEC_WEBSOCKET_VERSION, TE, UPGRADE,
+    USER_AGENT,
+};
 use http::uri::{Authority, PathAndQuery};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri, Version};
 
 use super::grpc;
 use super::http1::Message;
 use crate::model::{Protocol, Reuse};
-use crate::scenario::{Route, Traffic};
+use crate::scenario::{Head, Payload, Route, Secret, Traffic, TransferRates};
 use crate::traffic::Destination;
 
 /// HTTP/2 forbids these.
@@ -21,43 +25,58 @@ pub struct Template {
     head: Request<()>,
     message: OnceCell<Message>,
     authority: Authority,
-    /// As it goes on the wire: for gRPC, framed.
-    pub body: Bytes,
+    /// What follows the head or, with an `interval`, is sent that often. It is as on the wire: for gRPC, framed.
+    pub bytes: Bytes,
+    pub interval: Option<Duration>,
+    pub rates: TransferRates,
 }
 
 impl Template {
     /// An error never repeats a value, which may be a secret.
-    pub fn new(traffic: &Traffic, destination: &Destination) -> Result<Self, String> {
-        let protocol = traffic.protocol;
-        let mut headers = given_headers(traffic)?;
+    pub fn new(traffic: &Traffic, given: &Head, destination: &Destination) -> Result<Self, String> {
+        let protocol = traffic.protocol();
+        let mut headers = given_headers(given)?;
         let authority = match headers.remove(HOST) {
             Some(host) => Authority::try_from(host.as_bytes()),
             None => Authority::try_from(default_authority(traffic, destination)),
         };
         let authority = authority.map_err(|_| "the host is not a name or an address: check the Host header and url")?;
-        let path = PathAndQuery::try_from(traffic.path.reveal())
+        let path = PathAndQuery::try_from(given.path.reveal())
             .map_err(|_| "the path is not one that a URL can have: start it with / and percent-encode spaces")?;
-        let given = traffic.body.as_ref().map_or(&[][..], |body| body.reveal());
-        let is_grpc = matches!(protocol, Protocol::Grpc | Protocol::GrpcStream);
-        let body = if is_grpc { grpc::frame(given) } else { Bytes::copy_from_slice(given) };
-        let method = Method::try_from(traffic.method.as_str()).map_err(|_| "the method is not an HTTP method")?;
+        let method = Method::try_from(traffic.payload.method()).map_err(|_| "the method is not an HTTP method")?;
+        let copy = |given: Option<&Secret>| Bytes::copy_from_slice(given.map_or(&[], Secret::reveal));
+        let mut with_length = |body: &Option<Secret>| {
+            let body = copy(body.as_ref());
+            if !body.is_empty() || [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
+                headers.insert(CONTENT_LENGTH, body.len().into());
+            }
+            body
+        };
+        let full_speed = TransferRates::default();
+        let (bytes, interval, rates) = match &traffic.payload {
+            Payload::Http1(request, rates) | Payload::Http2(request, rates) => {
+                (with_length(&request.body), None, *rates)
+            }
+            Payload::Sse(request) => (with_length(&request.body), None, full_speed),
+            Payload::Grpc(call) => (grpc::frame(&copy(call.message.as_ref())), None, full_speed),
+            Payload::GrpcStream(call, interval) => (grpc::frame(&copy(call.message.as_ref())), *interval, full_speed),
+            Payload::Websocket(_, messages) | Payload::Tcp(messages) => {
+                let (message, interval) = messages.as_ref().map(|it| (&it.message, it.interval)).unzip();
+                (copy(message), interval, full_speed)
+            }
+        };
 
         for (name, value) in default_headers(traffic) {
             headers.entry(name).or_insert(HeaderValue::from_static(value));
         }
-        let expects_body = !body.is_empty() || [Method::POST, Method::PUT, Method::PATCH].contains(&method);
-        if expects_body && matches!(protocol, Protocol::Http1 | Protocol::Http2 | Protocol::Sse) {
-            headers.insert(CONTENT_LENGTH, body.len().into());
-        }
+        let schemes = match protocol {
+            Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream => Some(["http", "https"]),
+            Protocol::Websocket => Some(["ws", "wss"]),
+            Protocol::Http1 | Protocol::Sse | Protocol::Tcp => None,
+        };
         let mut uri = Uri::builder().path_and_query(path);
-        if protocol.is_over_http2() || protocol == Protocol::Websocket {
-            let scheme = match (protocol, traffic.tls.is_some()) {
-                (Protocol::Websocket, true) => "wss",
-                (Protocol::Websocket, false) => "ws",
-                (_, true) => "https",
-                (_, false) => "http",
-            };
-            uri = uri.scheme(scheme).authority(authority.clone());
+        if let Some([plain, secure]) = schemes {
+            uri = uri.scheme(if traffic.tls.is_some() { secure } else { plain }).authority(authority.clone());
         }
         if protocol.is_over_http2() {
             if let Some(name) = CONNECTION_HEADERS.into_iter().find(|name| headers.contains_key(*name)) {
@@ -72,7 +91,11 @@ impl Template {
         *head.uri_mut() = uri.build().map_err(|_| "the host and the path do not make a URL")?;
         *head.version_mut() = if protocol.is_over_http2() { Version::HTTP_2 } else { Version::HTTP_11 };
         *head.headers_mut() = headers;
-        Ok(Self { head, message: OnceCell::new(), authority, body })
+        Ok(Self { head, message: OnceCell::new(), authority, bytes, interval, rates })
+    }
+
+    pub fn path(&self) -> &str {
+        self.head.uri().path()
     }
 
     pub fn head(&self) -> Request<()> {
@@ -81,7 +104,7 @@ impl Template {
 
     /// In HTTP/1.1.
     pub fn message(&self) -> &Message {
-        self.message.get_or_init(|| Message::new(&self.head, &self.body))
+        self.message.get_or_init(|| Message::new(&self.head, &self.bytes))
     }
 
     pub fn host(&self) -> &str {
@@ -89,9 +112,9 @@ impl Template {
     }
 }
 
-fn given_headers(traffic: &Traffic) -> Result<HeaderMap, String> {
+fn given_headers(given: &Head) -> Result<HeaderMap, String> {
     let mut headers = HeaderMap::new();
-    for (name, value) in &traffic.headers {
+    for (name, value) in &given.headers {
         let name = HeaderName::try_from(name).map_err(|_| format!("{name:?} is not the name of a header"))?;
         let value = HeaderValue::from_bytes(value.reveal())
             .map_err(|_| format!("the value of the header `{name}` holds a line break or another control character"))?;
@@ -116,15 +139,13 @@ fn default_authority(traffic: &Traffic, destination: &Destination) -> String {
 
 fn default_headers(traffic: &Traffic) -> Vec<(HeaderName, &'static str)> {
     let mut headers = vec![(USER_AGENT, concat!("draingauge/", env!("CARGO_PKG_VERSION")))];
-    match traffic.protocol {
+    match traffic.protocol() {
         Protocol::Http1 if traffic.connection == Reuse::Fresh => headers.push((CONNECTION, "close")),
         Protocol::Grpc | Protocol::GrpcStream => headers.extend([(CONTENT_TYPE, "application/grpc"), (TE, "trailers")]),
         Protocol::Sse => headers.extend([(ACCEPT, "text/event-stream"), (CACHE_CONTROL, "no-cache")]),
-        Protocol::Websocket => headers.extend([
-            (CONNECTION, "Upgrade"),
-            (UPGRADE, "websocket"),
-            (http::header::SEC_WEBSOCKET_VERSION, "13"),
-        ]),
+        Protocol::Websocket => {
+            headers.extend([(CONNECTION, "Upgrade"), (UPGRADE, "websocket"), (SEC_WEBSOCKET_VERSION, "13")])
+        }
         Protocol::Http1 | Protocol::Http2 | Protocol::Tcp => {}
     }
     headers

@@ -56,26 +56,21 @@ impl Upload {
     }
 }
 
-/// When a stream sends: at once, and then at each interval if it has one.
-pub struct Beat {
-    interval: Option<Interval>,
-    once: bool,
-}
+/// When a stream sends: at once and then at each interval, or with none, never.
+pub struct Beat(Option<Interval>);
 
 impl Beat {
-    pub fn new(interval: Option<Duration>, has_message: bool) -> Self {
-        let interval = interval.map(|period| {
+    pub fn new(interval: Option<Duration>) -> Self {
+        Self(interval.map(|period| {
             let mut interval = tokio::time::interval(period.max(Duration::from_millis(1)));
             interval.set_missed_tick_behavior(MissedTickBehavior::Skip);
             interval
-        });
-        Self { interval, once: has_message }
+        }))
     }
 
     pub async fn next(&mut self) {
-        match &mut self.interval {
+        match &mut self.0 {
             Some(interval) => drop(interval.tick().await),
-            None if std::mem::take(&mut self.once) => {}
             None => std::future::pending().await,
         }
     }

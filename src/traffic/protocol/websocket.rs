@@ -1,4 +1,4 @@
-//! WebSockets. The goodbye is a close frame with an expected code.
+//! WebSockets. Its graceful close is a close frame with an expected code.
 
 use std::time::Duration;
 
@@ -27,8 +27,6 @@ use crate::traffic::stream::{Ending, OpenStream, Question};
 /// The library's own default is 128 KiB for each socket.
 const READ_BUFFER: usize = 2048;
 const LARGEST_MESSAGE: usize = 16 << 20;
-/// Sent at each interval by a traffic that has no message of its own.
-const DEFAULT_MESSAGE: Bytes = Bytes::from_static(b"draingauge");
 const CLOSE_WAIT: Duration = Duration::from_millis(100);
 /// The codes that stand for a close frame with none, and for no close frame.
 const NO_CODE: u16 = 1005;
@@ -37,14 +35,13 @@ const NO_FRAME: u16 = 1006;
 pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamEnd> {
     // Boxed, so that the room for a handshake is given back while the socket is open.
     let (opening, socket) = Box::pin(Attempt::new(flow, scheduled).run(open)).await?;
-    let link = opening.link.clone();
+    let state = opening.state.clone();
     let stream = OpenStream::new(flow, slot, opening, Question::default());
-    let given = &flow.template.body;
-    let payload = if given.is_empty() { DEFAULT_MESSAGE } else { given.clone() };
+    let payload = &flow.template.bytes;
     let message = Utf8Bytes::try_from(payload.clone()).map_or(Message::Binary(payload.clone()), Message::Text);
     let (mut outgoing, mut incoming) = socket.split();
     let talk = async {
-        let mut beat = Beat::new(flow.traffic.interval, !given.is_empty());
+        let mut beat = Beat::new(flow.template.interval);
         // Behind a proxy only a pong shows that the pod is there, and not every server sends one.
         if flow.is_proxied() {
             stream.ping.notify_one();
@@ -64,16 +61,16 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
     let until_ended = async {
         tokio::select! {
             biased;
-            ending = listen(&stream, &mut incoming, &payload) => ending,
+            ending = listen(&stream, &mut incoming, payload) => ending,
             never = talk => never,
         }
     };
     let end = stream.hold(until_ended).await;
     drop(stream);
     // A server waits for the answer to its close frame, and would not finish its drain without.
-    let farewell = async {
+    let closing = async {
         if end == StreamEnd::Client {
-            link.agree_to_end(ConnectionEnd::Client);
+            state.agree_to_end(ConnectionEnd::Client);
             let frame = CloseFrame { code: CloseCode::Normal, reason: Utf8Bytes::default() };
             let _ = outgoing.send(Message::Close(Some(frame))).await;
             while let Some(Ok(_)) = incoming.next().await {}
@@ -81,7 +78,7 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
             let _ = outgoing.flush().await;
         }
     };
-    let _ = tokio::time::timeout(CLOSE_WAIT, farewell).await;
+    let _ = tokio::time::timeout(CLOSE_WAIT, closing).await;
     Some(end)
 }
 
@@ -93,8 +90,8 @@ async fn open(attempt: &mut Attempt<'_>) -> Result<(Opening, WebSocketStream<Wir
     let (request, key) =
         generate_request(head).map_err(|_| Failure::protocol("a WebSocket handshake cannot hold these headers"))?;
     let mut wire = flow.dial(attempt).await?;
-    let link = wire.link.clone();
-    attempt.use_link(&link);
+    let state = wire.state.clone();
+    attempt.use_connection(&state);
     // The read that follows reports the end.
     let _ = wire.write_all(&request).await;
     let _ = wire.flush().await;
@@ -106,7 +103,7 @@ async fn open(attempt: &mut Attempt<'_>) -> Result<(Opening, WebSocketStream<Wir
         }
         heard.reserve(READ_BUFFER);
         if !matches!(wire.read_buf(&mut heard).await, Ok(1..)) {
-            return Err(http1::ended(&link));
+            return Err(http1::ended(&state));
         }
     };
     attempt.record.status = Some(answer.status.as_u16());
@@ -123,11 +120,11 @@ async fn open(attempt: &mut Attempt<'_>) -> Result<(Opening, WebSocketStream<Wir
     let config = WebSocketConfig::default()
         .read_buffer_size(READ_BUFFER)
         .write_buffer_size(0)
-        .max_write_buffer_size(flow.template.body.len() + (64 << 10))
+        .max_write_buffer_size(flow.template.bytes.len() + (64 << 10))
         .max_frame_size(Some(LARGEST_MESSAGE))
         .max_message_size(Some(LARGEST_MESSAGE));
     let socket = WebSocketStream::from_partially_read(wire, heard.to_vec(), Role::Client, Some(config)).await;
-    Ok((attempt.opening(&link), socket))
+    Ok((attempt.opening(&state), socket))
 }
 
 async fn listen(
@@ -135,15 +132,15 @@ async fn listen(
     incoming: &mut (impl Stream<Item = Result<Message, Error>> + Unpin),
     sent: &Bytes,
 ) -> Ending {
-    let link = &stream.opening.link;
+    let state = &stream.opening.state;
     loop {
         match incoming.next().await.unwrap_or(Err(Error::ConnectionClosed)) {
             Ok(Message::Close(frame)) => {
                 stream.heard(0);
-                link.agree_to_end(ConnectionEnd::Goodbye);
+                state.agree_to_end(ConnectionEnd::Goodbye);
                 let code = frame.map_or(NO_CODE, |frame| frame.code.into());
                 let ending = match code {
-                    _ if stream.flow.group.expects(code) => Ending::GOODBYE,
+                    _ if stream.flow.group.expects(code) => Ending::GRACEFUL,
                     NO_CODE => Failure::new(Outcome::Status, "a close frame with no code").into(),
                     _ => Failure::new(Outcome::Status, format!("close code {code}")).into(),
                 };
@@ -161,7 +158,7 @@ async fn listen(
                 stream.answers_pings.update(|answers| answers || control.is_pong());
             }
             Err(error) => {
-                let failure = Failure::of_websocket(&error, link);
+                let failure = Failure::of_websocket(&error, state);
                 if failure.outcome == Outcome::Protocol {
                     return failure.into();
                 }

@@ -3,6 +3,7 @@
 use super::*;
 use crate::history::{StreamEnd, is_pinned};
 use crate::model::{MILLISECOND, Micros, Outcome, SECOND};
+use crate::scenario::Role;
 use crate::traffic::{Probe, Sigterm};
 
 const LENGTH: Duration = Duration::from_millis(300);
@@ -18,7 +19,7 @@ async fn slow_pod() -> SocketAddr {
 
 /// The route leads to `routed` alone, and `stopping` is to get SIGTERM within `wait` of now.
 async fn stop_pod(protocol: Protocol, routed: SocketAddr, stopping: SocketAddr, wait: Micros) -> Run {
-    let traffic = Traffic { across_signal: true, ..Traffic::new("test", protocol, Load::Streams(1)) };
+    let traffic = Traffic { role: Role::AcrossSignal, ..Traffic::new("test", protocol, Load::Streams(1)) };
     let mut run = Run::start(traffic, &[routed]);
     run.until_requests(1).await;
     let earliest = run.clock.now();

@@ -4,7 +4,6 @@ use super::http2::{frame, frames, goaway, head, headers, mirror, reset};
 use super::*;
 use crate::history::StreamEnd;
 use crate::model::Outcome;
-use crate::scenario::Secret;
 
 /// tonic's health service, which drains when told to and then ends its task.
 async fn tonic() -> (SocketAddr, tokio::sync::oneshot::Sender<()>, tokio::task::JoinHandle<()>) {
@@ -23,11 +22,12 @@ async fn tonic() -> (SocketAddr, tokio::sync::oneshot::Sender<()>, tokio::task::
 async fn tonic_gives_each_call_its_status() {
     let (pod, _drain, _task) = tonic().await;
     let health = single(Protocol::Grpc);
+    let absent = GrpcCall { head: Head::new(Protocol::Grpc), message: Some(Secret::new(*b"\x0a\x06absent")) };
     for (traffic, outcome, status) in [
         (health.clone(), Outcome::Ok, 0),
-        (Traffic { body: Some(Secret::new(*b"\x0a\x06absent")), ..health.clone() }, Outcome::Status, 5),
-        (Traffic { path: Secret::new("/no.Such/Method"), ..health }, Outcome::Status, 12),
-        (Traffic { path: Secret::new("/no.Such/Method"), ..single(Protocol::GrpcStream) }, Outcome::Status, 12),
+        (Traffic { payload: Payload::Grpc(absent), ..health }, Outcome::Status, 5),
+        (feed(Protocol::Grpc), Outcome::Status, 12),
+        (feed(Protocol::GrpcStream), Outcome::Status, 12),
     ] {
         let request = first_request(traffic, pod).await;
         assert_eq!((request.outcome, request.status), (outcome, Some(status)), "{request:?}");
@@ -61,8 +61,14 @@ async fn calls_that_cross_tonics_drain_move_to_another_pod_unharmed() {
     assert!(seen.connections.iter().any(|connection| !connection.goaways.is_empty()));
 }
 
+fn feed_call() -> GrpcCall {
+    GrpcCall { head: Head { path: Secret::new("/demo.Feed/Watch"), ..Head::new(Protocol::Grpc) }, message: None }
+}
+
 fn feed(protocol: Protocol) -> Traffic {
-    Traffic { path: Secret::new("/demo.Feed/Watch"), ..single(protocol) }
+    let payload =
+        if protocol.is_stream() { Payload::GrpcStream(feed_call(), None) } else { Payload::Grpc(feed_call()) };
+    Traffic { payload, ..single(protocol) }
 }
 
 fn begun(body: &[u8]) -> Vec<u8> {
@@ -105,7 +111,10 @@ async fn a_page_that_is_not_grpc_fails_the_call() {
 #[tokio::test]
 async fn a_bidirectional_stream_times_its_echoes() {
     let pod = serve(async |socket, _| mirror(socket, 100).await).await;
-    let traffic = Traffic { interval: Some(Duration::from_millis(20)), ..feed(Protocol::GrpcStream) };
+    let traffic = Traffic {
+        payload: Payload::GrpcStream(feed_call(), Some(Duration::from_millis(20))),
+        ..single(Protocol::GrpcStream)
+    };
     let mut run = Run::start(traffic, &[pod]);
     run.until(|seen| seen.echoes.len() >= 3).await;
     let seen = run.stop().await;

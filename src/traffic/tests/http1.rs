@@ -1,6 +1,6 @@
 use super::*;
 use crate::model::{MILLISECOND, Outcome};
-use crate::scenario::{Expect, Secret};
+use crate::scenario::Expect;
 
 const HALF: &str = "HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf";
 const CHUNKED: &str = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nok\r\n";
@@ -77,14 +77,14 @@ async fn the_request_is_sent_as_the_scenario_gives_it() {
         }
     })
     .await;
-    let traffic = Traffic {
-        method: "POST".to_owned(),
+    let head = Head {
         path: Secret::new("/orders?a=1"),
         headers: vec![("Host".to_owned(), Secret::new("shop.test")), ("X-Key".to_owned(), Secret::new("k"))],
-        body: Some(Secret::new("{}")),
         expect: Expect { codes: vec![418..=418], narrows: false },
-        ..single(Protocol::Http1)
+        ..Head::new(Protocol::Http1)
     };
+    let request = HttpRequest { head, method: "POST".to_owned(), body: Some(Secret::new("{}")) };
+    let traffic = Traffic { payload: Payload::Http1(request, TransferRates::default()), ..single(Protocol::Http1) };
     let request = first_request(traffic, pod).await;
     let (head, body) = hearing.recv().await.unwrap();
     for line in ["POST /orders?a=1 HTTP/1.1", "host: shop.test", "x-key: k", "content-length: 2", "connection: close"] {
@@ -106,12 +106,7 @@ async fn slow_uploads_and_downloads_take_their_time() {
         socket.write_all(&[b"HTTP/1.1 200 OK\r\ncontent-length: 300\r\n\r\n", &[0; 300][..]].concat()).await
     })
     .await;
-    let traffic = Traffic {
-        body: Some(Secret::new([0; 400])),
-        upload_rate: Some(1000),
-        download_rate: Some(1000),
-        ..single(Protocol::Http1)
-    };
+    let traffic = posting(Protocol::Http1, [0; 400], Some(1000), Some(1000));
     let request = first_request(traffic, pod).await;
     assert_eq!(request.outcome, Outcome::Ok);
     assert!(request.first_byte.unwrap() - request.scheduled >= 350 * MILLISECOND, "{request:?}");
@@ -121,7 +116,7 @@ async fn slow_uploads_and_downloads_take_their_time() {
 #[tokio::test]
 async fn an_answer_that_comes_in_mid_upload_is_not_lost_to_the_reset() {
     let pod = scripted("HTTP/1.1 413 Large\r\ncontent-length: 0\r\n\r\n", End::Reset).await;
-    let traffic = Traffic { body: Some(Secret::new(vec![0; 16 << 20])), ..single(Protocol::Http1) };
+    let traffic = posting(Protocol::Http1, vec![0; 16 << 20], None, None);
     assert_eq!(first_request(traffic, pod).await.status, Some(413));
 }
 
@@ -144,6 +139,6 @@ async fn a_server_that_answers_as_it_reads_gets_all_of_a_large_body() {
         tokio::io::copy(&mut from, &mut to).await
     })
     .await;
-    let traffic = Traffic { body: Some(Secret::new(vec![0; LENGTH])), ..single(Protocol::Http1) };
+    let traffic = posting(Protocol::Http1, vec![0; LENGTH], None, None);
     assert_eq!(first_request(traffic, pod).await.outcome, Outcome::Ok);
 }

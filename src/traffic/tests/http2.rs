@@ -1,7 +1,7 @@
 use super::*;
 use crate::history::ConnectionEnd;
 use crate::model::Outcome;
-use crate::scenario::{Pool, Secret};
+use crate::scenario::Pool;
 
 const END_STREAM: u8 = 1;
 const END_HEADERS: u8 = 4;
@@ -145,9 +145,8 @@ pub async fn mirror(io: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, mo
 #[tokio::test]
 async fn bodies_larger_than_the_windows_get_through_at_a_set_pace() {
     let pod = serve(async |socket, _| mirror(socket, 100).await).await;
-    let body = Some(Secret::new(vec![0; 2 << 20]));
     for (upload_rate, download_rate) in [(Some(8 << 20), None), (None, Some(8 << 20))] {
-        let traffic = Traffic { body: body.clone(), upload_rate, download_rate, ..single(Protocol::Http2) };
+        let traffic = posting(Protocol::Http2, vec![0; 2 << 20], upload_rate, download_rate);
         let request = first_request(traffic, pod).await;
         assert_eq!(request.outcome, Outcome::Ok);
         assert!(request.finished - request.scheduled >= 200_000, "{request:?}");
@@ -158,8 +157,7 @@ async fn bodies_larger_than_the_windows_get_through_at_a_set_pace() {
 async fn requests_share_a_connection_up_to_the_servers_limit_and_never_queue() {
     let pod = serve(async |socket, _| mirror(socket, 4).await).await;
     let traffic = Traffic {
-        body: Some(Secret::new([0; 10])),
-        upload_rate: Some(20),
+        payload: posting(Protocol::Http2, [0; 10], Some(20), None).payload,
         pool: Pool { size: Some(1), ..Pool::default() },
         ..steady(Protocol::Http2, Reuse::Pooled)
     };

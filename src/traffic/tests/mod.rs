@@ -24,7 +24,7 @@ pub use self::http2::frame;
 use super::{Command, Destination, Handle, Plan, Share, spawn};
 use crate::history::{Connection, Echo, Endpoint, EndpointChange, Happening, Note, Record, Request, Stream};
 use crate::model::{Clock, Protocol, Reuse};
-use crate::scenario::{Load, Traffic};
+use crate::scenario::{GrpcCall, Head, HttpRequest, Load, Messages, Payload, Secret, Traffic, TransferRates};
 
 /// Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -153,6 +153,17 @@ fn single(protocol: Protocol) -> Traffic {
 
 fn steady(protocol: Protocol, connection: Reuse) -> Traffic {
     Traffic { connection, ..Traffic::new("test", protocol, Load::Rate(50.0)) }
+}
+
+/// A request with a body, at these bytes a second up and down.
+fn posting(protocol: Protocol, body: impl Into<Vec<u8>>, upload: Option<u64>, download: Option<u64>) -> Traffic {
+    let request = HttpRequest { head: Head::new(protocol), method: "POST".into(), body: Some(Secret::new(body)) };
+    let version = if protocol.is_over_http2() { Payload::Http2 } else { Payload::Http1 };
+    Traffic { payload: version(request, TransferRates { upload, download }), ..single(protocol) }
+}
+
+fn hello_every(interval: Duration) -> Messages {
+    Messages { message: Secret::new("hello"), interval }
 }
 
 async fn requests(traffic: Traffic, pod: SocketAddr, count: usize) -> Seen {

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use super::*;
 use crate::history::ConnectionEnd;
 use crate::model::Outcome;
-use crate::scenario::{Pool, Secret};
+use crate::scenario::Pool;
 
 fn pooled(size: u32) -> Traffic {
     let pool = Pool { size: Some(size), idle: Some(PATIENCE), max_age: None };
@@ -117,7 +117,7 @@ async fn a_connection_that_the_server_speaks_on_out_of_turn_is_not_used_again() 
 
 #[tokio::test]
 async fn a_connection_whose_upload_is_unfinished_is_not_used_again() {
-    let traffic = Traffic { body: Some(Secret::new([0; 400])), upload_rate: Some(10), ..pooled(1) };
+    let traffic = Traffic { payload: posting(Protocol::Http1, [0; 400], Some(10), None).payload, ..pooled(1) };
     let seen = requests(traffic, scripted(OK, End::Silence).await, 5).await;
     assert!(seen.requests.iter().all(|request| request.outcome == Outcome::Ok && !is_reused(request)), "{seen:#?}");
 }

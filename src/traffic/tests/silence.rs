@@ -37,7 +37,7 @@ async fn tcp_tells_a_peer_that_has_vanished_from_one_that_is_quiet() {
                 End::Silence.apply(socket).await;
             }
         });
-        let mut plan = plan(Traffic { interval, ..single(Protocol::Tcp) }, &[]);
+        let mut plan = plan(Traffic { payload: Payload::Tcp(interval.map(hello_every)), ..single(Protocol::Tcp) }, &[]);
         plan.destination.cluster_ip = Some(pod.await);
         end_of(Run::of(plan), &done).await
     };

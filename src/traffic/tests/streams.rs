@@ -5,7 +5,6 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use super::*;
 use crate::history::StreamEnd;
 use crate::model::Outcome;
-use crate::scenario::Secret;
 
 const EVENTS: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n";
 
@@ -32,7 +31,13 @@ async fn websocket(said: &'static [u8], end: End) -> SocketAddr {
 }
 
 fn talking(protocol: Protocol) -> Traffic {
-    Traffic { body: Some(Secret::new("hello")), interval: Some(Duration::from_millis(20)), ..single(protocol) }
+    let messages = Some(hello_every(Duration::from_millis(20)));
+    let payload = if protocol == Protocol::Tcp {
+        Payload::Tcp(messages)
+    } else {
+        Payload::Websocket(Head::new(protocol), messages)
+    };
+    Traffic { payload, ..single(protocol) }
 }
 
 /// The run ends right after the pod has gone, as real ones do.
@@ -44,7 +49,7 @@ pub async fn end_after_gone(traffic: Traffic, pod: SocketAddr) -> StreamEnd {
 }
 
 #[tokio::test]
-async fn only_a_close_frame_with_an_expected_code_is_a_websockets_goodbye() {
+async fn only_a_close_frame_with_an_expected_code_closes_a_websocket_gracefully() {
     for (said, end, expected, code) in [
         (&b"\x81\x02hi\x88\x02\x03\xe9"[..], End::Silence, StreamEnd::Goodbye, Some(1001)),
         (b"\x88\x02\x03\xf4", End::Reset, StreamEnd::Goodbye, Some(1012)),
@@ -125,7 +130,7 @@ async fn a_stream_that_does_not_open_is_a_failed_request() {
 }
 
 #[tokio::test]
-async fn only_the_proper_end_of_the_body_is_an_event_streams_goodbye() {
+async fn only_the_proper_end_of_the_body_closes_an_event_stream_gracefully() {
     let one = chunked_events("data: a\n\n");
     for (said, end, expected) in [
         (format!("{one}0\r\n\r\n"), End::Silence, StreamEnd::Goodbye),
@@ -174,7 +179,7 @@ async fn echo_then(end: End) -> SocketAddr {
 }
 
 #[tokio::test]
-async fn a_fin_is_the_goodbye_of_plain_tcp() {
+async fn a_fin_closes_plain_tcp_gracefully() {
     for (end, expected) in
         [(End::Fin, StreamEnd::Goodbye), (End::Reset, StreamEnd::Reset), (End::Silence, StreamEnd::Silence)]
     {

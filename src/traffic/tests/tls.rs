@@ -8,7 +8,7 @@ use super::*;
 use crate::error::Error;
 use crate::history::StreamEnd;
 use crate::model::Outcome;
-use crate::scenario::{Secret, Tls};
+use crate::scenario::Tls;
 use crate::traffic::net::provider;
 
 type Identity = CertifiedKey<KeyPair>;

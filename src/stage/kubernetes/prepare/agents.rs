@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::io::DuplexStream;
 use tokio::time::{Instant, sleep};
 
-use crate::agent::{Dial, Link, Pipe, Undialable};
+use crate::agent::{Dial, Pipe, RemoteAgent, Undialable};
 use crate::error::{Error, Result};
 use crate::model::Clock;
 use crate::stage::kubernetes::api::call::{POLL, call};
@@ -55,9 +55,9 @@ pub async fn await_running(survey: &Survey, count: u16) -> Result<Vec<Pod>> {
     }
 }
 
-pub async fn link(survey: &Survey, pods: &[Pod], clock: Clock) -> Result<Vec<Link>> {
+pub async fn link(survey: &Survey, pods: &[Pod], clock: Clock) -> Result<Vec<RemoteAgent>> {
     let open = |(pod, index): (&Pod, u16)| {
-        Link::open(dial(survey.namespaced(), pod.name_any()), clock, index, pods::node_of(pod).cloned())
+        RemoteAgent::open(dial(survey.namespaced(), pod.name_any()), clock, index, pods::node_of(pod).cloned())
     };
     try_join_all(pods.iter().zip(0..).map(open)).await
 }

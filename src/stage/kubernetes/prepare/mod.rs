@@ -18,7 +18,7 @@ use super::target::Target;
 use super::target::convert::WallClock;
 use super::target::logs::SignalLog;
 use super::target::watch::Watches;
-use crate::agent::{self, Link};
+use crate::agent::{self, RemoteAgent};
 use crate::error::Result;
 use crate::history::{Happening, Note, ServiceFacts, StageFacts};
 use crate::model::{Bounds, MILLISECOND, Micros};
@@ -35,7 +35,7 @@ pub struct Prepared {
     pub target: Target,
     /// As the API server has it, with its addresses.
     service: Value,
-    links: Vec<Link>,
+    links: Vec<RemoteAgent>,
     _watches: Watches,
     _signal_log: Option<AbortOnDropHandle<()>>,
 }

@@ -27,7 +27,7 @@ use crate::history::ConnectionEnd;
 use crate::model::{MILLISECOND, Micros};
 use crate::traffic::failure::{Failure, Hangup};
 use crate::traffic::flow::Flow;
-use crate::traffic::net::{Link, Wire};
+use crate::traffic::net::{ConnectionState, Wire};
 
 const FIRST_READ: usize = 4 << 10;
 /// A request written after the server's close has arrived is lost by the generator, not to a race. Asking costs a system
@@ -35,10 +35,10 @@ const FIRST_READ: usize = 4 << 10;
 const IDLE_ENOUGH_TO_ASK: Micros = 10 * MILLISECOND;
 
 /// An exchange takes the socket, and gives it back only if it ends properly. So any other end closes it.
-pub struct Sender(Rc<Berth>);
+pub struct Sender(Rc<IdleSocket>);
 
 #[derive(Default)]
-struct Berth {
+struct IdleSocket {
     socket: RefCell<Option<Box<Socket>>>,
     /// The task that notices when the server ends a connection that is idle.
     watcher: OnceCell<AbortOnDropHandle<()>>,
@@ -55,7 +55,7 @@ struct Socket {
 }
 
 pub struct Body {
-    berth: Rc<Berth>,
+    idle: Rc<IdleSocket>,
     socket: Option<Box<Socket>>,
     framing: Framing,
     /// Who said that this response is the connection's last.
@@ -64,29 +64,34 @@ pub struct Body {
 
 impl Sender {
     pub fn new(wire: Wire) -> Self {
-        let (heard, unwritten, berth) = (BytesMut::new(), Bytes::new(), Rc::<Berth>::default());
-        berth.put(Box::new(Socket { wire, heard, read_size: FIRST_READ, unwritten, upload: None, is_flushed: true }));
-        Self(berth)
+        let (heard, unwritten, idle) = (BytesMut::new(), Bytes::new(), Rc::<IdleSocket>::default());
+        idle.put(Box::new(Socket { wire, heard, read_size: FIRST_READ, unwritten, upload: None, is_flushed: true }));
+        Self(idle)
     }
 
     pub fn is_ready(&self) -> bool {
         self.0.socket.borrow().is_some()
     }
 
-    pub async fn send(&self, flow: &Flow, message: &Message, link: &Link) -> Result<(Parts, Body), Failure> {
-        let mut socket = self.0.take().ok_or_else(|| ended(link).unprocessed())?;
+    pub async fn send(
+        &self,
+        flow: &Flow,
+        message: &Message,
+        state: &ConnectionState,
+    ) -> Result<(Parts, Body), Failure> {
+        let mut socket = self.0.take().ok_or_else(|| ended(state).unprocessed())?;
         let is_reused = self.0.watcher.get().is_some();
         match poll_fn(|cx| Poll::Ready(socket.poll_hear(cx))).await {
-            Poll::Ready(false) => return Err(ended(link).unprocessed()),
+            Poll::Ready(false) => return Err(ended(state).unprocessed()),
             // On a used connection these are a server's parting words, as a 408. On a new one they are its answer.
             Poll::Ready(true) if is_reused => return Err(response::misframed().unprocessed()),
             _ => {}
         }
-        let has_idled = || flow.world.now() - link.last_used() >= IDLE_ENOUGH_TO_ASK;
+        let has_idled = || flow.world.now() - state.last_used() >= IDLE_ENOUGH_TO_ASK;
         if is_reused && has_idled() && socket.wire.has_news() {
-            return Err(ended(link).unprocessed());
+            return Err(ended(state).unprocessed());
         }
-        (socket.unwritten, socket.upload) = message.paced(flow.traffic.upload_rate);
+        (socket.unwritten, socket.upload) = message.paced(flow.template.rates.upload);
         socket.is_flushed = false;
         poll_fn(|cx| Poll::Ready(socket.poll_speak(cx).is_ready())).await;
         let Head { parts, framing, says_close } = loop {
@@ -94,11 +99,11 @@ impl Sender {
                 break head;
             }
             if !socket.hear().await {
-                return Err(ended(link));
+                return Err(ended(state));
             }
         };
         let last = message.says_close.then_some(ConnectionEnd::Client).or(says_close.then_some(ConnectionEnd::Goodbye));
-        Ok((parts, Body { berth: self.0.clone(), socket: Some(socket), framing, last }))
+        Ok((parts, Body { idle: self.0.clone(), socket: Some(socket), framing, last }))
     }
 }
 
@@ -107,7 +112,7 @@ impl Body {
         self.framing == Framing::UntilClose
     }
 
-    pub async fn piece(&mut self, link: &Link) -> Result<Option<Bytes>, Failure> {
+    pub async fn piece(&mut self, state: &ConnectionState) -> Result<Option<Bytes>, Failure> {
         let is_unframed = self.is_unframed();
         let Some(socket) = &mut self.socket else { return Ok(None) };
         loop {
@@ -115,15 +120,15 @@ impl Body {
                 Step::Piece(piece) => return Ok(Some(piece)),
                 Step::End => break,
                 Step::Short if socket.hear().await => {}
-                Step::Short if is_unframed && link.hangup() == Some(Hangup::Fin) => break,
-                Step::Short => return Err(ended(link)),
+                Step::Short if is_unframed && state.hangup() == Some(Hangup::Fin) => break,
+                Step::Short => return Err(ended(state)),
             }
         }
         match (self.socket.take(), self.last) {
-            (_, Some(end)) => link.agree_to_end(end),
+            (_, Some(end)) => state.agree_to_end(end),
             (Some(socket), None) if socket.is_flushed && socket.heard.is_empty() && !is_unframed => {
-                self.berth.put(socket);
-                self.berth.watch();
+                self.idle.put(socket);
+                self.idle.watch();
             }
             _ => {}
         }
@@ -131,11 +136,11 @@ impl Body {
     }
 }
 
-pub fn ended(link: &Link) -> Failure {
-    link.hangup().unwrap_or(Hangup::Fin).failure(link.first_byte().is_some())
+pub fn ended(state: &ConnectionState) -> Failure {
+    state.hangup().unwrap_or(Hangup::Fin).failure(state.first_byte().is_some())
 }
 
-impl Berth {
+impl IdleSocket {
     fn put(&self, socket: Box<Socket>) {
         self.socket.replace(Some(socket));
     }
@@ -162,11 +167,11 @@ impl Berth {
     }
 }
 
-async fn watch(berth: Weak<Berth>) {
+async fn watch(idle: Weak<IdleSocket>) {
     poll_fn(|cx| {
-        let Some(berth) = berth.upgrade() else { return Poll::Ready(()) };
-        berth.waker.set(Some(cx.waker().clone()));
-        berth.close_if_heard(cx);
+        let Some(idle) = idle.upgrade() else { return Poll::Ready(()) };
+        idle.waker.set(Some(cx.waker().clone()));
+        idle.close_if_heard(cx);
         Poll::Pending
     })
     .await;

@@ -159,6 +159,6 @@ pub fn has_token(value: &[u8], token: &str) -> bool {
     words(value).any(|word| word.eq_ignore_ascii_case(token.as_bytes()))
 }
 
-pub fn is_chunked(codings: &[u8]) -> bool {
+fn is_chunked(codings: &[u8]) -> bool {
     words(codings).next_back().is_some_and(|last| last.eq_ignore_ascii_case(b"chunked"))
 }

@@ -6,7 +6,6 @@ use http_body_util::{BodyExt, Empty};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::Message;
 use super::response::{Framing, Head, Step};
 use crate::traffic::tests::in_pieces;
 
@@ -113,16 +112,4 @@ fn a_response_says_whether_it_is_the_connections_last() {
         let mut heard = BytesMut::from(format!("{head}\r\n\r\n").as_str());
         assert_eq!(Head::take(&mut heard, false, &[]).unwrap().unwrap().says_close, expected, "{head}");
     }
-}
-
-#[test]
-fn a_request_that_asks_for_chunks_has_them_and_no_length() {
-    let wire = |coding: &str, body: &str| {
-        let head = Request::post("/a?b").header("content-length", body.len()).header("transfer-encoding", coding);
-        Message::new(&head.body(()).unwrap(), body.as_bytes()).paced(None).0
-    };
-    let chunks = "transfer-encoding: chunked\r\n\r\nb\r\nhello world\r\n0\r\n\r\n";
-    assert_eq!(wire("chunked", "hello world"), format!("POST /a?b HTTP/1.1\r\n{chunks}"));
-    assert_eq!(wire("gzip", "hello world"), format!("POST /a?b HTTP/1.1\r\ntransfer-encoding: gzip\r\n{chunks}"));
-    assert_eq!(wire("chunked", ""), "POST /a?b HTTP/1.1\r\ncontent-length: 0\r\n\r\n");
 }

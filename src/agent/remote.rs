@@ -40,7 +40,7 @@ impl From<io::Error> for Undialable {
     }
 }
 
-pub struct Link {
+pub struct RemoteAgent {
     dial: Dial,
     wire: Wire<Box<dyn Pipe>>,
     clock: Clock,
@@ -84,7 +84,7 @@ async fn greet(
     timeout(2 * SILENCE, greeting).await.unwrap_or_else(|_| Err(Undialable::ForNow("it does not answer".into())))
 }
 
-impl Link {
+impl RemoteAgent {
     pub async fn open(dial: Dial, clock: Clock, index: u16, node: Option<String>) -> Result<Self> {
         let broke = |error: &dyn std::fmt::Display| Error::Harness(format!("cannot talk to the agent: {error}"));
         let Greeting { wire, cluster_domain, .. } = greet(dial(), 0).await.map_err(|error| broke(&error))?;

@@ -16,7 +16,7 @@ use crate::traffic::world::World;
 /// A graceful stop sends two.
 const MOST_GOAWAYS: usize = 8;
 
-pub struct Link {
+pub struct ConnectionState {
     world: Rc<World>,
     traffic: TrafficId,
     usage: ConnectionUse,
@@ -39,7 +39,7 @@ pub struct Link {
     goaway_came: Notify,
 }
 
-impl Link {
+impl ConnectionState {
     pub fn new(
         world: &Rc<World>,
         traffic: TrafficId,
@@ -48,7 +48,7 @@ impl Link {
         peer: Peer,
         census: Option<Rc<Census>>,
     ) -> Rc<Self> {
-        let link = Rc::new(Self {
+        let state = Rc::new(Self {
             world: world.clone(),
             traffic,
             usage,
@@ -69,8 +69,8 @@ impl Link {
             goaways: RefCell::default(),
             goaway_came: Notify::new(),
         });
-        link.count_as(|| link.pod().map(PodKey::Address));
-        link
+        state.count_as(|| state.pod().map(PodKey::Address));
+        state
     }
 
     fn count_as(&self, pod: impl FnOnce() -> Option<PodKey>) {
@@ -195,7 +195,7 @@ impl Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for ConnectionState {
     fn drop(&mut self) {
         let ended = self.closed.take().unwrap_or_else(|| self.world.now());
         if let Some((census, pod)) = self.census.as_ref().zip(self.counted_as.get()) {
