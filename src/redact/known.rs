@@ -30,7 +30,8 @@ impl Secrets {
     pub fn value(&mut self, value: &str) {
         self.named_within(value);
         let start = &value[..value.floor_char_boundary(LONGEST)];
-        let lines = start.lines().map(str::trim).filter(|line| !line.starts_with("-----"));
+        // Control characters end lines, and the fields of an encoded gRPC message.
+        let lines = start.split(char::is_control).map(str::trim).filter(|line| !line.starts_with("-----"));
         lines.for_each(|line| self.add(line, SHORT));
         self.odd_parts(start);
     }

@@ -113,11 +113,12 @@ fn a_token_is_hidden_without_its_scheme_and_a_basic_password_when_decoded() {
     let redactor = knowing(|secrets| {
         secrets.named("Authorization", "Bearer letmeinnow");
         secrets.named("Authorization", &format!("Basic {}", STANDARD.encode("ann:sesame")));
+        secrets.value("\n\x06unlock\x10\x01");
         secrets.value(r#"{"item": "orders", "code": "X9f8s7d6", "password": "abc"}"#);
     });
     assert_eq!(
-        redactor.known("ann orders letmeinnow sesame X9f8s7d6 abc abcd"),
-        "ann orders <hidden> <hidden> <hidden> <hidden> abcd"
+        redactor.known("unlock ann orders letmeinnow sesame X9f8s7d6 abc abcd"),
+        "<hidden> ann orders <hidden> <hidden> <hidden> <hidden> abcd"
     );
 }
 

@@ -8,10 +8,10 @@ use serde_json::json;
 use super::fields::{Fields, scalar, text};
 use super::keys::Shape::{self, Any, Map, Text};
 use super::keys::{Section, public, secret};
-use super::store::REMOVED;
+use super::limits;
+use super::secret::{REMOVED, Secret};
 use super::text::{decode_text, read_file};
 use super::yaml::{Node, Read};
-use super::{Secret, limits};
 
 pub const SECRET: Shape = Any(&[Text, Map(&SOURCE)]);
 

@@ -8,13 +8,13 @@ use super::agent::{AGENT, Agent};
 use super::fields::{Fields, choice, flag, label, parsed, scalar, text};
 use super::files::Files;
 use super::keys::Shape::{Choice, Count, Flag, List, Map, Text};
-use super::keys::{Section, TRAFFIC, public};
+use super::keys::{Section, public};
 use super::limits;
-use super::read::traffic;
+use super::secret::REMOVED;
 use super::step::{self, Step};
-use super::store::{REMOVED, Store, present};
+use super::store::{Store, present};
 use super::target::{self, Target};
-use super::traffic::Traffic;
+use super::traffic::{self, TRAFFIC, Traffic};
 use super::warmup::{WARMUP, Warmup};
 use super::yaml::{Node, Read};
 use crate::model::suggest::names;
@@ -101,7 +101,7 @@ impl Scenario {
             "format": 1,
             "name": name,
             "target": target.write(store),
-            "traffic": traffic.iter().map(|group| super::write::traffic(group, store)).collect::<Value>(),
+            "traffic": traffic.iter().map(|group| group.write(store)).collect::<Value>(),
             "steps": steps.iter().map(|step| step.write(store)).collect::<Value>(),
             "gates": gates,
             "defaultGates": (!Gate::defaults_beside(gates).is_empty()).then_some(false),

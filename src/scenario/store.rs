@@ -1,16 +1,12 @@
 //! Writes a scenario's values as they are stored, and gathers the secrets that it leaves out of them.
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::Secret;
+use super::secret::{REMOVED, Secret};
 use super::units::format_duration;
 use crate::redact::{self, Secrets};
-
-/// What stands in place of a secret. The reader refuses it, so that it is never sent by mistake.
-pub const REMOVED: &str = "<removed>";
 
 /// They describe a request, and prove nothing of its sender.
 const OPEN_HEADERS: [&str; 8] = [
@@ -84,15 +80,4 @@ pub fn present(mut mapping: Value) -> Value {
 
 pub fn length(length: Option<Duration>) -> Option<String> {
     length.map(format_duration)
-}
-
-impl Secret {
-    pub fn text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.reveal())
-    }
-
-    /// Whether it stands in the scenario itself, and not in a variable or a file.
-    pub(super) fn is_typed(&self) -> bool {
-        self.written().is_string()
-    }
 }

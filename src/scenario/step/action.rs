@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::model::{Pick, StepFacts, micros};
-use crate::scenario::Secret;
 use crate::scenario::keys::{Key, Shape, public};
+use crate::scenario::secret::Secret;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {

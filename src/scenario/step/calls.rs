@@ -5,12 +5,12 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::action::{Action, TIMEOUT};
-use crate::scenario::Secret;
 use crate::scenario::fields::{Fields, command};
 use crate::scenario::files::{Files, SECRET, absolute};
+use crate::scenario::http::{self, HEADERS};
 use crate::scenario::keys::Shape::{Json, Text};
-use crate::scenario::keys::{COMMAND, HEADERS, Section, public, secret};
-use crate::scenario::read::http;
+use crate::scenario::keys::{COMMAND, Section, public, secret};
+use crate::scenario::secret::Secret;
 use crate::scenario::store::Store;
 use crate::scenario::yaml::Read;
 

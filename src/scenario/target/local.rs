@@ -11,13 +11,14 @@ use crate::model::suggest::{advice, quoted};
 use crate::model::{self, DEFAULT_GRACE, Hook};
 use crate::scenario::fields::{Fields, command, count, duration, flag, parsed, positive_duration, text};
 use crate::scenario::files::{Files, SECRET, absolute};
+use crate::scenario::http::encoded_path;
 use crate::scenario::keys::Shape::{self, Count, Flag, Named, Text};
 use crate::scenario::keys::{COMMAND, Section, public, secret};
-use crate::scenario::read::http::encoded_path;
+use crate::scenario::limits;
+use crate::scenario::secret::Secret;
 use crate::scenario::store::{Store, present};
 use crate::scenario::units::format_duration;
 use crate::scenario::yaml::{Node, Read};
-use crate::scenario::{Secret, limits};
 
 const SIGNALS: [&str; 10] = ["TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "ABRT", "ALRM", "KILL"];
 

@@ -14,7 +14,7 @@ fn assert_told(before: &str, cases: &[(&str, &str)]) {
 fn an_error_shows_the_file_the_line_and_the_fix() {
     assert_eq!(
         Folder::new().error("target: deploy/web\ntraffic:\n  - {name: é, rtae: 200}\n"),
-        "s.yaml:3:15: `rtae` is not a key of a traffic; did you mean `rate`?\n  \
+        "s.yaml:3:15: `rtae` is not a key of a traffic group; did you mean `rate`?\n  \
          3 |   - {name: é, rtae: 200}\n    |               ^^^^"
     );
 }

@@ -1,12 +1,72 @@
 //! The route that a traffic group takes.
 
-use super::fields::{Fields, choice, scalar};
-use super::http;
-use super::secret::Files;
-use crate::model::Protocol;
-use crate::scenario::suggest::{advice, folded, quoted};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use strum::{Display, EnumIter, EnumString};
+
+use crate::model::suggest::{advice, folded, names, quoted};
+use crate::model::{Protocol, RouteKind};
+use crate::scenario::fields::{Fields, choice, scalar};
+use crate::scenario::files::{Files, SECRET};
+use crate::scenario::http;
+use crate::scenario::keys::Shape::{self, Any, Choice, Map, Words};
+use crate::scenario::keys::{Key, Section, public, secret};
+use crate::scenario::secret::Secret;
+use crate::scenario::store::Store;
+use crate::scenario::target::Target;
 use crate::scenario::yaml::{Node, Read};
-use crate::scenario::{DnsCaching, Route, Secret, Target, keys};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Route {
+    Service,
+    Headless(DnsCaching),
+    Endpoints,
+    Nodeport,
+    /// An `https` or `wss` URL has set the group's `tls`.
+    Url {
+        host: String,
+        port: u16,
+        /// The whole URL, if it came from a variable or a file.
+        source: Option<Secret>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumString)]
+#[strum(serialize_all = "camelCase", ascii_case_insensitive)]
+pub enum DnsCaching {
+    Ttl,
+    Once,
+    OnFailure,
+}
+
+const SHAPE: Shape = Any(&[Words(&["service", "headless", "endpoints", "nodeport"]), Map(&ROUTE)]);
+
+/// Its share of a traffic group's keys.
+pub const KEYS: &[Key] = &[
+    public("route", SHAPE, "service (the default), headless, endpoints, nodeport, or {url: ...}."),
+    secret("url", SECRET, "Short for route: {url: ...}."),
+    public("dns", Choice(names::<DnsCaching>), "When a headless route resolves its name again. Default: ttl."),
+];
+
+static ROUTE: Section = Section {
+    name: "`route`",
+    keys: &[
+        secret("url", SECRET, "The URL of an Ingress or load balancer."),
+        public("headless", Choice(names::<DnsCaching>), "The headless route, with when it resolves its name again."),
+    ],
+};
+
+impl Route {
+    pub fn kind(&self) -> RouteKind {
+        match self {
+            Self::Service => RouteKind::Service,
+            Self::Headless(_) => RouteKind::Headless,
+            Self::Endpoints => RouteKind::Endpoints,
+            Self::Nodeport => RouteKind::Nodeport,
+            Self::Url { .. } => RouteKind::Url,
+        }
+    }
+}
 
 /// A route, with what its URL says about the rest of the group.
 pub struct Way {
@@ -27,7 +87,7 @@ pub fn read(traffic: Fields, target: &Target, files: &Files) -> Read<Way> {
     let dns = traffic.read("dns", caching)?;
     let way = match (traffic.get("route"), traffic.get("url")) {
         (Some(node), _) if node.scalar().is_none() => {
-            let fields = Fields::of(node, &keys::ROUTE)?;
+            let fields = Fields::of(node, &ROUTE)?;
             fields.at_most_one(&["url", "headless"])?;
             match fields.read("headless", caching)? {
                 Some(caching) => {
@@ -98,4 +158,19 @@ fn url(node: &Node, files: &Files) -> Read<Way> {
         path: (path.len() > 1).then(|| typed.with_bytes(http::encoded_path(&path))),
         is_secure,
     })
+}
+
+/// `scheme` is that of a URL.
+pub fn write(route: &Route, scheme: &str, store: &mut Store) -> Value {
+    match route {
+        Route::Service => "service".into(),
+        Route::Headless(caching) => json!({"headless": caching.to_string()}),
+        Route::Endpoints => "endpoints".into(),
+        Route::Nodeport => "nodeport".into(),
+        Route::Url { source: Some(source), .. } => json!({"url": store.url(source)}),
+        Route::Url { host, port, source: None } => {
+            let host = if host.contains(':') { format!("[{host}]") } else { host.clone() };
+            json!({"url": format!("{scheme}://{host}:{port}")})
+        }
+    }
 }

@@ -1,18 +1,12 @@
 //! What a section's table of keys is made of. The reader takes no other keys, and the JSON Schema is made from them.
 
-mod traffic;
-
-pub use traffic::{POOL, ROUTE, TLS, TRAFFIC};
-
-pub use super::files::SECRET;
-pub const HEADERS: Shape = Shape::List(&Shape::Any(&[Shape::Named(&SECRET), Shape::Text]));
-
 pub struct Section {
     /// As in "a key of a step".
     pub name: &'static str,
     pub keys: &'static [Key],
 }
 
+#[derive(Clone, Copy)]
 pub struct Key {
     pub name: &'static str,
     pub shape: Shape,
@@ -79,8 +73,12 @@ impl Shape {
     }
 }
 
-#[allow(non_snake_case)]
-const fn Key(name: &'static str, shape: Shape, meaning: &'static str) -> Key {
-    let is_secret = matches!(name.as_bytes(), b"headers" | b"body" | b"message" | b"key" | b"url");
-    Key { name, shape, meaning, is_secret }
+/// For a section whose keys are spread over several files. `COUNT` is how many there are in all.
+pub const fn joined<const COUNT: usize>(parts: &[&[Key]]) -> [Key; COUNT] {
+    let (mut all, mut filled, mut part) = ([parts[0][0]; COUNT], 0, 0);
+    while part < parts.len() {
+        all.split_at_mut(filled).1.split_at_mut(parts[part].len()).0.copy_from_slice(parts[part]);
+        (filled, part) = (filled + parts[part].len(), part + 1);
+    }
+    all
 }

@@ -1,16 +1,16 @@
-//! Methods, paths, URLs, headers and expected codes.
-
-use std::ops::RangeInclusive;
+//! Methods, paths, URLs and headers.
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::Url;
 
 use super::fields::{parsed, scalar};
-use super::secret::Files;
-use crate::model::Protocol;
-use crate::scenario::suggest::{folded, quoted};
-use crate::scenario::yaml::{Node, Read};
-use crate::scenario::{Expect, Secret};
+use super::files::{Files, SECRET};
+use super::keys::Shape::{self, Any, List, Named, Text};
+use super::secret::Secret;
+use super::yaml::{Node, Read};
+use crate::model::suggest::quoted;
+
+pub const HEADERS: Shape = List(&Any(&[Named(&SECRET), Text]));
 
 const ESCAPED: &AsciiSet =
     &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}').add(b'\\').add(b'^');
@@ -98,58 +98,4 @@ pub fn declare_json(headers: &mut Vec<(String, Secret)>) {
         let json = "application/json";
         headers.push(("content-type".into(), Secret::new(json).written_as(json.into())));
     }
-}
-
-const GRPC_STATUSES: [&str; 17] = [
-    "ok",
-    "cancelled",
-    "unknown",
-    "invalidargument",
-    "deadlineexceeded",
-    "notfound",
-    "alreadyexists",
-    "permissiondenied",
-    "resourceexhausted",
-    "failedprecondition",
-    "aborted",
-    "outofrange",
-    "unimplemented",
-    "internal",
-    "unavailable",
-    "dataloss",
-    "unauthenticated",
-];
-
-pub fn expect(node: &Node, protocol: Protocol) -> Read<Expect> {
-    let (known, kind) = match protocol {
-        Protocol::Grpc | Protocol::GrpcStream => {
-            (0..=16, "a gRPC status; write `OK`, `NOT_FOUND` or a number up to 16")
-        }
-        Protocol::Websocket => (1000..=4999, "a WebSocket close code; write `1000` or `4000-4999`"),
-        Protocol::Http1 | Protocol::Http2 | Protocol::Sse | Protocol::Tcp => {
-            (100..=599, "an HTTP status; write `200`, `2xx` or `200-204`")
-        }
-    };
-    let mut ranges = Vec::new();
-    for item in node.items() {
-        for typed in scalar(item)?.split(',') {
-            let range = codes(&typed.trim().to_lowercase())
-                .filter(|range| !range.is_empty() && known.contains(range.start()) && known.contains(range.end()));
-            ranges.push(range.ok_or_else(|| item.mistake(format!("{} is not {kind}", quoted(typed.trim()))))?);
-        }
-    }
-    if ranges.is_empty() {
-        return Err(node.mistake("with no code expected, nothing could succeed; name one, or leave `expect` out"));
-    }
-    Ok(Expect { codes: ranges, narrows: false })
-}
-
-fn codes(typed: &str) -> Option<RangeInclusive<u16>> {
-    if let Some(status) = (0..).zip(GRPC_STATUSES).find(|(_, name)| *name == folded(typed)).map(|(status, _)| status) {
-        return Some(status..=status);
-    }
-    let (low, high) = typed.split_once('-').or(typed.split_once("..")).unwrap_or((typed, typed));
-    let is_class = |code: &str| !code.trim().trim_end_matches('x').contains('x');
-    (is_class(low) && is_class(high)).then_some(())?;
-    Some(low.trim().replace('x', "0").parse().ok()?..=high.trim().replace('x', "9").parse().ok()?)
 }

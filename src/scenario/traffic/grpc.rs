@@ -6,14 +6,15 @@ use prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, MethodDescriptor};
 use serde_json::{Value, json};
 
-use super::fields::Fields;
-use super::secret::{Files, absolute, is_source};
+use super::head::Head;
 use crate::model::Protocol;
-use crate::scenario::store::REMOVED;
-use crate::scenario::suggest::{advice, either, quoted};
+use crate::model::suggest::{advice, either, quoted};
+use crate::scenario::fields::Fields;
+use crate::scenario::files::{Files, absolute, is_source};
+use crate::scenario::limits;
+use crate::scenario::secret::{REMOVED, Secret};
 use crate::scenario::text::{read_file, read_text};
 use crate::scenario::yaml::{Node, Read};
-use crate::scenario::{Head, Secret, limits};
 
 const HEALTH: &str = "/grpc.health.v1.Health/";
 
