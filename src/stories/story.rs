@@ -197,8 +197,8 @@ impl Story {
                 route,
                 dns: None,
                 connection,
-                rate: Some(100.0),
-                streams: None,
+                rate: (!protocol.is_stream()).then_some(100.0),
+                streams: protocol.is_stream().then_some(10),
                 across_signal: false,
             });
             self.run.traffic.len() - 1

@@ -52,16 +52,6 @@ pub fn remark(remark: &Remark, analysis: &Analysis) -> String {
     }
 }
 
-fn of_notes(notes: &[Note], run: &Run) -> Vec<String> {
-    let mut sentences = Vec::new();
-    for sentence in notes.iter().map(|note| of_note(note, run)) {
-        if !sentences.contains(&sentence) {
-            sentences.push(sentence);
-        }
-    }
-    sentences
-}
-
 fn of_note(note: &Note, run: &Run) -> String {
     let name = |traffic: &u16| run.traffic_name(*traffic);
     match note {

@@ -139,7 +139,7 @@ impl Rollout {
         Stream {
             traffic: 1,
             slot: 0,
-            connection: ConnectionUse { id: u64::MAX - pod as u64, opened, established: Some(opened), reused: false },
+            connection: ConnectionUse { id: (1 << 40) + pod as u64, opened, established: Some(opened), reused: false },
             peer: Peer { dialed: Some(Self::address(pod)), ..Peer::default() },
             opened,
             last_heard: ended,

@@ -23,10 +23,17 @@ fn connects_that_fail_after_the_listener_closed_are_routing_lag() {
         "web-0 closed its listener 0.02 s after deletion, but new connections reached it until 1.1 s. \
          4 requests failed (2 refused, 1 connect-timeout, 1 reset); only `fresh` suffered."
     );
-    assert_eq!(finding.fix, "Add a preStop sleep of 3 s, so that the listener outlives the routing.");
+    assert_eq!(
+        finding.fix,
+        "Add a preStop sleep of 3 s, so that the listener outlives the routing. \
+         A grace period of 12 s covers that and the longest work seen (3.0 s)."
+    );
     let patch: serde_json::Value = serde_saphyr::from_str(&finding.yaml.unwrap()).unwrap();
     let container = serde_json::json!({"name": "web", "lifecycle": {"preStop": {"sleep": {"seconds": 3}}}});
-    assert_eq!(patch, serde_json::json!({"spec": {"template": {"spec": {"containers": [container]}}}}));
+    assert_eq!(
+        patch,
+        serde_json::json!({"spec": {"template": {"spec": {"terminationGracePeriodSeconds": 12, "containers": [container]}}}})
+    );
 }
 
 #[test]
@@ -56,9 +63,9 @@ fn the_sleep_is_given_in_the_form_that_the_stage_takes() {
     if let StageFacts::Kubernetes { has_sleep_action, .. } = &mut story.run.stage {
         *has_sleep_action = false;
     }
-    assert!(only_finding(&story).yaml.unwrap().ends_with("exec: {command: [sleep, \"3\"]}\n"));
+    assert!(only_finding(&story).yaml.unwrap().ends_with("exec: {command: [\"sleep\",\"3\"]}\n"));
     story.run.stage = StageFacts::Local { command: "web".into(), routing_lag: 3_000_000, stop_signal: None };
-    assert_eq!(only_finding(&story).yaml.unwrap(), "target:\n  preStop: sleep 5s\n");
+    assert_eq!(only_finding(&story).yaml.unwrap(), "target:\n  preStop: sleep 5s\n  grace: 14s\n");
 }
 
 #[test]
@@ -67,7 +74,7 @@ fn a_set_lag_that_ran_a_little_late_needs_no_longer_sleep() {
     story.stops(10_020, 10_050, 0);
     story.request(FRESH, OLD, 11_002, 11_003, Refused);
     story.run.stage = StageFacts::Local { command: "web".into(), routing_lag: 1_000_000, stop_signal: None };
-    assert_eq!(only_finding(&story).yaml.unwrap(), "target:\n  preStop: sleep 2s\n");
+    assert_eq!(only_finding(&story).yaml.unwrap(), "target:\n  preStop: sleep 2s\n  grace: 11s\n");
 }
 
 #[test]
