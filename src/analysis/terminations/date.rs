@@ -139,6 +139,10 @@ impl Evidence<'_> {
         let signal = observed(MomentKind::Signal).unwrap_or_else(|| self.signal(container, stopping, &ending));
         let exited = observed(MomentKind::Exited)
             .or_else(|| Some(self.exit_within(exit_bounds?, container, stopping, signal, ending.is_killed)));
+        let fate = self.fate(container, stopping, &ending, killed);
+        // The local stage records each signal that it sends.
+        let crashed_first = self.is_local && fate.is_crash() == Some(true) && observed(MomentKind::Signal).is_none();
+        let was_signalled = !crashed_first && !self.died_in_its_sleep(container, stopping, &ending);
         ContainerStop {
             name: container.name.clone(),
             serves: container.serves,
@@ -147,12 +151,11 @@ impl Evidence<'_> {
             has_tcp_socket: container.has_tcp_socket,
             hook_failure,
             stopping: Some(stopping).filter(|moment| moment.at <= end),
-            signal: Some(signal)
-                .filter(|moment| moment.at <= end && !self.died_in_its_sleep(container, stopping, &ending)),
+            signal: Some(signal).filter(|moment| moment.at <= end && was_signalled),
             exited,
             exit_code: container.exit.as_ref().map(|exit| exit.code),
             exit_reason: container.exit.as_ref().map(|exit| exit.reason.clone()),
-            fate: self.fate(container, stopping, &ending, killed),
+            fate,
         }
     }
 

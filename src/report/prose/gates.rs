@@ -5,12 +5,12 @@ use crate::analysis::{Analysis, Caveat, GateResult, Observed, UncertainEnd};
 use crate::model::{Gate, Limit, Measure};
 
 /// What it counts, and what is said of those that count against it.
-fn words(measure: Measure) -> (&'static str, &'static str) {
+fn words(measure: Measure, hits: u64) -> (&'static str, &'static str) {
     match measure {
         Measure::Failed | Measure::Percentile(_) | Measure::Max | Measure::Outage => ("request", "failed"),
         Measure::Stalls => ("request", "stalled"),
-        Measure::StreamsCut | Measure::ReconnectGap => ("stream", "cut"),
-        Measure::Killed => ("termination", "killed"),
+        Measure::StreamsCut | Measure::ReconnectGap => ("stream", if hits == 1 { "was cut" } else { "were cut" }),
+        Measure::Killed => ("termination", if hits == 1 { "was killed" } else { "were killed" }),
         Measure::Crashed => ("termination", "crashed"),
         Measure::RoutingLag | Measure::TerminationTime | Measure::GraceLeft => ("termination", ""),
     }
@@ -38,7 +38,8 @@ pub fn observed(result: &GateResult, analysis: &Analysis) -> String {
 }
 
 fn figure(gate: &Gate, observed: Observed, analysis: &Analysis) -> String {
-    let (measure, (noun, verb)) = (gate.measure, words(gate.measure));
+    let hits = if let Observed::Count { hits, .. } | Observed::Pods { hits, .. } = observed { hits } else { 0 };
+    let (measure, (noun, verb)) = (gate.measure, words(gate.measure, hits));
     let name = |pod: usize| &analysis.pods[pod].name;
     match observed {
         Observed::NoStreams => "the traffic has no streams".into(),

@@ -209,8 +209,8 @@ impl<'a> Gauge<'a> {
             result(None, observed, Some(Caveat::UncertainRecords))
         } else if let Some((end, count)) = commonest.filter(|_| ends_decide()) {
             result(None, observed, Some(Caveat::UncertainEnds(*end, *count)))
-        } else if holds == Some(false) && self.uncertain_hits.records > 0 {
-            result(holds, decide(&best).1, Some(Caveat::OnlyCertainRecords))
+        } else if holds == Some(false) && (1..all.records).contains(&self.certain.records) {
+            result(holds, decide(&self.certain).1, Some(Caveat::OnlyCertainRecords))
         } else {
             result(holds, observed, None)
         }
