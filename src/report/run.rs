@@ -1,7 +1,6 @@
 //! A run as a document: the closing summary, summary.md, and the blocks that report.html shares with them.
 
-use super::document::{self, Block, Document, Entry, Table};
-use super::summary::Finding;
+use super::document::{Block, Document, Entry, Table};
 use super::{PAGE_FILE, prose, stops, words};
 use crate::analysis::Analysis;
 use crate::history::Warning;
@@ -52,7 +51,7 @@ fn document(analysis: &Analysis, detail: Detail, has_lint_fixes: bool) -> Docume
     let findings = prose::findings(analysis);
     let (whole, rest) = findings.split_at(detail.whole_findings.min(findings.len()));
     let mut blocks = vec![doubts(analysis, detail.items)];
-    blocks.extend(whole.iter().map(finding));
+    blocks.extend(whole.iter().map(Block::from));
     if !rest.is_empty() {
         let named: Vec<_> = rest.iter().map(|more| format!("{} ({})", more.cause, words::harms(more.harms))).collect();
         blocks.push(Block::Text(format!("Also found: {}. See {PAGE_FILE}.", named.join(", "))));
@@ -76,11 +75,6 @@ fn document(analysis: &Analysis, detail: Detail, has_lint_fixes: bool) -> Docume
 
 pub(super) fn doubts(analysis: &Analysis, limit: usize) -> Block {
     Block::first_of(limit, words::doubts_title(analysis), words::doubts(analysis))
-}
-
-pub(super) fn finding(finding: &Finding) -> Block {
-    let Finding { cause, harms, evidence, fix, yaml, .. } = finding.clone();
-    Block::Finding(document::Finding { cause, harms, evidence, fix, yaml })
 }
 
 pub(super) fn untested(analysis: &Analysis, limit: usize) -> Block {

@@ -1,7 +1,7 @@
 // What the timeline says of the thing that is pointed at.
 
 /** @type {Record<string, string | undefined>} */
-const STREAM_ENDS = { client: "closed by the client", goodbye: "ended with a goodbye" };
+const STREAM_ENDS = { client: "closed by the client", goodbye: "closed gracefully" };
 
 /** A time on the run's clock, and against its pod's moments. @param {number} time @param {Pod | undefined} pod */
 function placed(time, pod) {

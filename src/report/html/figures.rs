@@ -1,4 +1,4 @@
-//! The parts of the page that need no script: the headline figures, and how the grace was spent.
+//! The parts of the page that need no script: the headline figures, and how the grace period was spent.
 
 use crate::analysis::{Analysis, TerminationResult};
 use crate::model::{MILLISECOND, Micros, MomentKind, seconds};
@@ -65,7 +65,7 @@ pub struct GraceBar<'a> {
     pub termination: &'a TerminationResult,
     /// A class and a width, in percent.
     pub parts: Vec<(&'static str, f64)>,
-    /// Where the grace ends, in percent.
+    /// Where the grace period ends, in percent.
     pub deadline: f64,
     pub hook: String,
     pub drain: String,

@@ -71,6 +71,10 @@ pub fn render(analysis: &Analysis, mut timeline: Timeline) -> String {
 }
 
 impl Page<'_> {
+    fn findings(&self) -> Vec<Block> {
+        prose::findings(self.analysis).iter().map(Block::from).collect()
+    }
+
     fn gates(&self) -> Block {
         let footer = self.analysis.bound.map(|bound| format!("{bound}.")).unwrap_or_default();
         Block::Gates(Table { footer, ..run::gates(self.analysis, usize::MAX) })

@@ -127,9 +127,15 @@ impl Outcome {
         let bound = losses::bound(passed.clone());
         let Written { pre_stop, patch, apply, by_hand } = written;
         let (grace_s, least_grace_s) = (setting.grace / SECOND, search.least_grace(setting.sleep) / SECOND);
+        // A kept hook is shown without its secrets, so it must not read as something to copy.
+        let advice = match (&setting.kept, setting.sleep / SECOND) {
+            (Hook::None, _) => format!("Use preStop {pre_stop}"),
+            (_, 0) => "Keep the preStop hook".into(),
+            (_, sleep) => format!("Have the preStop hook sleep {sleep}s before its command"),
+        };
         self.verdict = Verdict::Pass;
         self.headline = format!(
-            "Use preStop {pre_stop} and a grace period of {grace_s}s. That passed {} with {}.",
+            "{advice}, with a grace period of {grace_s}s. That passed {} with {}.",
             words::counted(passed.clone().count() as u64, "run"),
             words::counted(terminations as u64, "termination")
         );

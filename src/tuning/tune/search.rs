@@ -8,8 +8,8 @@ use crate::report::summary::{Finding, Summary};
 const MEASURING_RUNS: usize = 2;
 /// The time that a drain is given while it is measured, unless the workload has more.
 const MEASURING_ROOM: Micros = 30 * SECOND;
-/// An exit is known to a second, so the grace period that it leaves varies by as much.
-const GATE_MARGIN: Micros = SECOND;
+/// An exit varies by a second and is known only to another, and a gate must hold at both of its bounds.
+const GATE_MARGIN: Micros = 2 * SECOND;
 /// How often a setting that failed is raised.
 const RAISES: usize = 4;
 /// How many trials are taken again because the generator itself was held up.

@@ -150,8 +150,8 @@ async fn the_grace_leaves_what_a_gate_wants_left() {
         }
         search.take(&run)
     });
-    assert_eq!((end, search.setting.sleep / SECOND, search.setting.grace / SECOND), (Some(End::Verified), 2, 24));
-    assert!(why_grace(&search).ends_with("a grace period of 8 s. The gate on `graceLeft` needs 24 s."));
+    assert_eq!((end, search.setting.sleep / SECOND, search.setting.grace / SECOND), (Some(End::Verified), 2, 25));
+    assert!(why_grace(&search).ends_with("a grace period of 8 s. The gate on `graceLeft` needs 25 s."));
 }
 
 #[test]
