@@ -1,10 +1,10 @@
 //! Tests and intervals for two small samples. Every test is one-sided: is the second sample the larger?
 
-use std::f64::consts::FRAC_PI_2;
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
+use statrs::function::factorial::binomial;
 
 /// Up to this many ways of splitting the values are all tried; beyond it, this many are drawn.
 const SPLITS: usize = 20_000;
-const STEPS: usize = 2_000;
 
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
@@ -28,21 +28,8 @@ pub fn interval(first: &[f64], second: &[f64]) -> Option<(f64, f64)> {
         return Some((change, change));
     }
     let freedom = squared_error.powi(2) / parts.iter().map(|(part, freedom)| part * part / freedom).sum::<f64>();
-    let reach = student(0.9, freedom) * squared_error.sqrt();
+    let reach = StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(0.95) * squared_error.sqrt();
     Some((change - reach, change + reach))
-}
-
-/// The size that Student's t stays within with this probability. With t = √ν tan θ, the density is cos^(ν−1) θ
-/// on a finite range, which needs no special function.
-fn student(probability: f64, freedom: f64) -> f64 {
-    let width = FRAC_PI_2 / STEPS as f64;
-    let masses: Vec<_> = (0..STEPS).map(|step| ((step as f64 + 0.5) * width).cos().powf(freedom - 1.0)).collect();
-    let (mut left, mut angle) = (probability * masses.iter().sum::<f64>(), 0.0);
-    for mass in masses.into_iter().filter(|mass| *mass > 0.0) {
-        angle += width * (left / mass).clamp(0.0, 1.0);
-        left -= mass;
-    }
-    freedom.sqrt() * f64::tan(angle)
 }
 
 /// The share of the ways to split all the values in which the second sample is at least as large as it was.
@@ -50,7 +37,7 @@ pub fn permutation(first: &[f64], second: &[f64]) -> f64 {
     let mut values = [first, second].concat();
     // Sums that differ only by the order of their terms are equal.
     let reached = second.iter().sum::<f64>() - 1e-9 * values.iter().map(|value| value.abs()).sum::<f64>();
-    let ways = choose(values.len(), second.len());
+    let ways = binomial(values.len() as u64, second.len() as u64);
     if ways <= SPLITS as f64 {
         return reaching(&values, second.len(), reached) as f64 / ways.round();
     }
@@ -74,22 +61,12 @@ fn reaching(values: &[f64], size: usize, sum: f64) -> usize {
     }
 }
 
-fn choose(of: usize, size: usize) -> f64 {
-    (0..size.min(of - size)).map(|taken| (of - taken) as f64 / (taken + 1) as f64).product()
-}
-
 /// The chance that `clean` terminations do no harm and at least `harmful` of `of` others do, if all do harm at one
 /// rate, taken at the rate that makes it likeliest: an unconditional exact test.
 pub fn first_harm(clean: usize, harmful: usize, of: usize) -> f64 {
     let chance = |rate: f64| {
-        // In logarithms, since the terms of a large sample underflow.
-        let mut term = of as f64 * (1.0 - rate).ln();
-        let mut fewer = 0.0;
-        for count in 0..harmful {
-            fewer += term.exp();
-            term += ((of - count) as f64 / (count + 1) as f64 * rate / (1.0 - rate)).ln();
-        }
-        (1.0 - rate).powf(clean as f64) * (1.0 - fewer)
+        let at_least = Binomial::new(rate, of as u64).expect("a rate is from 0 to 1");
+        (1.0 - rate).powf(clean as f64) * harmful.checked_sub(1).map_or(1.0, |fewer| at_least.sf(fewer as u64))
     };
     // Both factors are log-concave, so there is one peak.
     let (mut low, mut high) = (0.0, 1.0);
@@ -116,17 +93,18 @@ mod tests {
 
     #[test]
     fn intervals_agree_with_scipy() {
-        let cases: [(&[f64], &[f64], f64, f64); 3] = [
+        let many = [BURSTY.repeat(200), BURSTIER.repeat(200)];
+        let cases: [(&[f64], &[f64], f64, f64); 4] = [
+            (&many[0], &many[1], 44.17339, 48.15995),
             (&BURSTY, &BURSTIER, 11.48961, 80.84372),
             (&QUICK, &SLOW, 0.81605, 2.18395),
             (&[0.0, 0.0], &[19.0, 35.0], -23.51001, 77.51001),
         ];
         for (first, second, low, high) in cases {
             let found = interval(first, second).unwrap();
-            assert_near(found.0, low, 1e-3);
-            assert_near(found.1, high, 1e-3);
+            assert_near(found.0, low, 1e-5);
+            assert_near(found.1, high, 1e-5);
         }
-        assert_near(student(0.9, 2000.0), 1.64562, 1e-3);
     }
 
     #[test]
