@@ -68,7 +68,7 @@ impl Args {
         if let Some(out) = &self.out {
             let foreign =
                 FILES.iter().filter(|(name, phrases)| !phrases.iter().all(|phrase| holds(&out.join(name), phrase)));
-            refuse_existing(out, &Vec::from_iter(foreign.map(|(name, _)| *name)), self.overwrite)?;
+            refuse_existing(out, foreign.map(|(name, _)| name), self.overwrite)?;
         }
         output::print(if self.json { json(&comparison) } else { document.terminal() })?;
         if let Some(out) = &self.out {

@@ -109,7 +109,8 @@ mod tests {
 
     #[test]
     fn a_cut_a_kill_and_a_crash_need_a_gates_leave_too() {
-        let harms: [(&str, fn(&mut Summary)); 3] = [
+        type Harm = fn(&mut Summary);
+        let harms: [(&str, Harm); 3] = [
             ("streamsCut", |run| run.traffic[0].streams.cut = 1),
             ("killed", |run| run.terminations[0].killed = Some(true)),
             ("crashed", |run| run.terminations[0].crashed = Some(true)),
