@@ -44,7 +44,7 @@ pub fn describe(of: &Traffic) -> String {
     };
     let route = match &of.route {
         Route::Url { host, port, .. } => format!("{host}:{port}"),
-        _ => format!("the {route} route"),
+        Route::Service | Route::Headless(_) | Route::Endpoints | Route::Nodeport => format!("the {route} route"),
     };
     format!("{name}: {protocol} {method} {path}, {load}, by {route}")
 }

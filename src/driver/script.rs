@@ -103,7 +103,11 @@ impl Script<'_> {
             Action::Http { method, url, headers, body } => {
                 calls::http(method, url, headers, body.as_ref(), step.timeout).await
             }
-            _ => None,
+            Action::Delete { .. }
+            | Action::Evict { .. }
+            | Action::Drain { .. }
+            | Action::Rollout(_)
+            | Action::Scale { .. } => None,
         };
         if problem.is_some() {
             return Ok(problem);

@@ -106,7 +106,7 @@ impl Tally {
         let (Some(started), Some(counts)) = (self.started, self.traffic.get(index)) else { return false };
         let needed = match traffic.load {
             Load::Streams(streams) if traffic.protocol().is_stream() => u64::from(streams),
-            _ => 1,
+            Load::Streams(_) | Load::Rate(_) => 1,
         };
         let harms = counts.failed + counts.cut;
         let tolerated = harms as f64 <= tolerate * (harms + counts.ok) as f64;

@@ -126,7 +126,9 @@ fn given_headers(given: &Head) -> Result<HeaderMap, String> {
 fn default_authority(traffic: &Traffic, destination: &Destination) -> String {
     let (host, port) = match &traffic.route {
         Route::Url { host, port, .. } => (host.as_str(), *port),
-        _ => (destination.host.trim_end_matches('.'), destination.port),
+        Route::Service | Route::Headless(_) | Route::Endpoints | Route::Nodeport => {
+            (destination.host.trim_end_matches('.'), destination.port)
+        }
     };
     let host = match host {
         "" => "localhost".to_owned(),

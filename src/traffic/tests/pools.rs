@@ -50,7 +50,7 @@ async fn a_request_that_loses_the_keepalive_race_fails_and_is_not_sent_again() {
 }
 
 #[tokio::test]
-async fn connection_close_is_a_goodbye_that_loses_nothing() {
+async fn connection_close_is_graceful_and_loses_nothing() {
     let pod = scripted("HTTP/1.1 200 OK\r\nConnection: Close\r\ncontent-length: 0\r\n\r\n", End::Fin).await;
     let seen = requests(pooled(1), pod, 10).await;
     assert!(seen.requests.iter().all(|request| request.outcome == Outcome::Ok && !request.resent));
