@@ -8,12 +8,17 @@ mod head;
 mod payload;
 mod route;
 
-pub use connection::{Pool, Tls};
+pub use connection::Tls;
 pub use expect::Expect;
 pub use group::{Load, Role, TRAFFIC, Traffic, parse_protocol};
 pub use head::{HEALTH_CHECK, HEALTH_WATCH, Head};
-pub use payload::{GrpcCall, HttpRequest, Messages, Payload, TransferRates};
+pub use payload::{Payload, TransferRates};
 pub use route::{DnsCaching, Route};
+#[cfg(test)]
+pub use {
+    connection::Pool,
+    payload::{GrpcCall, HttpRequest, Messages},
+};
 
 use super::fields::{Fields, label};
 use super::files::Files;
