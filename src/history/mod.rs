@@ -25,7 +25,6 @@ pub use traffic::{
 };
 
 use crate::model::Micros;
-pub use crate::model::RouteKind;
 
 /// Records come in the order of their arrival at the driver, which is only roughly that of time.
 #[derive(Debug, Clone, PartialEq)]

@@ -176,7 +176,6 @@ impl<H: Replay> Replay for Redacted<H> {
 }
 
 /// A summary.json as it may be shown. One that an earlier version wrote holds its hooks and command raw.
-#[allow(dead_code)]
 pub fn summary(summary: &mut Value) {
     let mut secrets = Secrets::default();
     each_text("", summary, &mut |key, text| match (key, text.strip_prefix("exec ")) {

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use crate::analysis::{Analysis, PodId, analyse};
 use crate::history::*;
-use crate::model::{Bounds, Cause, Gate, Hook, MILLISECOND as MS, Outcome, Protocol, Reuse, StepFacts};
+use crate::model::{Bounds, Cause, Gate, Hook, MILLISECOND as MS, Outcome, Protocol, Reuse, RouteKind, StepFacts};
 use crate::report::Summary;
 
 /// The warm-up ends at 1,000, and the one step runs from 2,000 to 90,000.

@@ -1,6 +1,6 @@
-use crate::history::{Happening, Note, Record, RouteKind, StreamEnd};
+use crate::history::{Happening, Note, Record, StreamEnd};
 use crate::model::Verdict::{Fail, Inconclusive, Pass};
-use crate::model::{Hook, MILLISECOND as MS, Protocol, Reuse};
+use crate::model::{Hook, MILLISECOND as MS, Protocol, Reuse, RouteKind};
 use crate::stories::story::*;
 
 const TCP: Kind = Kind("tcp", Protocol::Tcp, Reuse::Fresh, RouteKind::Service);

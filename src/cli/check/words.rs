@@ -23,7 +23,7 @@ pub struct Words {
     /// How pods are stopped: rollout, delete, evict, drain, "delete 2" or "scale 1". May be repeated [default: rollout]
     #[arg(long, value_name = "STEP", visible_alias = "step")]
     pub disruption: Vec<String>,
-    /// What must hold besides the default gates, as "p99 < 300ms". May be repeated
+    /// What must hold, as "p99 < 300ms". Without a filter, it replaces a default gate on its measure. May be repeated
     #[arg(long)]
     pub gate: Vec<String>,
     /// Coverage without which the run is inconclusive: routing, inFlight, keepalive, streams

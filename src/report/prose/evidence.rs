@@ -131,10 +131,10 @@ fn story(evidence: &Evidence, pod: &str, signal: &str) -> String {
             let (what, when) = match crash {
                 Crash::OutOfMemory => ("was OOM-killed".into(), String::new()),
                 Crash::DuringSleep => {
-                    (format!("exited with {code}"), format!(", while its hook slept and before any {signal}"))
+                    (format!("exited with code {code},"), format!(", while its hook slept and before any {signal}"))
                 }
                 Crash::Fault => (format!("died of a fault (exit code {code})"), String::new()),
-                Crash::Error => (format!("exited with {code}"), format!(", on its way out after {signal}")),
+                Crash::Error => (format!("exited with code {code},"), format!(", on its way out after {signal}")),
             };
             format!("In {pod}, the container {container} {what} {}{when}.", after_deletion(exited))
         }

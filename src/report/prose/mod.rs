@@ -62,7 +62,9 @@ pub fn untested(analysis: &Analysis) -> Vec<Untested> {
 }
 
 pub fn notes(analysis: &Analysis) -> Vec<String> {
-    analysis.remarks.iter().map(|remark| remarks::remark(remark, analysis)).collect()
+    let mut notes: Vec<_> = analysis.remarks.iter().map(|remark| remarks::remark(remark, analysis)).collect();
+    notes.dedup();
+    notes
 }
 
 impl std::fmt::Display for CleanBound {

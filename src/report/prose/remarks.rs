@@ -55,10 +55,10 @@ pub fn remark(remark: &Remark, analysis: &Analysis) -> String {
 fn of_note(note: &Note, run: &Run) -> String {
     let name = |traffic: &u16| run.traffic_name(*traffic);
     match note {
-        Note::UnframedBodies { traffic } => format!(
-            "Responses to `{}` have neither a length nor chunks, so only the close of the connection marks their end.",
-            name(traffic)
-        ),
+        Note::UnframedBodies { .. } => {
+            "Some responses have neither a length nor chunks, so only the close of the connection marks their end."
+                .into()
+        }
         Note::NotServing { traffic, count } => {
             format!("Stopping pods answered {count} of the health checks of `{}` with NOT_SERVING.", name(traffic))
         }

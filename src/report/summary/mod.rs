@@ -9,8 +9,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::{CleanBound, Counts, Harms, StreamCounts};
-use crate::history::{Disruption, RouteKind, Warning};
-use crate::model::{Attribution, Cause, Coverage, MomentKind, Outcome, Phase, Protocol, Reuse, Source, Verdict};
+use crate::history::{Disruption, Warning};
+use crate::model::{
+    Attribution, Cause, Coverage, MomentKind, Outcome, Phase, Protocol, Reuse, RouteKind, Source, Verdict,
+};
 
 pub const FORMAT: u32 = 1;
 

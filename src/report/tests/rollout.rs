@@ -4,10 +4,10 @@ use std::net::SocketAddr;
 
 use crate::history::{
     ConnectionUse, Container, Deletion, Ending, Endpoint, EndpointChange, Event, Exit, Happening, Note, Peer, Pod,
-    Record, Replay, Request, RouteKind, Run, StageFacts, Stream, StreamEnd, TrafficFacts,
+    Record, Replay, Request, Run, StageFacts, Stream, StreamEnd, TrafficFacts,
 };
 use crate::model::{
-    Bounds, Gate, MILLISECOND, Micros, MomentKind, Outcome, Protocol, Reuse, SECOND, Source, StepFacts,
+    Bounds, Gate, MILLISECOND, Micros, MomentKind, Outcome, Protocol, Reuse, RouteKind, SECOND, Source, StepFacts,
 };
 
 const WARM_UP: Micros = SECOND;

@@ -5,10 +5,10 @@ mod kill;
 mod routing;
 mod shutdown;
 
-use crate::history::{Happening, Notice, RouteKind, StageFacts, StreamEnd};
+use crate::history::{Happening, Notice, StageFacts, StreamEnd};
 use crate::model::Cause::*;
 use crate::model::Outcome::{Closed, ConnectTimeout, Refused, Reset, Status, Timeout};
-use crate::model::{Hook, Protocol, Reuse};
+use crate::model::{Hook, Protocol, Reuse, RouteKind};
 use crate::report::summary::Finding;
 use crate::stories::story::*;
 

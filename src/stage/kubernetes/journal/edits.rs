@@ -28,6 +28,8 @@ pub struct Edits {
     /// The fields that other managers lost.
     #[serde(skip)]
     taken: Vec<Value>,
+    #[serde(skip)]
+    key_is_lost: bool,
 }
 
 impl Edits {
@@ -73,16 +75,12 @@ impl Edits {
     pub async fn undo(&mut self, client: &Client, namespace: &str) -> Result<Vec<String>> {
         let workload = self.api(client, namespace)?;
         let Some(object) = persist(|| self.live(&workload)).await? else { return Ok(Vec::new()) };
-        let is_known = self.unseal(&object);
+        self.key_is_lost = !self.unseal(&object);
         let left = persist(|| self.restore_values(&workload)).await?;
         // The API server gives us each field that a request changes, so this takes a request of its own.
         persist(|| self.restore_managers(&workload)).await?;
-        let unknown = format!(
-            "Could not undo the changes to {workload}: someone removed its label {KEY_LABEL}, which opens the journal. \
-             Apply its manifest again."
-        );
         let note = |path| format!("Left {path} of {workload} as it is: someone else changed it during the run.");
-        Ok(left.into_iter().map(note).chain((!is_known).then_some(unknown)).collect())
+        Ok(left.into_iter().map(note).collect())
     }
 
     async fn restore_values(&self, workload: &WorkloadApi) -> Result<Vec<String>, Failure> {
@@ -110,9 +108,14 @@ impl Edits {
         call(purpose, workload.api.patch(&workload.id.name, &PatchParams::default(), &patch)).await.map(drop)
     }
 
-    /// Waits for the rollout that `undo` set off.
+    /// Waits for the rollout that `undo` set off. It is an error if the workload is not whole in the end.
     pub async fn await_rollout(&self, client: &Client, namespace: &str) -> Result<()> {
         let (workload, began) = (self.api(client, namespace)?, Instant::now());
+        if self.key_is_lost {
+            return Err(Error::Harness(format!(
+                "someone removed the label {KEY_LABEL} of {workload}, which opens the journal. Apply its manifest again"
+            )));
+        }
         let is_rolling = |object: &Value| !self.changes.is_empty() && !workload.kind.is_rolled_out(object);
         while let Some(object) = persist(|| self.live(&workload)).await?.filter(is_rolling) {
             let each = workload::start_allowance(&object) + workload::grace(&object);
