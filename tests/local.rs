@@ -263,7 +263,7 @@ fn a_replica_that_dies_in_its_hook_has_its_exit_recorded_and_no_signal() -> Outc
         let container = &stop["containers"][0];
         assert_eq!((&container["exitCode"], &container["hookFailure"]), (&json!(134), &Value::Null), "{stop}");
         assert_eq!((&stop["crashed"], &container["exited"]["source"]), (&json!(true), &json!("process")), "{stop}");
-        assert_ne!(container["signal"]["source"], "process", "{stop}");
+        assert_eq!(container["signal"], Value::Null, "{stop}");
     }
     Ok(())
 }
