@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::json;
 
-use super::shape::{is_file, is_plain, is_secret_name, is_variable, pattern, secrets_in};
+use super::shape::{is_file, is_plain, is_secret_name, is_secrets_file, is_variable, pattern, secrets_in};
 use super::{HIDDEN, Redactor, Secrets, hide};
 use crate::model::{Hook, seconds};
 
@@ -31,21 +31,25 @@ enum Next {
     Length,
     Password,
     PasswordOrPlace,
+    /// An argument of a build tool, whose `-p` names a package or a profile.
+    Build,
     Argument,
 }
 
 impl Next {
     fn after(self, word: &str) -> Self {
         let leads = pattern!(r"^(?:(?:\S*/)?(?:{LEADS})|\w+=.*)$").is_match(word);
+        let builds = pattern!("(?:^|/)(?:cargo|mvnw?|gradlew?|dotnet)$").is_match(word);
         match word {
             _ if word.rsplit('/').next() == Some("sleep") => Self::Length,
             _ if leads && self == Self::Program || word == "--" => Self::Program,
             _ if pattern!("^-[a-z]*c[a-z]?$").is_match(word) => Self::Script,
-            _ if pattern!("^(?:{PASSWORD_FLAGS})$").is_match(word) => Self::PasswordOrPlace,
+            _ if self != Self::Build && pattern!("^(?:{PASSWORD_FLAGS})$").is_match(word) => Self::PasswordOrPlace,
             _ if pattern!("(?i)^(?:bearer|basic|auth)$").is_match(word) => Self::Password,
             _ if pattern!(r"^-[\w.-]+$|^[\w-]+:$").is_match(word) && is_secret_name(word.trim_end_matches(':')) => {
                 Self::Password
             }
+            _ if self == Self::Build || self == Self::Program && builds => Self::Build,
             _ => Self::Argument,
         }
     }
@@ -72,13 +76,13 @@ impl Scan<'_> {
 
     fn word(&self, word: &str, next: Next) -> Vec<Range<usize>> {
         let whole = std::iter::once(0..word.len()).collect();
-        let is_place = pattern!(r"^(?:[\d.:]{{1,21}}|localhost)$").is_match(word) || is_file(word);
+        let is_place = pattern!(r"^(?:[\d.:]{{1,21}}|localhost)$").is_match(word) || is_secrets_file(word);
         let is_script = word.contains(|c: char| c.is_whitespace() || "'\"".contains(c));
         match next {
             _ if word.is_empty() || word == HIDDEN || is_variable(word) => Vec::new(),
             Next::Length if pattern!(r"^[+\d.][\d.eE+-]*[a-z]?$|^infinity$").is_match(word) => Vec::new(),
             Next::Program if is_program(word) => Vec::new(),
-            Next::Password if !word.starts_with("--") && !is_file(word) => whole,
+            Next::Password if !word.starts_with("--") && !is_secrets_file(word) => whole,
             Next::PasswordOrPlace if !word.starts_with('-') && !is_place => whole,
             _ if let Some(parts) = pattern!(r"(?s)^(-*[A-Za-z_][\w.-]*)=([^=].*)$").captures(word)
                 && (next != Next::Script && next != Next::Program || !is_script || is_one_word(word)) =>

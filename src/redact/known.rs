@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::encodings::{base64_decoded, encoded, percent_decoded};
 use super::hide;
-use super::shape::{is_file, is_harmless, is_plain, is_secret_name, odd_words_in, pattern, runs, secrets_in};
+use super::shape::{is_harmless, is_plain, is_secret_name, is_secrets_file, odd_words_in, pattern, runs, secrets_in};
 
 /// Anything shorter is hidden only if it is named as a secret, and only where it stands as a word.
 const SHORT: usize = 6;
@@ -38,7 +38,7 @@ impl Secrets {
 
     /// A value that is a secret if its name says so, or if it is not made of plain words.
     pub fn named(&mut self, name: &str, value: &str) {
-        if is_secret_name(name) && !is_file(value) {
+        if is_secret_name(name) && !is_secrets_file(value) {
             self.password(value);
         } else if !is_harmless(value) {
             self.value(value);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::encodings::base64_decoded;
-use super::shape::{is_file, is_harmless, is_secret_name, is_variable};
+use super::shape::{is_harmless, is_secret_name, is_secrets_file, is_variable};
 use super::{HIDDEN, Redactor, Secrets};
 use crate::model::Hook;
 
@@ -73,7 +73,7 @@ impl Redactor {
     }
 
     pub fn variable(&self, name: &str, value: &str) -> String {
-        let is_named = is_secret_name(name) && !is_file(value) && !is_variable(value) && !value.is_empty();
+        let is_named = is_secret_name(name) && !is_secrets_file(value) && !is_variable(value) && !value.is_empty();
         if is_named || !is_harmless(value) || !self.known_in(value).is_empty() { HIDDEN } else { value }.to_owned()
     }
 

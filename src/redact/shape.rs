@@ -11,6 +11,9 @@ const SECRET_NAME: &str = concat!(
     r"|cookie|signature|(?:\b|_)(?:pass|pwd|pw|key|auth|dsn|salt|sig))s?(?:[_-]?(?:base|id|value|\d+))?)"
 );
 
+/// Kinds of key that open nothing.
+const OPEN_KEYS: &str = "routing|partition|cache|sort|primary|foreign|shard|group|object|queue|topology|public";
+
 /// A run of letters and digits that a person would type as a word, a number or the name of something.
 const PLAIN_RUN: &str = concat!(
     r"\d{1,10}[A-Za-z]{0,3}|[A-Z]?[a-z]{1,15}(?:[A-Z][a-z]{2,15})*|[a-z]{1,4}\d{1,2}[a-z]?|(?:SIG)?[A-Z]{1,5}\d?",
@@ -43,7 +46,7 @@ static PLACES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 });
 
 pub fn is_secret_name(name: &str) -> bool {
-    pattern!("{SECRET_NAME}$").is_match(name)
+    pattern!("{SECRET_NAME}$").is_match(name) && !pattern!("(?i)(?:{OPEN_KEYS})[_-]key$").is_match(name)
 }
 
 pub fn runs(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
@@ -59,8 +62,16 @@ pub fn is_plain(text: &str) -> bool {
 
 /// Folders are often named at random, so a file's name need not be plain.
 pub fn is_file(text: &str) -> bool {
-    let is_rooted = pattern!(r"^(?:\.{{0,2}}|~|\$\w+)/[\w./@~$-]*$").is_match(text);
-    pattern!(r"^[\w./~$-]+\.[a-z]{{1,4}}$").is_match(text) || is_rooted && runs(text).all(|run| run.len() < 16)
+    pattern!(r"^[\w./~$-]+\.[a-z]{{1,4}}$").is_match(text) || is_rooted(text)
+}
+
+/// Whether what stands in a secret's place is the name of the file that holds it. A password can have a dot too.
+pub fn is_secrets_file(text: &str) -> bool {
+    pattern!(r"^[\w./~$-]+\.(?:pem|key|crt|p12|pfx|jks|json|ya?ml|txt|env)$").is_match(text) || is_rooted(text)
+}
+
+fn is_rooted(text: &str) -> bool {
+    pattern!(r"^(?:\.{{0,2}}|~|\$\w+)/[\w./@~$-]*$").is_match(text) && runs(text).all(|run| run.len() < 16)
 }
 
 pub fn is_harmless(text: &str) -> bool {

@@ -29,6 +29,7 @@ fn a_harmless_command_stays_as_it_is() {
         "gunicorn -b 127.0.0.1:$PORT -w 4 -k gevent --graceful-timeout=30 app.main:create_app",
         "java -Xmx512m -XX:+UseG1GC -Dserver.port=${PORT} -jar target/shop-1.0.0-SNAPSHOT.jar",
         "/tmp/.tmpA1b2C3/server --config /tmp/.tmpA1b2C3/conf --key-file tls.key --key /etc/tls/key.pem",
+        "cargo run --release -p server",
         "next start -H 0.0.0.0 -p $PORT",
         "draingauge sample --on-signal ignore --drain 1500ms",
         r#"sh -c 'echo $$ > $HOSTNAME; sleep 120 & exec "$DRAINGAUGE" sample --token "$TOKEN"'"#,
@@ -47,6 +48,8 @@ fn a_secret_among_a_commands_words_is_hidden() {
         ("app hunter2 p@ss!word topsecret", "app <hidden> <hidden> <hidden>"),
         ("app --db=postgres://app:letmein@db/shop", "app --db=<hidden>"),
         ("redis-cli -a letmein shutdown", "redis-cli -a <hidden> shutdown"),
+        ("cargo run -p server -- -p letmein", "cargo run -p server -- -p <hidden>"),
+        ("app --password Xk29fq7.ab", "app --password <hidden>"),
         ("mysql -pHunter22", "mysql <hidden>"),
         ("app c2VjcmV0MTIz==", "app <hidden>"),
         ("env API_KEY=letmein app", "env API_KEY=<hidden> app"),
@@ -127,6 +130,7 @@ fn settings_and_the_names_of_pods_stay_readable() {
     let mut redactor = knowing(|secrets| {
         ["production", "8080", "application/json", "127.0.0.1"].iter().for_each(|value| secrets.value(value));
         secrets.named("ENTRY", "server.js");
+        secrets.named("ROUTING_KEY", "runs");
         secrets.object(&json!({"kind": "ConfigMap", "data": {"b.js": "get('http://a') ?\nserver.js"}}));
         secrets.named("DB_PASSWORD", "postgres");
         for (name, value) in [("PWD", "/srv/X9f8s7d6"), ("GITHUB_SHA", "4f2a9c81d7"), ("LANG", "en_US.UTF-8")] {
@@ -144,8 +148,9 @@ fn an_inherited_variable_is_hidden_by_its_name_or_its_shape() {
         for (name, value) in [("NPM_TOKEN", "letmein"), ("STRIPE", "sk_live_X9f8s7d6"), ("DB", "redis://:sesame@db")] {
             secrets.inherited(name, value);
         }
+        secrets.inherited("DB_PASSWORD", "Xk29fq7.ab");
     });
-    assert_eq!(redactor.known("letmein sk_live_X9f8s7d6 sesame"), "<hidden> <hidden> <hidden>");
+    assert_eq!(redactor.known("letmein sk_live_X9f8s7d6 sesame Xk29fq7.ab"), "<hidden> <hidden> <hidden> <hidden>");
 }
 
 #[test]
