@@ -49,7 +49,7 @@ pub fn difference(baseline: &Side, candidate: &Side) -> Option<String> {
     let (old, new) = (&before.summary.traffic, &after.summary.traffic);
     // A part of a path can be a secret to one run and not to the other.
     let shown = |group: &Traffic, others: &[Traffic]| {
-        let hiding = others.iter().find(|other| hides(&other.path, &group.path));
+        let hiding = others.iter().find(|other| other.name == group.name && hides(&other.path, &group.path));
         describe(group, &hiding.unwrap_or(group).path)
     };
     let shared = new.iter().filter(|group| !is_gained(group, old, new)).map(|group| shown(group, old));

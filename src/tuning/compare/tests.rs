@@ -199,6 +199,12 @@ fn a_path_that_only_one_side_hides_is_the_same_path() {
     let hidden = at(&format!("/hooks/{}/send", crate::redact::HIDDEN));
     assert_eq!(compared(&at("/hooks/abc/send"), &hidden).result, NoWorse);
     assert!(try_compare(&[&at("/hooks/abc/list")], &[&hidden]).is_err());
+
+    let beside = |mut summary: Summary| {
+        summary.traffic.push(Traffic { path: "/ready".into(), ..group("other") });
+        summary
+    };
+    assert_eq!(compared(&beside(at("/abc")), &beside(at(&format!("/{}", crate::redact::HIDDEN)))).result, NoWorse);
 }
 
 #[test]
