@@ -64,7 +64,7 @@ fn every_scenario_in_the_manual_is_valid() -> Outcome {
     }
     // What the manual's examples take the reader to have.
     fs::write(folder.path().join("web.yaml"), WEB)?;
-    exits_with(0, draingauge(folder.path()).env("TOKEN", "t").arg("validate").args(blocks));
+    exits_with(0, draingauge(folder.path()).env("TOKEN", "t").arg("validate").args(blocks).write_stdin(WEB));
     Ok(())
 }
 

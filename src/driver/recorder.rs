@@ -125,7 +125,7 @@ fn sigterm(container: &Container, deletion: Deletion, now: Micros) -> Option<Sig
     let wait = match container.hook.plain_sleep() {
         Some(_) if !container.native_sidecar => Some(KUBELET_DELAY).filter(|_| sleep > 0)?,
         // Such a hook may itself wait for the requests to end, so they must leave the server time to stop.
-        Some(_) | None => (deletion.grace - sleep) / 2,
+        Some(_) | None => container.hook.total_sleep().min(deletion.grace).midpoint(deletion.grace) - sleep,
     };
     let kill = now + deletion.grace.max(sleep + LEAST_AFTER_SIGNAL);
     Some(Sigterm { earliest: now + sleep, latest: now + sleep + wait, kill })
@@ -148,6 +148,7 @@ mod tests {
         assert_eq!(expected(Hook::Sleep(5 * SECOND)), Some([5_000, 5_400, 30_000]));
         assert_eq!(expected(Hook::Sleep(40 * SECOND)), Some([30_000, 30_400, 32_000]));
         assert_eq!(expected(shell("drain")), Some([0, 15_000, 30_000]));
+        assert_eq!(expected(shell("drain; sleep 20")), Some([0, 25_000, 30_000]));
         assert_eq!(expected(shell("sleep 10; drain")), Some([10_000, 20_000, 30_000]));
     }
 }

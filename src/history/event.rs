@@ -45,7 +45,7 @@ pub enum Happening {
     },
     /// No more is scheduled.
     TrafficStopped,
-    /// How many `Request` records an agent made for a traffic: one from each agent. Without it, some may be lost.
+    /// How many `Request` records an agent made for a traffic group: one from each agent. Without it, some may be lost.
     Scheduled {
         traffic: TrafficId,
         count: u64,

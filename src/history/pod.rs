@@ -21,7 +21,7 @@ pub struct Pod {
     pub own_port: Option<u16>,
     pub revision: String,
     pub ready: bool,
-    /// The grace in the pod's spec.
+    /// The grace period in the pod's spec.
     pub grace: Micros,
     /// As first seen, since the final delete rewrites it. Only a later delete with a shorter grace changes its `grace`.
     pub deletion: Option<Deletion>,
@@ -39,7 +39,7 @@ impl Pod {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Deletion {
     pub requested: Bounds,
-    /// The grace of this deletion, which a caller may have shortened. Zero is a force delete.
+    /// The grace period of this deletion, which a caller may have shortened. Zero is a force delete.
     pub grace: Micros,
 }
 

@@ -228,6 +228,7 @@ fn the_endpoints_of_a_rollout_of_1000_pods_take_under_5_mb_before_compression() 
         }
         listed.extend(before);
     }
+    println!("{bytes} bytes");
     assert!(bytes < 5_000_000, "{bytes} bytes");
 }
 

@@ -79,6 +79,12 @@ impl Hook {
             sleep_command(&script.first().filter(|first| is_awaited && matches!(first.then, ";" | "&&"))?.words)
         })
     }
+
+    /// The sum of its sleeps, wherever in a script they stand.
+    pub fn total_sleep(&self) -> Micros {
+        let Self::Exec(command) = self else { return self.plain_sleep().unwrap_or(0) };
+        statements(command).iter().filter_map(|statement| sleep_command(&statement.words)).sum()
+    }
 }
 
 fn public_path(fields: &Value) -> Option<&str> {

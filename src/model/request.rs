@@ -25,6 +25,22 @@ impl Protocol {
         }
     }
 
+    /// Whether nothing but a FIN marks the proper end of an exchange.
+    pub fn ends_by_fin(self) -> bool {
+        match self {
+            Self::Tcp => true,
+            Self::Http1 | Self::Http2 | Self::Grpc | Self::GrpcStream | Self::Websocket | Self::Sse => false,
+        }
+    }
+
+    /// Whether its statuses are gRPC's, of which 0 is success.
+    pub fn is_grpc(self) -> bool {
+        match self {
+            Self::Grpc | Self::GrpcStream => true,
+            Self::Http1 | Self::Http2 | Self::Websocket | Self::Sse | Self::Tcp => false,
+        }
+    }
+
     pub fn is_over_http2(self) -> bool {
         match self {
             Self::Http2 | Self::Grpc | Self::GrpcStream => true,
@@ -111,9 +127,9 @@ impl Outcome {
 pub enum Phase {
     Starting,
     Steady,
-    /// From deletion to the signal.
+    /// From deletion to SIGTERM.
     Hook,
-    /// From the signal to the exit.
+    /// From SIGTERM to the exit.
     Draining,
     Gone,
     Unknown,

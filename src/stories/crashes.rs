@@ -22,6 +22,7 @@ fn the_exit_code_alone_does_not_tell_a_crash() {
         (sleep(3_000), 15_000, 2, Some(true)),
         (sleep(3_000), 14_000, 1, Some(true)),
         (sleep(3_000), 14_000, 139, Some(true)),
+        (sleep(3_000), 14_000, 141, Some(true)),
         (sleep(3_000), 14_000, 137, Some(true)),
         (sleep(3_000), 20_020, 137, Some(false)),
         (sleep(3_000), 11_500, 1, Some(true)),
@@ -29,6 +30,7 @@ fn the_exit_code_alone_does_not_tell_a_crash() {
         (script("kill 1; sleep 5"), 10_500, 143, Some(false)),
         (script("kill -9 1"), 10_500, 137, Some(false)),
         (script("stop-server"), 10_500, 1, None),
+        (script("stop-server"), 10_500, 2, None),
         (script("stop-server"), 10_500, 134, Some(true)),
     ] {
         let analysis = exiting(hook.clone(), at, code).analyse();

@@ -13,7 +13,7 @@ pub const END: i64 = 90_000;
 pub const OLD: PodId = 0;
 pub const OTHER: PodId = 1;
 
-/// A traffic, which the run has once a story uses it.
+/// A traffic group, which the run has once a story uses it.
 #[derive(Clone, Copy)]
 pub struct Kind(pub &'static str, pub Protocol, pub Reuse, pub RouteKind);
 

@@ -5,7 +5,7 @@ use crate::stories::story::*;
 
 const TCP: Kind = Kind("tcp", Protocol::Tcp, Reuse::Fresh, RouteKind::Service);
 
-/// `OLD` exits as its grace runs out, and a kill alone breaks no gate.
+/// `OLD` exits as its grace period runs out, and a kill alone breaks no gate.
 fn story(code: i32) -> Story {
     let mut story = Story::new(Hook::None);
     story.gates(&["failed == 0", "streamsCut == 0"]);
@@ -29,6 +29,20 @@ fn a_fin_at_a_death_by_any_signal_is_no_graceful_close_where_it_is_the_only_mark
         story.stream(kind, OTHER, 5_000, 20_020, StreamEnd::Goodbye);
         let analysis = story.summary();
         assert_eq!((analysis.verdict, analysis.streams.cut), (verdict, 0), "{}", analysis.headline);
+    }
+}
+
+#[test]
+fn a_sidecars_death_puts_in_doubt_only_what_ends_with_it() {
+    for (ended, verdict) in [(10_060, Inconclusive), (13_030, Pass)] {
+        let mut story = Story::new(sleep(3_000));
+        story.pods[OLD].containers.push(container("logs", Hook::None));
+        story.deletes(OLD, 10_000);
+        story.pods[OLD].containers[1].exit = Some(exit(10_050, 143));
+        story.tell(OLD, 10_300);
+        story.exits(OLD, 13_050, 0);
+        story.stream(TCP, OLD, 5_000, ended, StreamEnd::Goodbye);
+        assert_eq!(story.analyse().verdict, verdict);
     }
 }
 

@@ -10,10 +10,10 @@ pub fn died_in_a_crash(case: &Case) -> Option<Diagnosis> {
     let stop = case.stop?;
     let (container, crash) = stop.crash()?;
     let exit = container.exited?;
-    // An error code after the signal is how some servers, and wrappers, leave on purpose: their own conduct decides.
+    // An error code after SIGTERM is how some servers, and wrappers, leave on purpose: their own conduct decides.
     let is_after = crash != Crash::Error && case.ended >= exit.earliest - AT_ONCE;
     let is_its_doing = match case.symptom {
-        // A listener that the signal had closed would have turned these away without any crash.
+        // A listener that SIGTERM had closed would have turned these away without any crash.
         Symptom::NotConnected => container.serves && exit.earliest < stop.signal.earliest - SLACK,
         Symptom::Broken | Symptom::Silent => container.serves,
         Symptom::Rejected | Symptom::Gateway => case.loss.is_server_error() && case.ended >= exit.earliest - SLACK,

@@ -25,7 +25,7 @@ pub enum Evidence {
         from: Micros,
         last_routed: Micros,
     },
-    /// From the signal, as are those below.
+    /// From SIGTERM, as are those below.
     KeepaliveRace {
         closed: Micros,
     },

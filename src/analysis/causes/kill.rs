@@ -1,4 +1,4 @@
-//! Why a pod was still running when its grace ran out.
+//! Why a pod was still running when its grace period ran out.
 
 use super::ambiguity::Ambiguity;
 use super::case::{Case, Diagnosis};
@@ -69,7 +69,7 @@ fn was_finishing_work(stop: &Stop, kill: Micros) -> bool {
     stop.deaths(kill - AT_ONCE, Micros::MAX).any(|death| death.sent <= stop.signal.at + TIME_FOR_GOAWAY)
 }
 
-/// More grace would not help: all the work that died was taken on after the signal.
+/// A longer grace period would not help: all the work that died was taken on after SIGTERM.
 fn kept_busy_by_keepalive(stop: &Stop, kill: Micros) -> bool {
     stop.evidence.last_reused_success.is_some_and(|sent| sent > stop.signal.at + SECOND)
         || stop.deaths(kill - AT_ONCE, Micros::MAX).next().is_some()

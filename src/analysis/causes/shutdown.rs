@@ -8,7 +8,7 @@ use crate::analysis::terminations::{ContainerStop, Fate, LONG};
 use crate::history::StreamEnd;
 use crate::model::{Cause, MILLISECOND, Micros, Protocol, SECOND};
 
-/// How long after the signal a server that means to send GOAWAY has done so.
+/// How long after SIGTERM a server that means to send GOAWAY has done so.
 pub const TIME_FOR_GOAWAY: Micros = 250 * MILLISECOND;
 
 /// A container that had exited by a time, and one that outlived it and still had its part to play.
@@ -94,7 +94,7 @@ pub fn no_close_frame(case: &Case) -> Option<Diagnosis> {
 
 pub fn hard_stop(case: &Case) -> Option<Diagnosis> {
     let stop = case.stop.filter(|stop| case.symptom == Symptom::Broken && is_after_signal(case, stop))?;
-    // On a busy node the signal can come later than its estimate, and the listener's close then shows when.
+    // On a busy node SIGTERM can come later than its estimate, and the listener's close then shows when.
     let closed = stop.closed.map(|closed| closed.at).filter(|at| *at <= stop.signal.at + SECOND - LONG);
     let closed = closed.filter(|at| *at <= stop.signal.latest);
     let is_at_signal = case.ended <= (stop.signal.at + AT_ONCE).max(closed.unwrap_or(0) + LONG);

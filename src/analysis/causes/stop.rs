@@ -8,7 +8,7 @@ use crate::model::{Hook, MILLISECOND, Micros, Moment, MomentKind, SECOND};
 
 /// How far apart two times can be measured that are really the same.
 pub const SLACK: Micros = 50 * MILLISECOND;
-/// What follows the signal, SIGKILL or an exit within this time is its direct effect.
+/// What follows SIGTERM, SIGKILL or an exit within this time is its direct effect.
 pub const AT_ONCE: Micros = 500 * MILLISECOND;
 /// Losses this close together came of one act.
 const TOGETHER: Micros = 150 * MILLISECOND;
@@ -85,7 +85,7 @@ impl<'a> Stop<'a> {
         responded || (age >= LONG && (is_slow || sent < self.signal.at - LONG || age >= SECOND))
     }
 
-    /// Whether a traffic's requests usually take long enough to be work in flight, or none ever succeeded.
+    /// Whether a traffic group's requests usually take long enough to be work in flight, or none ever succeeded.
     pub fn is_slow(&self, traffic: TrafficId) -> bool {
         let usual = self.timeline.evidence.traffic[usize::from(traffic)].usual;
         usual == 0 || usual >= LONG / 2
@@ -115,7 +115,7 @@ impl<'a> Stop<'a> {
         self.evidence.last_long_success.is_some_and(|success| success > at + AT_ONCE)
     }
 
-    /// Whether no stream of a traffic was seen to end of its own accord.
+    /// Whether no stream of a traffic group was seen to end of its own accord.
     pub fn is_endless(&self, traffic: TrafficId) -> bool {
         self.timeline.evidence.traffic[usize::from(traffic)].longest_finite.is_none()
     }

@@ -9,7 +9,7 @@ use crate::analysis::events::PodId;
 use crate::analysis::inference::{Placement, Timeline};
 use crate::analysis::terminations::{ContainerStop, Fate, LONG, Termination};
 use crate::history::{Note, Request, Stream, StreamEnd, TrafficFacts, TrafficId};
-use crate::model::{LEAST_AFTER_SIGNAL, MILLISECOND, Micros, MomentKind, Outcome, Protocol};
+use crate::model::{LEAST_AFTER_SIGNAL, MILLISECOND, Micros, MomentKind, Outcome};
 
 /// How far from an exit its effect on a connection can be seen.
 const NEAR: Micros = 500 * MILLISECOND;
@@ -32,14 +32,22 @@ pub struct UncertainEnds<'a> {
     /// By traffic group, whether a FIN is all that marks an end.
     ends_by_fin: Vec<bool>,
     /// By pod, each time at which a death can have closed its connections.
-    deaths: Vec<Vec<(RangeInclusive<Micros>, UncertainEnd)>>,
+    deaths: Vec<Vec<Death>>,
+}
+
+#[derive(Clone)]
+struct Death {
+    times: RangeInclusive<Micros>,
+    /// Whether the container is the one behind the Service's port.
+    serves: bool,
+    end: UncertainEnd,
 }
 
 impl<'a> UncertainEnds<'a> {
     pub fn new(timeline: &'a Timeline) -> Self {
         let facts = &timeline.facts;
         let ends_by_fin = |(group, traffic): (&TrafficFacts, TrafficId)| {
-            group.protocol == Protocol::Tcp || facts.notes.contains(&Note::UnframedBodies { traffic })
+            group.protocol.ends_by_fin() || facts.notes.contains(&Note::UnframedBodies { traffic })
         };
         let mut deaths = vec![Vec::new(); facts.pods.len()];
         for stop in timeline.judged_stops() {
@@ -79,17 +87,18 @@ impl<'a> UncertainEnds<'a> {
         }
     }
 
-    /// A slow reader comes to the FIN late, so for a known pod no time is too long after the death.
+    /// A slow reader comes to the FIN late, so no time is too long after the death of a known pod's server.
     fn at_death(&self, pod: Option<PodId>, ended: Micros) -> Option<UncertainEnd> {
+        let is_near = |death: &&Death| death.times.contains(&ended);
         let death = match pod {
-            Some(pod) => self.deaths[pod].iter().find(|(times, _)| ended >= *times.start()),
-            None => self.deaths.iter().flatten().find(|(times, _)| times.contains(&ended)),
+            Some(pod) => self.deaths[pod].iter().find(|it| is_near(it) || it.serves && ended >= *it.times.start()),
+            None => self.deaths.iter().flatten().find(is_near),
         };
-        death.map(|(_, end)| *end)
+        death.map(|death| death.end)
     }
 }
 
-fn death(stop: &Termination, container: &ContainerStop) -> Option<(RangeInclusive<Micros>, UncertainEnd)> {
+fn death(stop: &Termination, container: &ContainerStop) -> Option<Death> {
     let end = match container.fate {
         Fate::Killed => UncertainEnd::AtKill,
         Fate::Unknown => UncertainEnd::NoStatus,
@@ -98,5 +107,5 @@ fn death(stop: &Termination, container: &ContainerStop) -> Option<(RangeInclusiv
     };
     let unknown = (stop.deleted, stop.deleted + stop.grace + LEAST_AFTER_SIGNAL);
     let (earliest, latest) = container.exited.map_or(unknown, |exit| (exit.earliest, exit.latest));
-    Some(((earliest - NEAR).max(stop.deleted)..=latest + NEAR, end))
+    Some(Death { times: (earliest - NEAR).max(stop.deleted)..=latest + NEAR, serves: container.serves, end })
 }

@@ -111,7 +111,7 @@ impl Facts {
         }
     }
 
-    /// Nothing is judged unless the warm-up came clean.
+    /// Nothing is judged unless the warm-up succeeded.
     pub fn judges(&self, at: Micros) -> bool {
         self.unclean.is_empty() && self.span.warmed_up.is_some_and(|warmed_up| at >= warmed_up)
     }

@@ -17,7 +17,7 @@ pub struct PodFacts {
     pub addressed: Option<Micros>,
     pub ready: Option<Micros>,
     pub deleted: Option<Micros>,
-    /// When a later delete was told to have shortened the grace, and to what.
+    /// When a later delete was told to have shortened the grace period, and to what.
     pub shortened: Vec<(Micros, Micros)>,
     pub unready: Option<Micros>,
     pub gone: Option<Micros>,

@@ -18,7 +18,7 @@ use crate::model::{MILLISECOND, Micros, Outcome};
 /// A request that leaves later than this shows a stall.
 const TOO_LATE: Micros = 250 * MILLISECOND;
 
-/// One of a traffic's `streams`.
+/// One of a traffic group's `streams`.
 type Slot = (TrafficId, u32);
 
 #[derive(Debug, Clone, Default)]
@@ -68,7 +68,7 @@ pub struct PodEvidence {
     pub deaths: Dated<Death>,
 }
 
-/// When a traffic's requests to a pod were sent. The failures are only those before its deletion.
+/// When a traffic group's requests to a pod were sent. The failures are only those before its deletion.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct RequestTimes {
     pub first_success: Option<Micros>,

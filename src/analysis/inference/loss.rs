@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use crate::history::{ConnectionUse, Request, Stream, StreamEnd, TrafficFacts, TrafficId};
-use crate::model::{Micros, Outcome, Protocol};
+use crate::model::{Micros, Outcome};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Symptom {
@@ -111,7 +111,7 @@ impl<'a> Loss<'a> {
     /// Whether its status says that the server, and not the request, was at fault.
     pub fn is_server_error(&self) -> bool {
         const GRPC_SERVER_ERRORS: [u16; 5] = [1, 2, 10, 13, 14];
-        let is_grpc = matches!(self.traffic.protocol, Protocol::Grpc | Protocol::GrpcStream);
+        let is_grpc = self.traffic.protocol.is_grpc();
         self.status.is_some_and(|status| status >= 500 || (is_grpc && GRPC_SERVER_ERRORS.contains(&status)))
     }
 }

@@ -19,7 +19,7 @@ pub fn of_request(request: &Request, stop: &Termination) -> Option<Coverage> {
     } else {
         request.finished > signal.at
     };
-    // One sent just before the signal may only have been held up by the shutdown itself.
+    // One sent just before SIGTERM may only have been held up by the shutdown itself.
     (is_across && sent <= signal.at - SLACK && request.finished - sent >= LONG).then_some(Coverage::InFlight)
 }
 

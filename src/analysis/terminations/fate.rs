@@ -9,9 +9,10 @@ use crate::model::{Hook, MILLISECOND, Micros, Moment, MomentKind};
 /// An exit code above this is that plus the number of the signal that ended the process.
 const SIGNALLED: i32 = 128;
 const SIGKILL: i32 = 9;
-/// SIGILL, SIGTRAP, SIGABRT, SIGBUS, SIGFPE, SIGSEGV and SIGSYS.
-const FAULTS: [i32; 7] = [4, 5, 6, 7, 8, 11, 31];
-/// PID 1 cannot die of a signal that it has no handler for, so Go's runtime exits with this instead.
+/// What nobody sends to stop a program: SIGILL, TRAP, ABRT, BUS, FPE, SEGV, PIPE, ALRM, XCPU, XFSZ and SYS.
+const FAULTS: [i32; 11] = [4, 5, 6, 7, 8, 11, 13, 14, 24, 25, 31];
+/// PID 1 cannot die of a signal that it has no handler for, so Go's runtime exits with this instead, as it does
+/// after a panic.
 const GO_UNHANDLED_SIGNAL: i32 = 2;
 const AT_ONCE: Micros = 500 * MILLISECOND;
 
@@ -34,8 +35,8 @@ impl Evidence<'_> {
             _ if self.died_in_its_sleep(container, stopping, ending) => Fate::Crashed(Crash::DuringSleep),
             Some(signal) if FAULTS.contains(&signal) => Fate::Crashed(Crash::Fault),
             Some(signal) if signal != SIGKILL || may_be_the_hooks => Fate::Stopped,
-            None if status.code == GO_UNHANDLED_SIGNAL && is_at_signal() => Fate::Stopped,
             _ if may_be_the_hooks => Fate::HookOrCrash,
+            None if status.code == GO_UNHANDLED_SIGNAL && !self.is_local && is_at_signal() => Fate::Stopped,
             _ => Fate::Crashed(Crash::Error),
         }
     }
@@ -51,7 +52,7 @@ impl Evidence<'_> {
         let (Some(sleep), Some(exit)) = (container.hook.leading_sleep(), ending.exit) else { return false };
         let was_hurried = self.is_forced || !self.pod.shortened.is_empty();
         let sent = self.pod.observed(&container.name, MomentKind::Signal, self.deleted.earliest);
-        // A command that cannot sleep fails at once, and the signal follows. One that did sleep fails at the exit.
+        // A command that cannot sleep fails at once, and SIGTERM follows. One that did sleep fails at the exit.
         let failed = ending.failure.map(|failure| failure.when.map_or(failure.arrived, |when| when.earliest));
         let did_sleep = matches!(container.hook, Hook::Sleep(_))
             || self.is_local

@@ -5,7 +5,7 @@ use crate::analysis::events::Reported;
 use crate::history::Container;
 use crate::model::{Bounds, Hook, LEAST_AFTER_SIGNAL, MILLISECOND, Micros, Moment, Source};
 
-/// From the end of a hook until the signal arrives, and the same with the starting of an exec hook's process.
+/// From the end of a hook until SIGTERM arrives, and the same with the starting of an exec hook's process.
 const DELIVERY: Micros = 15 * MILLISECOND;
 const EXEC_AND_DELIVERY: Micros = 80 * MILLISECOND;
 

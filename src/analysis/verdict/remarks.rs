@@ -8,7 +8,7 @@ use crate::analysis::events::{Facts, PodId};
 use crate::analysis::inference::Timeline;
 use crate::analysis::terminations::Termination;
 use crate::history::{Note, StageFacts, TrafficId};
-use crate::model::{Cause, Hook, Micros, MomentKind, Protocol, SECOND, TrafficPath};
+use crate::model::{Cause, Hook, Micros, MomentKind, SECOND, TrafficPath};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Remark {
@@ -92,7 +92,7 @@ fn notes(told: &[Note]) -> Vec<Note> {
 fn never_succeeded(facts: &Facts) -> Vec<Remark> {
     let mut alike: BTreeMap<(Vec<u16>, bool), Vec<TrafficId>> = BTreeMap::new();
     for (id, statuses) in &facts.expected {
-        let is_grpc = facts.traffic(*id).is_some_and(|traffic| traffic.protocol == Protocol::Grpc);
+        let is_grpc = facts.traffic(*id).is_some_and(|traffic| traffic.protocol.is_grpc());
         let success = if is_grpc { 0..1 } else { 200..300 };
         if !statuses.is_empty() && !statuses.iter().any(|status| success.contains(status)) {
             alike.entry((statuses.iter().copied().collect(), is_grpc)).or_default().push(*id);

@@ -102,7 +102,7 @@ pub fn change(result: &GateResult) -> &'static str {
             "Have the server end its streams when it stops, or send a heartbeat on them."
         }
         (Some(Caveat::UncertainRecords), ..) => {
-            "Name the neighbouring phase in the filter too, as in `phase=hook|draining`, or date the signal with `signalLog`."
+            "Name the neighbouring phase in the filter too, as in `phase=hook|draining`, or date SIGTERM with `signalLog`."
         }
         (_, Observed::Between { .. }, _) => {
             "Kubernetes dates an exit only to the second, so leave more room in the limit."

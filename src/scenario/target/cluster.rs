@@ -61,7 +61,7 @@ pub static CLUSTER: Section = Section {
         public("port", Text, "The Service's port, by number or name. Needed only if it has several."),
         public("container", Text, "Where the hook goes. Default: the container behind the Service's port."),
         secret("patch", Json, "A strategic merge patch of the workload, rolled out before warm-up and undone after."),
-        public("signalLog", Text, "Text that the container logs when it gets SIGTERM, to date the signal."),
+        public("signalLog", Text, "Text that the container logs when it gets SIGTERM, to date that moment."),
         public("preStop", hook::SHAPE, "Replaces the hook: `sleep 2s`, `none`, `exec COMMAND`, or a handler."),
         public("grace", Shape::Duration, "Replaces terminationGracePeriodSeconds."),
         public("readyTimeout", Shape::Duration, "How long a pod may take to turn ready. Default: from its probes."),
