@@ -32,7 +32,9 @@ pub async fn keep_open(flow: Rc<Flow>, pod: Probe) {
     if world.stopping.run_until_cancelled(world.sleep_until(start)).await.is_none() || is_past(&flow, &pod) {
         return;
     }
-    let pinned = flow.pinned_to(pod.address);
+    // The second exchange can be queued behind the first.
+    let idle_until = flow.group.never_queued().then(|| sigterm.earliest.min(world.now() + LEAST_SPACING));
+    let pinned = flow.pinned_to(pod.address, idle_until);
     match length {
         Some(length) => tokio::select! {
             () = overlap(&pinned, &pod, sigterm, length) => {}

@@ -133,7 +133,8 @@ impl<'f> Attempt<'f> {
             Outcome::Ok => true,
             Outcome::Closed | Outcome::Truncated | Outcome::Status => has_lasted,
             Outcome::Reset | Outcome::Timeout => {
-                has_lasted && self.state.as_ref().is_some_and(|state| state.first_byte().is_some())
+                let was_unqueued = self.flow.idle_until.is_some_and(|until| record.scheduled < until);
+                has_lasted && (was_unqueued || self.state.as_ref().is_some_and(|state| state.first_byte().is_some()))
             }
             Outcome::Unsent
             | Outcome::Refused

@@ -16,7 +16,7 @@ use super::world::World;
 use super::{Destination, pacer};
 use crate::error::{Error, Result};
 use crate::history::{ConnectionUse, PINNED, Peer, TrafficId};
-use crate::model::{Protocol, Reuse};
+use crate::model::{Micros, Protocol, Reuse};
 use crate::scenario::{Head, Load, Traffic};
 
 pub struct Flow {
@@ -32,6 +32,8 @@ pub struct Flow {
     pub group: Rc<Group>,
     /// Whether it dials one stopping pod, whatever the group's route.
     pub is_pinned: bool,
+    /// A pinned request that is due before this finds the pod idle and undisturbed, so it is taken up at once.
+    pub idle_until: Option<Micros>,
     /// Kept for connections that last, which have to reach every pod.
     census: Option<Rc<Census>>,
 }
@@ -56,13 +58,14 @@ impl Flow {
             pool: Pool::new(&traffic, world.share, world.routable().len()),
             group: Rc::new(Group::new(head.expect)),
             is_pinned: false,
+            idle_until: None,
             census: (lasts && traffic.route.kind().path().ends_at_pod()).then(Rc::default),
             traffic,
         })
     }
 
     /// The same group, on fresh connections to one pod.
-    pub fn pinned_to(&self, pod: SocketAddr) -> Self {
+    pub fn pinned_to(&self, pod: SocketAddr, idle_until: Option<Micros>) -> Self {
         let traffic = Traffic { connection: Reuse::Fresh, ..self.traffic.clone() };
         Self {
             id: self.id,
@@ -75,6 +78,7 @@ impl Flow {
             pool: Pool::new(&traffic, self.world.share, 1),
             group: self.group.clone(),
             is_pinned: true,
+            idle_until,
             census: None,
             traffic,
         }

@@ -14,6 +14,7 @@ pub struct Group {
     pub not_serving: Cell<u64>,
     /// Of the exchanges in its slots that ended well by themselves. With none, they are taken to be endless.
     pub shortest: Cell<Option<Micros>>,
+    longest: Cell<Micros>,
     /// Whether its gRPC server sends no response headers until it has something to say.
     pub is_quiet: Cell<bool>,
     /// Whether its server ends a body of no length with TLS's close_notify, if one has ended.
@@ -27,6 +28,7 @@ impl Group {
             expect: RefCell::new(expect),
             not_serving: Cell::new(0),
             shortest: Cell::new(None),
+            longest: Cell::new(0),
             is_quiet: Cell::new(false),
             sends_close_notify: Cell::new(None),
         }
@@ -42,5 +44,11 @@ impl Group {
 
     pub fn lasted(&self, length: Micros) {
         self.shortest.update(|shortest| Some(shortest.map_or(length, |shortest| shortest.min(length))));
+        self.longest.update(|longest| longest.max(length));
+    }
+
+    /// Whether none of its exchanges can have waited for a worker to finish another.
+    pub fn never_queued(&self) -> bool {
+        self.shortest.get().is_some_and(|shortest| self.longest.get() < shortest * 3 / 2)
     }
 }

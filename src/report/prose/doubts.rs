@@ -77,7 +77,8 @@ pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
         ),
         Doubt::NeverAcrossSignal(traffic) => (
             format!("No request of `{}` was in flight when a pod got {}", name(traffic), run.stop_signal()),
-            "Name a path that takes a second or more to answer.",
+            "Name a path that takes a second or more to answer. If this one does, the pod refused the request or reset \
+             it unanswered: shorten the preStop sleep for one run, to see what it does to routed requests.",
         ),
         Doubt::CoverageMissing(missing) => {
             let names = listed(missing.iter().map(|it| format!("`{it}`")), "or");

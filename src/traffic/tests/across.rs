@@ -17,12 +17,22 @@ async fn slow_pod() -> SocketAddr {
     .await
 }
 
-/// The route leads to `routed` alone, and `stopping` is to get SIGTERM within `wait` of now.
 async fn stop_pod(protocol: Protocol, routed: SocketAddr, stopping: SocketAddr, wait: Micros) -> Run {
+    stop_pod_after(0, protocol, routed, stopping, wait).await
+}
+
+/// The route leads to `routed` alone, and `stopping` is to get SIGTERM within `wait` of the end of its sleep.
+async fn stop_pod_after(
+    sleep: Micros,
+    protocol: Protocol,
+    routed: SocketAddr,
+    stopping: SocketAddr,
+    wait: Micros,
+) -> Run {
     let traffic = Traffic { role: Role::AcrossSignal, ..Traffic::new("test", protocol, Load::Streams(1)) };
     let mut run = Run::start(traffic, &[routed]);
     run.until_requests(1).await;
-    let earliest = run.clock.now();
+    let earliest = run.clock.now() + sleep;
     let sigterm = Some(Sigterm { earliest, latest: earliest + wait, kill: earliest + 60 * SECOND });
     run.tell(Command::Probe(Probe { uid: "old".into(), address: stopping, ask_at: i64::from(i32::MAX), sigterm }));
     run
@@ -73,6 +83,27 @@ async fn only_a_request_that_the_pod_had_taken_up_can_be_lost() {
         run.until_requests(3).await;
         assert_eq!(pinned(&run.stop().await).first().map(|request| request.outcome), expected);
     }
+}
+
+#[tokio::test]
+async fn a_reset_before_any_answer_is_a_loss_if_the_request_cannot_have_been_queued() {
+    let resetting = serve(async |mut socket, _| {
+        read_head(&mut socket).await?;
+        tokio::time::sleep(LENGTH).await;
+        End::Reset.apply(socket).await;
+        Some(())
+    })
+    .await;
+    // Only one request has ended by then, so on any machine none has taken longer than another.
+    let answers_once = serve(async |mut socket, index| {
+        read_head(&mut socket).await?;
+        tokio::time::sleep(if index == 0 { LENGTH } else { 5 * LENGTH }).await;
+        socket.write_all(OK).await.ok()
+    })
+    .await;
+    let mut run = stop_pod_after(300 * MILLISECOND, Protocol::Http1, answers_once, resetting, 50 * MILLISECOND).await;
+    run.until(|seen| !pinned(seen).is_empty()).await;
+    assert_eq!(Vec::from_iter(pinned(&run.stop().await).iter().map(|request| request.outcome)), [Outcome::Reset]);
 }
 
 #[tokio::test]
