@@ -1,6 +1,7 @@
 //! Traffic records as bytes: a kind, and then postcard.
 
 use foldhash::{HashMap, HashMapExt};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::deltas::{Deltas, Way};
@@ -11,7 +12,7 @@ const PEER_BYTES: usize = 256 * 1024;
 
 /// A variant's position is its kind byte. A traffic record's own `peer` is left empty: the number names one
 /// that an earlier `Peer` entry defined.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 enum Entry<'a> {
     Peer(&'a [u8]),
     Request(usize, Request),
@@ -97,34 +98,38 @@ impl Unpacker {
 
     /// Stops, with `None`, at the first entry that makes no sense.
     pub fn unpack(&mut self, mut bytes: &[u8], each: &mut impl FnMut(&Record)) -> Option<()> {
-        while !bytes.is_empty() {
-            let entry;
-            (entry, bytes) = postcard::take_from_bytes(bytes).ok()?;
-            match entry {
-                Entry::Peer(peer) => self.define(peer)?,
-                Entry::Request(peer, mut request) => {
-                    self.deltas.request(&mut request);
-                    request.peer = self.peers.get(peer)?.clone();
-                    each(&Record::Request(request));
-                }
-                Entry::Connection(peer, mut connection) => {
-                    self.deltas.connection(&mut connection);
-                    connection.peer = self.peers.get(peer)?.clone();
-                    each(&Record::Connection(connection));
-                }
-                Entry::Stream(peer, mut stream) => {
-                    self.deltas.stream(&mut stream);
-                    stream.peer = self.peers.get(peer)?.clone();
-                    each(&Record::Stream(stream));
-                }
-                Entry::Echo(peer, mut echo) => {
-                    self.deltas.echo(&mut echo);
-                    echo.peer = self.peers.get(peer)?.clone();
-                    each(&Record::Echo(echo));
-                }
-            }
+        while let Some((&kind, rest)) = bytes.split_first() {
+            // Each kind is read where it will stay: moving a record out of an `Entry` costs as much as reading it.
+            bytes = match kind {
+                0 => postcard::take_from_bytes(rest).ok().and_then(|(peer, rest)| self.define(peer).map(|()| rest)),
+                1 => self.read(rest, each, Deltas::request, Record::Request),
+                2 => self.read(rest, each, Deltas::connection, Record::Connection),
+                3 => self.read(rest, each, Deltas::stream, Record::Stream),
+                4 => self.read(rest, each, Deltas::echo, Record::Echo),
+                _ => None,
+            }?;
         }
         Some(())
+    }
+
+    /// Gives the bytes that follow the entry.
+    fn read<'b, T: DeserializeOwned>(
+        &mut self,
+        bytes: &'b [u8],
+        each: &mut impl FnMut(&Record),
+        restore: impl Fn(&mut Deltas, &mut T),
+        wrap: impl Fn(T) -> Record,
+    ) -> Option<&'b [u8]> {
+        let mut reader = postcard::Deserializer::from_bytes(bytes);
+        let peer = self.peers.get_mut(usize::deserialize(&mut reader).ok()?)?;
+        let mut fields = T::deserialize(&mut reader).ok()?;
+        restore(&mut self.deltas, &mut fields);
+        let mut record = wrap(fields);
+        // The peer is lent, since a copy would allocate.
+        std::mem::swap(record.peer_mut()?, peer);
+        each(&record);
+        std::mem::swap(record.peer_mut()?, peer);
+        reader.finalize().ok()
     }
 
     fn define(&mut self, peer: &[u8]) -> Option<()> {

@@ -41,6 +41,16 @@ impl Record {
         Self::Event(Box::new(Event { at, what }))
     }
 
+    fn peer_mut(&mut self) -> Option<&mut Peer> {
+        match self {
+            Self::Event(_) => None,
+            Self::Request(Request { peer, .. })
+            | Self::Connection(Connection { peer, .. })
+            | Self::Stream(Stream { peer, .. })
+            | Self::Echo(Echo { peer, .. }) => Some(peer),
+        }
+    }
+
     /// When what it records was over.
     pub fn time(&self) -> Micros {
         match self {

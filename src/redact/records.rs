@@ -18,8 +18,7 @@ const MOST_REMEMBERED: usize = 10_000;
 struct Seen(HashMap<String, Option<String>>);
 
 impl Seen {
-    fn replacement(&mut self, text: Option<&String>, redact: fn(&str) -> String) -> Option<String> {
-        let text = text?;
+    fn replacement(&mut self, text: &String, redact: fn(&str) -> String) -> Option<String> {
         if let Some(replacement) = self.0.get(text) {
             return replacement.clone();
         }
@@ -51,8 +50,8 @@ impl RecordRedactor {
             Record::Connection(connection) => (&connection.peer, None),
             Record::Echo(echo) => (&echo.peer, None),
         };
-        let name = self.names.replacement(peer.answered_by.as_ref(), pod_header);
-        let detail = self.details.replacement(detail, super::text);
+        let name = peer.answered_by.as_ref().and_then(|name| self.names.replacement(name, pod_header));
+        let detail = detail.and_then(|detail| self.details.replacement(detail, super::text));
         if name.is_none() && detail.is_none() {
             return Cow::Borrowed(record);
         }
