@@ -66,13 +66,6 @@ fn a_rollout_with_a_sleep_loses_nothing() {
 
 #[test]
 #[ignore = "needs a kind cluster: run scripts/test"]
-fn a_delete_stops_one_pod() {
-    let outcome = example("delete");
-    assert_eq!(each(&outcome, "how"), ["delete"], "{outcome}");
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
 fn an_eviction_that_a_budget_refuses_is_recorded_and_tried_again() {
     let outcome = example("evict");
     assert_eq!(each(&outcome, "how"), ["evict"; 2], "{outcome}");
@@ -93,16 +86,6 @@ fn a_drain_evicts_from_one_node_and_uncordons_it() {
 
 #[test]
 #[ignore = "needs a kind cluster: run scripts/test"]
-fn a_statefulsets_old_and_new_pods_are_told_apart() {
-    let outcome = example("statefulset");
-    assert_eq!(each(&outcome, "pod"), ["web-1", "web-0"], "{outcome}");
-    let rows = outcome.rows("requests.csv");
-    let uids: BTreeSet<_> = rows.iter().filter(|row| row["pod"] == "web-0").map(|row| &row["pod_uid"]).collect();
-    assert_eq!(uids.len(), 2, "{outcome}");
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
 fn every_protocol_comes_through_a_correct_drain() {
     let outcome = example("every-protocol");
     let summary = outcome.summary();
@@ -115,25 +98,6 @@ fn every_protocol_comes_through_a_correct_drain() {
         assert!(ending.as_u64() > Some(0), "{} saw no goodbye: {outcome}", traffic["name"]);
     }
     assert_eq!([&summary["streams"]["idsLost"], &summary["streams"]["idsRepeated"]], [0, 0], "{outcome}");
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
-fn only_the_client_with_a_stale_cache_loses_requests() {
-    let outcome = example("headless-stale-cache");
-    assert_eq!(outcome.summary()["traffic"][1]["requests"]["failed"], 0, "{outcome}");
-    outcome.assert_attribution("dialed", |_| true);
-}
-
-#[test]
-#[ignore = "needs a kind cluster: run scripts/test"]
-fn an_agent_on_the_pod_network_meets_the_restricted_standard() {
-    let cluster = Cluster::take();
-    let namespace = Namespace { name: "restricted-example".into() };
-    kubectl(&format!("delete namespace {} --ignore-not-found", namespace.name));
-    namespace.apply(&std::fs::read_to_string(repository("scenarios/manifests/restricted.yaml")).unwrap());
-    namespace.wait_for_web();
-    run_on(&cluster, "restricted").assert_attribution("header", |_| true);
 }
 
 mod slow {
@@ -168,5 +132,41 @@ mod slow {
         let outcome = example("proxy-retry");
         let gates = &outcome.summary()["gates"];
         assert_eq!([&gates[0]["holds"], &gates[1]["holds"]], [true, false], "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_delete_stops_one_pod() {
+        let outcome = example("delete");
+        assert_eq!(each(&outcome, "how"), ["delete"], "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn a_statefulsets_old_and_new_pods_are_told_apart() {
+        let outcome = example("statefulset");
+        assert_eq!(each(&outcome, "pod"), ["web-1", "web-0"], "{outcome}");
+        let rows = outcome.rows("requests.csv");
+        let uids: BTreeSet<_> = rows.iter().filter(|row| row["pod"] == "web-0").map(|row| &row["pod_uid"]).collect();
+        assert_eq!(uids.len(), 2, "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn an_agent_on_the_pod_network_meets_the_restricted_standard() {
+        let cluster = Cluster::take();
+        let namespace = Namespace { name: "restricted-example".into() };
+        kubectl(&format!("delete namespace {} --ignore-not-found", namespace.name));
+        namespace.apply(&std::fs::read_to_string(repository("scenarios/manifests/restricted.yaml")).unwrap());
+        namespace.wait_for_web();
+        run_on(&cluster, "restricted").assert_attribution("header", |_| true);
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn only_the_client_with_a_stale_cache_loses_requests() {
+        let outcome = example("headless-stale-cache");
+        assert_eq!(outcome.summary()["traffic"][1]["requests"]["failed"], 0, "{outcome}");
+        outcome.assert_attribution("dialed", |_| true);
     }
 }
