@@ -5,10 +5,9 @@ use strum::IntoEnumIterator;
 
 use crate::error::{Error, Result};
 use crate::model::{Cause, unknown};
+use crate::report::prose::manual::paragraphs;
 use crate::{output, report};
 
-/// The page is the only copy of the text, so the command and the docs cannot disagree.
-const PAGE: &str = include_str!("../../docs/causes.md");
 const WIDTH: usize = 80;
 
 /// Explain a cause of lost traffic and its fix, or list the causes
@@ -30,12 +29,6 @@ impl Args {
         output::print(text)?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-/// The paragraphs under a cause's heading. The first is its summary.
-fn paragraphs(cause: Cause) -> impl Iterator<Item = &'static str> {
-    let section = PAGE.split("\n## ").find_map(|section| section.strip_prefix(&format!("{cause}\n")));
-    section.unwrap_or_default().trim().split("\n\n")
 }
 
 fn list() -> String {
@@ -65,12 +58,6 @@ fn block(paragraph: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_page_has_a_section_for_each_cause_and_no_other() {
-        let headings: Vec<_> = PAGE.lines().filter_map(|line| line.strip_prefix("## ")).collect();
-        assert_eq!(headings, Cause::iter().map(|cause| cause.to_string()).collect::<Vec<_>>());
-    }
 
     #[test]
     fn each_explanation_has_a_fix_and_every_word_of_its_section_and_fits_a_terminal() {

@@ -5,6 +5,7 @@ mod evidence;
 pub mod figures;
 mod fixes;
 mod gates;
+pub mod manual;
 mod remarks;
 
 use figures::{counted, number};
