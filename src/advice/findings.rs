@@ -1,10 +1,10 @@
 //! What to change for a finding, with the patch where a setting is the fix.
 
-use super::margin::{CLUSTER_LAG, grace_for, longer_grace, sleep_for, whole};
+use super::margin::{grace_for, longer_grace, sleep_for, whole};
 use super::patch::{Container, Patch};
 use crate::analysis::{Evidence, Finding, Need};
 use crate::history::StageFacts;
-use crate::model::{Cause, Hook, Micros, SECOND, WorkloadKind};
+use crate::model::{Cause, Hook, KUBE_PROXY_SYNC, Micros, SECOND, WorkloadKind};
 
 const SURGE: &str = "\
 spec:
@@ -49,7 +49,7 @@ pub fn fix(finding: &Finding, stage: &StageFacts) -> Fix {
 fn setting(cause: Cause, need: &Need, has_sleep_action: bool) -> Option<Fix> {
     let present = need.container.hook.plain_sleep().map(whole);
     let hook = present.or(need.hook_time.map(whole));
-    let enough = |lag: Micros| sleep_for(lag.max(CLUSTER_LAG));
+    let enough = |lag: Micros| sleep_for(lag.max(KUBE_PROXY_SYNC));
     let sleep = |sleep| Fix::Sleep { sleep, grace: longer_grace(need.grace, sleep, need.work) };
     // The present sleep has lost traffic, whatever this run measured.
     let longer = |lag| {

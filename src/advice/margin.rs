@@ -2,8 +2,6 @@
 
 use crate::model::{Micros, SECOND};
 
-/// kube-proxy syncs at most once a second, so any deletion can wait that long, whatever one run shows.
-pub const CLUSTER_LAG: Micros = SECOND;
 /// Taken when nothing was measured. It covers kube-proxy and an Ingress controller in the cluster.
 pub const UNMEASURED_LAG: Micros = 3 * SECOND;
 /// Taken when nothing was measured. With its margin it is the default grace period.

@@ -109,7 +109,13 @@ mod tests {
     async fn each_pod_is_probed_by_one_agent_in_turn() {
         let (handle, mut members) = fleet(2);
         for uid in ["a", "b", "c"] {
-            let probe = Probe { uid: uid.into(), address: ([10, 0, 0, 1], 80).into(), ask_at: 0, sigterm: None };
+            let probe = Probe {
+                uid: uid.into(),
+                address: ([10, 0, 0, 1], 80).into(),
+                ask_at: 0,
+                sigterm: None,
+                late_until: None,
+            };
             handle.commands.send(Command::Probe(probe)).unwrap();
         }
         handle.commands.send(Command::Stop).unwrap();

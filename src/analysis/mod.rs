@@ -19,8 +19,8 @@ use causes::LossesByCause;
 pub use causes::{Ambiguity, Evidence, Finding, Harms, Need};
 use checks::Checks;
 pub use checks::{
-    Caveat, Counts, GateResult, Generator, Observed, Profile, Slice, StreamCounts, TerminationTraffic, TrafficSummary,
-    UncertainEnd, WarmUpFailure,
+    AbruptEnd, Caveat, Counts, Exposed, Exposure, GateResult, Generator, Observed, Profile, Slice, StreamCounts,
+    TerminationTraffic, TrafficSummary, UncertainEnd, WarmUpFailure,
 };
 use events::Facts;
 pub use events::{PodId, Span, StepSpan};
@@ -44,6 +44,7 @@ pub struct Analysis {
     pub doubts: Vec<Doubt>,
     /// In order of harm.
     pub findings: Vec<Finding>,
+    pub exposures: Vec<Exposure>,
     pub untested: Vec<Untested>,
     /// Only on a pass with no finding. It counts the terminations that traffic reached.
     pub bound: Option<CleanBound>,
@@ -115,6 +116,7 @@ pub fn analyse(history: &impl Replay) -> Analysis {
         warnings: facts.warnings.iter().filter(bears).cloned().collect(),
         findings,
         gates: checks.gates,
+        exposures: checks.exposures,
         span: Span { end: timeline.end, ..facts.span.clone() },
         steps: facts.steps.clone(),
         requests: checks.requests,
@@ -145,6 +147,10 @@ impl Analysis {
 
     fn cause(&self, loss: Option<Loss>, place: &Placement) -> Option<Cause> {
         loss.filter(|_| place.judged && place.trusted).map(|loss| causes::of_loss(&self.timeline, &loss, place).cause())
+    }
+
+    pub fn is_retryable(&self, request: &Request) -> bool {
+        checks::is_retryable(&self.timeline, request)
     }
 
     /// For a traffic group whose `expect` was guessed, the statuses that the warm-up saw.

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::driver::{self, Finished, Options};
-use crate::error::{self, Result};
-use crate::scenario::{Scenario, Target};
+use crate::error::{self, Error, Result};
+use crate::model::RoutingLag;
+use crate::scenario::{Scenario, Target, parse_lag};
 use crate::stage::kubernetes::Access;
 use crate::{output, report};
 
@@ -47,6 +48,20 @@ impl ImageFlag {
             scenario.agent.image = self.agent_image.filter(|image| !image.is_empty()).or(scenario.agent.image);
         }
         scenario
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct LagFlag {
+    /// Go on dialling each stopping pod this long, as production does: 10s, or gke, gcp-lb, aws-alb or aws-nlb
+    #[arg(long, value_name = "LAG", value_parser = parse_lag)]
+    routing_lag: Option<RoutingLag>,
+}
+
+impl LagFlag {
+    pub fn apply(self, mut scenario: Scenario) -> Result<Scenario> {
+        let set = self.routing_lag.map_or(Ok(()), |lag| scenario.set_routing_lag(lag));
+        set.map(|()| scenario).map_err(|why| Error::Input(format!("--routing-lag: {why}")))
     }
 }
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::flags::RunFlags;
+use super::flags::{LagFlag, RunFlags};
 use crate::error::Result;
 use crate::scenario::Scenario;
 
@@ -11,11 +11,13 @@ pub struct Args {
     /// The scenario file
     scenario: PathBuf,
     #[command(flatten)]
+    lag: LagFlag,
+    #[command(flatten)]
     flags: RunFlags,
 }
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        self.flags.execute(Scenario::load(&self.scenario)?).await
+        self.flags.execute(self.lag.apply(Scenario::load(&self.scenario)?)?).await
     }
 }

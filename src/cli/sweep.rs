@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::flags::{ClusterFlags, ImageFlag};
+use super::flags::{ClusterFlags, ImageFlag, LagFlag};
 use crate::driver::{self, Options};
 use crate::error::{Result, exit_code};
 use crate::model::{Hook, micros};
@@ -44,6 +44,8 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    lag: LagFlag,
+    #[command(flatten)]
     image: ImageFlag,
     #[command(flatten)]
     cluster: ClusterFlags,
@@ -60,7 +62,7 @@ fn hooks(typed: &str) -> Result<Hooks, String> {
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        let scenario = self.image.apply(Scenario::load(&self.scenario)?);
+        let scenario = self.image.apply(self.lag.apply(Scenario::load(&self.scenario)?)?);
         let axes = Axes {
             variants: self.variant,
             hooks: self.pre_stop.into_iter().flat_map(|hooks| hooks.0).collect(),

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::flags::{ClusterFlags, ImageFlag};
+use super::flags::{ClusterFlags, ImageFlag, LagFlag};
 use crate::driver::{self, Options};
 use crate::error::{Result, exit_code};
 use crate::output;
@@ -29,6 +29,8 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    lag: LagFlag,
+    #[command(flatten)]
     image: ImageFlag,
     #[command(flatten)]
     cluster: ClusterFlags,
@@ -36,7 +38,7 @@ pub struct Args {
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        let scenario = self.image.apply(Scenario::load(&self.scenario)?);
+        let scenario = self.image.apply(self.lag.apply(Scenario::load(&self.scenario)?)?);
         let mut options =
             Options { out: self.out, access: self.cluster.access(), allow_exec: self.allow_exec, ..Options::default() };
         let tuner = tune::Tuner::new(scenario, self.repeat.into(), &options.access).await?;

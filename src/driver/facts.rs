@@ -14,6 +14,7 @@ pub fn run(scenario: &Scenario, stage: StageFacts, clock: Clock) -> Run {
         steps: scenario.steps.iter().map(|step| step.action.facts()).collect(),
         gates: scenario.gates.clone(),
         require: scenario.require.clone(),
+        added_lag: scenario.added_lag(),
     }
 }
 

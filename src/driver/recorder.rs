@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use super::progress::Progress;
 use super::tally::Tally;
 use crate::history::{Container, Deletion, Happening, Pod, Record, Writer};
-use crate::model::{LEAST_AFTER_SIGNAL, MILLISECOND, Micros, MomentKind};
+use crate::model::{LEAST_AFTER_SIGNAL, MILLISECOND, Micros, MomentKind, RoutingLag};
 use crate::redact::RecordRedactor;
 use crate::traffic::{Command, Handle, Probe, Sigterm};
 
@@ -20,8 +20,11 @@ const FLUSH_EVERY: Duration = Duration::from_millis(500);
 const ASK_BEFORE_KILL: Micros = 700 * MILLISECOND;
 /// How much later than its sleep ends a container gets SIGTERM, on a busy node.
 const KUBELET_DELAY: Micros = 400 * MILLISECOND;
+/// How long after a deletion its watch can tell of it. A pod that serves for the whole lag must not fail by this.
+const WATCH_DELAY: Micros = 100 * MILLISECOND;
 
 pub struct Recorder<'a> {
+    pub added_lag: Option<RoutingLag>,
     writer: Writer,
     redactor: RecordRedactor,
     events: mpsc::UnboundedReceiver<Record>,
@@ -42,7 +45,17 @@ impl<'a> Recorder<'a> {
         progress: &'a Progress,
     ) -> Self {
         let (addresses, terminating) = Default::default();
-        Self { writer, redactor: RecordRedactor::default(), events, traffic, tally, progress, addresses, terminating }
+        Self {
+            added_lag: None,
+            writer,
+            redactor: RecordRedactor::default(),
+            events,
+            traffic,
+            tally,
+            progress,
+            addresses,
+            terminating,
+        }
     }
 
     /// Records until the traffic has finished. Safe to cancel.
@@ -109,8 +122,9 @@ impl<'a> Recorder<'a> {
             self.progress.line(&format!("  {} is stopping", pod.name));
             if let Some(&address) = self.addresses.get(&pod.uid) {
                 let ask_at = now + deletion.grace.max(LEAST_AFTER_SIGNAL) - ASK_BEFORE_KILL;
+                let late_until = self.added_lag.map(|lag| now + lag.length() - WATCH_DELAY);
                 let sigterm = serving.and_then(|container| sigterm(container, deletion, now));
-                self.command(Command::Probe(Probe { uid: pod.uid.clone(), address, ask_at, sigterm }));
+                self.command(Command::Probe(Probe { uid: pod.uid.clone(), address, ask_at, sigterm, late_until }));
             }
         }
         if pod.gone {

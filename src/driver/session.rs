@@ -58,6 +58,7 @@ impl Session<'_> {
         let tally = RefCell::new(Tally::new(scenario.traffic.len()));
         let progress = Progress::new(options.progress, scenario, feed.clone());
         let mut recorder = Recorder::new(writer, events, traffic, &tally, &progress);
+        recorder.added_lag = scenario.added_lag();
         let script = Script { scenario, feed: &feed, tally: &tally, progress: &progress };
         let gap = |reason: &str| feed.tell(Happening::Gap { reason: reason.into() });
 

@@ -95,6 +95,11 @@ pub enum Happening {
         uid: String,
         answered: bool,
     },
+    /// Shortly after its stop signal, the pod did, or did not, serve a request on a new connection.
+    Served {
+        uid: String,
+        served: bool,
+    },
 
     /// The generator did not run from `since` until this event.
     Stall {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::TrafficId;
-use crate::model::{Coverage, Gate, Micros, Protocol, Reuse, RouteKind, StepFacts, Workload};
+use super::{Request, TrafficId, is_pinned};
+use crate::model::{Coverage, Gate, Micros, Protocol, Reuse, RouteKind, RoutingLag, StepFacts, Workload};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -18,6 +18,8 @@ pub struct Run {
     pub steps: Vec<StepFacts>,
     pub gates: Vec<Gate>,
     pub require: Vec<Coverage>,
+    /// On a cluster, how long clients went on dialling each stopping pod.
+    pub added_lag: Option<RoutingLag>,
 }
 
 impl Run {
@@ -85,4 +87,11 @@ pub struct TrafficFacts {
     /// Whether it is there to be in flight, or open, across SIGTERM. A run in which it never was cannot pass.
     #[serde(default)]
     pub across_signal: bool,
+}
+
+impl TrafficFacts {
+    /// Whether a request stands for routing that lags, and so did not take the group's route.
+    pub fn is_late(&self, request: &Request) -> bool {
+        self.rate.is_some() && request.connection.is_some_and(|connection| is_pinned(connection.id))
+    }
 }

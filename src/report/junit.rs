@@ -13,6 +13,8 @@ struct Case {
     problem: Option<&'static str>,
     message: String,
     details: String,
+    /// For a case with no problem, lines to follow the message.
+    remarks: String,
 }
 
 pub fn render(analysis: &Analysis) -> String {
@@ -29,7 +31,7 @@ pub fn render(analysis: &Analysis) -> String {
         let (message, details) = (xml(&case.message), xml(&case.details));
         let body = match case.problem {
             Some(kind) => format!(r#"<{kind} type="{kind}" message="{message}">{details}</{kind}>"#),
-            None => format!("<system-out>{message}</system-out>"),
+            None => format!("<system-out>{message}{}</system-out>", xml(&case.remarks)),
         };
         let start = format!(r#"<testcase classname="draingauge.{name}" name="{}" time="0">"#, xml(&case.name));
         text += &format!("    {start}\n      {body}\n    </testcase>\n");
@@ -49,6 +51,7 @@ fn cases(analysis: &Analysis) -> Vec<Case> {
             problem: gate.holds.map_or(Some("error"), |holds| (!holds).then_some("failure")),
             message: gate.observed,
             details: findings.clone(),
+            remarks: String::new(),
         })
         .collect();
     cases.push(Case {
@@ -56,6 +59,11 @@ fn cases(analysis: &Analysis) -> Vec<Case> {
         problem: (analysis.verdict == Verdict::Inconclusive).then_some("error"),
         message: prose::headline(analysis),
         details: words::doubts(analysis).into_iter().map(|doubt| doubt + "\n").collect::<String>() + &findings,
+        remarks: prose::proven(analysis)
+            .into_iter()
+            .chain(words::exposures(analysis))
+            .map(|it| format!("\n{it}"))
+            .collect(),
     });
     cases
 }

@@ -57,12 +57,12 @@ fn document(analysis: &Analysis, detail: Detail, has_lint_fixes: bool) -> Docume
         blocks.push(Block::Text(format!("Also found: {}. See {PAGE_FILE}.", named.join(", "))));
     }
     let notes = words::notes(analysis).into_iter().chain(warnings(analysis, has_lint_fixes));
-    blocks.extend([
-        Block::Table(stops::table(analysis, detail.terminations).1),
-        Block::Gates(gates(analysis, detail.items.max(4))),
-        untested(analysis, detail.items),
-        Block::first_of(detail.items, "Notes", notes),
-    ]);
+    let table = Block::Table(stops::table(analysis, detail.terminations).1);
+    let mut facts = vec![table, Block::Gates(gates(analysis, detail.items.max(4)))];
+    // What a pass is worth is its answer, where a failure's is in its findings and their evidence.
+    let at = if analysis.verdict == Verdict::Pass { 0 } else { facts.len() };
+    facts.splice(at..at, [proven(analysis), exposed(analysis, detail.items), untested(analysis, detail.items)]);
+    blocks.extend(facts.into_iter().chain([Block::first_of(detail.items, "Notes", notes)]));
     Document {
         verdict: analysis.verdict,
         word: analysis.verdict.to_string(),
@@ -75,6 +75,14 @@ fn document(analysis: &Analysis, detail: Detail, has_lint_fixes: bool) -> Docume
 
 pub(super) fn doubts(analysis: &Analysis, limit: usize) -> Block {
     Block::first_of(limit, words::doubts_title(analysis), words::doubts(analysis))
+}
+
+pub(super) fn proven(analysis: &Analysis) -> Block {
+    Block::list("Proven", prose::proven(analysis))
+}
+
+pub(super) fn exposed(analysis: &Analysis, limit: usize) -> Block {
+    Block::first_of(limit, "Exposed", words::exposures(analysis))
 }
 
 pub(super) fn untested(analysis: &Analysis, limit: usize) -> Block {

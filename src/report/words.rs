@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::prose;
 pub use super::prose::figures::{counted, number as count};
-use super::summary::Doubt;
+use super::summary::{Doubt, Exposure};
 use crate::analysis::{Analysis, Harms};
 use crate::history::{Run, StageFacts};
 use crate::model::{MILLISECOND, Micros, Outcome, SECOND, Verdict, milliseconds, seconds};
@@ -50,6 +50,16 @@ pub fn harms(harms: Harms) -> String {
 
 pub fn doubt(doubt: &Doubt) -> String {
     format!("{} {}", doubt.reason, doubt.change).trim_end().to_string()
+}
+
+pub fn exposure(exposure: &Exposure) -> String {
+    format!("{}: {} Fix: {}", exposure.cause, exposure.evidence, exposure.fix)
+}
+
+/// Each exposure with its fix, less those that a finding has shown to lose traffic.
+pub fn exposures(analysis: &Analysis) -> Vec<String> {
+    let is_news = |it: &&Exposure| analysis.findings.iter().all(|finding| finding.cause != it.cause);
+    prose::exposures(analysis).iter().filter(is_news).map(exposure).collect()
 }
 
 pub fn doubts_title(analysis: &Analysis) -> &'static str {

@@ -6,6 +6,7 @@ mod fields;
 mod files;
 mod http;
 mod keys;
+mod lag;
 mod limits;
 mod load;
 mod manifest;
@@ -25,6 +26,7 @@ mod warmup;
 mod yaml;
 
 pub use agent::AgentNetwork;
+pub use lag::{dial_late, parse_lag};
 #[cfg(test)]
 pub use manifest::read_manifests;
 pub use manifest::{Manifest, read_manifest_path};

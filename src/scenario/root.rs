@@ -18,7 +18,7 @@ use super::traffic::{self, TRAFFIC, Traffic};
 use super::warmup::{WARMUP, Warmup};
 use super::yaml::{Node, Read};
 use crate::model::suggest::names;
-use crate::model::{Coverage, Gate};
+use crate::model::{Coverage, Gate, KUBE_PROXY_SYNC, RoutingLag};
 use crate::redact;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -67,7 +67,7 @@ impl Scenario {
             );
         }
         let files = Files::new(directory);
-        let target = fields.read("target", |node| Target::read(node, &files))?.unwrap_or(Target::None);
+        let mut target = fields.read("target", |node| Target::read(node, &files))?.unwrap_or(Target::None);
         let traffic = match items(fields, "traffic", limits::TRAFFIC)? {
             Some(items) => traffic::list(items, &target, &files)?,
             None if target == Target::None => {
@@ -75,15 +75,19 @@ impl Scenario {
             }
             None => traffic::defaults(),
         };
+        let is_chosen = fields.get("traffic").is_none();
+        if let Target::Cluster(cluster) = &mut target {
+            cluster.routing_lag = cluster.routing_lag.or(is_chosen.then_some(RoutingLag::Of(KUBE_PROXY_SYNC)));
+        }
         let steps = match items(fields, "steps", limits::STEPS)? {
             Some(items) => items.iter().map(|item| Step::read(item, &target, &files)).collect::<Read<_>>()?,
             None => vec![Step::default_for(&target)],
         };
-        let gates = gates(fields, &traffic, &steps)?;
+        let gates = gates(fields, &traffic, &steps, is_chosen)?;
         if !matches!(target, Target::Cluster(_)) {
             fields.refuse(&["agent"], "is for a workload on a cluster; leave it out")?;
         }
-        Ok(Self {
+        let mut scenario = Self {
             name: fields.read("name", label)?.unwrap_or_else(|| default_name.to_owned()),
             target,
             traffic,
@@ -92,7 +96,9 @@ impl Scenario {
             require: fields.read("require", require)?.unwrap_or_default(),
             warmup: fields.read("warmup", Warmup::read)?.unwrap_or_default(),
             agent: fields.read("agent", Agent::read)?.unwrap_or_default(),
-        })
+        };
+        scenario.add_late_connects();
+        Ok(scenario)
     }
 
     fn write(&self, store: &mut Store) -> Value {
@@ -104,7 +110,7 @@ impl Scenario {
             "traffic": traffic.iter().map(|group| group.write(store)).collect::<Value>(),
             "steps": steps.iter().map(|step| step.write(store)).collect::<Value>(),
             "gates": gates,
-            "defaultGates": (!Gate::defaults_beside(gates).is_empty()).then_some(false),
+            "defaultGates": (!Gate::defaults_beside(gates, false).is_empty()).then_some(false),
             "require": require,
             "warmup": warmup.write(),
             "agent": agent.write(),
@@ -148,7 +154,7 @@ fn items<'a>(fields: Fields<'a>, key: &str, limit: usize) -> Read<Option<&'a [No
     })
 }
 
-fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step]) -> Read<Vec<Gate>> {
+fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step], is_chosen: bool) -> Read<Vec<Gate>> {
     let names: Vec<_> = traffic.iter().map(|traffic| traffic.name.as_str()).collect();
     let steps: Vec<_> = steps.iter().map(|step| step.action.facts()).collect();
     let gate = |item: &Node| {
@@ -158,7 +164,7 @@ fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step]) -> Read<Vec<Gate>>
     };
     let mut gates = items(fields, "gates", limits::GATES)?.into_iter().flatten().map(gate).collect::<Read<Vec<_>>>()?;
     if fields.read("defaultGates", flag)?.unwrap_or(true) {
-        gates.extend(Gate::defaults_beside(&gates));
+        gates.extend(Gate::defaults_beside(&gates, is_chosen));
     } else if gates.is_empty() {
         return Err(fields.mistake("defaultGates", "with no gate, every run would pass; list your own under `gates`"));
     }

@@ -2,6 +2,7 @@
 
 mod causes;
 mod crashes;
+mod exposures;
 mod gates;
 mod moments;
 pub mod story;

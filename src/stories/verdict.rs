@@ -274,17 +274,6 @@ fn a_profile_pools_terminations_by_the_time_from_their_own_moment() {
 }
 
 #[test]
-fn a_clean_stop_that_closed_its_listener_at_once_is_noted_as_a_narrow_escape() {
-    let mut story = Story::new(Hook::None);
-    story.stops(10_020, 10_050, 0);
-    story.serves(FRESH, OLD, 9_990, 1).sent = Some(9_990 * MS + 700);
-    let analysis = story.analyse();
-    assert_eq!((analysis.verdict, analysis.generator.lateness.unwrap().p99), (Pass, 700));
-    assert_eq!(analysis.remarks, [Remark::NarrowEscape { pod: OLD, closed: 20 * MS }]);
-    assert_eq!(clean().analyse().remarks, []);
-}
-
-#[test]
 fn a_hook_that_overran_and_did_no_harm_is_a_note_and_no_finding() {
     let mut story = Story::new(script("sleep 12"));
     story.stops(20_100, 20_150, 0);

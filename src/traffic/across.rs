@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
-use super::flow::Flow;
+use super::flow::{Flow, Pin};
 use super::protocol::{self, Memory};
 use super::{Probe, Sigterm};
 use crate::model::{MILLISECOND, Micros, SECOND};
@@ -34,7 +34,7 @@ pub async fn keep_open(flow: Rc<Flow>, pod: Probe) {
     }
     // The second exchange can be queued behind the first.
     let idle_until = flow.group.never_queued().then(|| sigterm.earliest.min(world.now() + LEAST_SPACING));
-    let pinned = flow.pinned_to(pod.address, idle_until);
+    let pinned = flow.pinned_to(pod.address, Pin::Across { idle_until });
     match length {
         Some(length) => tokio::select! {
             () = overlap(&pinned, &pod, sigterm, length) => {}

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use http::HeaderMap;
 
 use super::failure::Failure;
-use super::flow::Flow;
+use super::flow::{Flow, Pin};
 use super::net::ConnectionState;
 use crate::history::{ConnectionUse, Peer, Record, Request};
 use crate::model::{MILLISECOND, Micros, Outcome, SECOND};
@@ -127,13 +127,13 @@ impl<'f> Attempt<'f> {
 
     /// Whether the server had begun on the request. A pod that routing has left owes nothing to one that it had not:
     /// it may refuse it, reject it at once, or leave it unread in its accept queue.
-    fn was_taken_up(&self, record: &Request) -> bool {
+    fn was_taken_up(&self, record: &Request, idle_until: Option<Micros>) -> bool {
         let has_lasted = record.maybe_processed && record.sent.is_some_and(|sent| record.finished - sent >= IN_FLIGHT);
         match record.outcome {
             Outcome::Ok => true,
             Outcome::Closed | Outcome::Truncated | Outcome::Status => has_lasted,
             Outcome::Reset | Outcome::Timeout => {
-                let was_unqueued = self.flow.idle_until.is_some_and(|until| record.scheduled < until);
+                let was_unqueued = idle_until.is_some_and(|until| record.scheduled < until);
                 has_lasted && (was_unqueued || self.state.as_ref().is_some_and(|state| state.first_byte().is_some()))
             }
             Outcome::Unsent
@@ -156,8 +156,16 @@ impl Drop for Attempt<'_> {
     fn drop(&mut self) {
         let mut record = std::mem::replace(&mut self.record, Request::unsent(self.flow.id, 0));
         record.finished = self.finished.unwrap_or_else(|| self.flow.world.now());
-        if self.flow.is_pinned && !self.was_taken_up(&record) {
+        let is_recorded = match self.flow.pin {
+            None | Some(Pin::Late) => true,
+            Some(Pin::Across { idle_until }) => self.was_taken_up(&record, idle_until),
+            Some(Pin::Trial) => false,
+        };
+        if !is_recorded {
             return self.flow.group.scheduled.update(|count| count - 1);
+        }
+        if record.outcome == Outcome::Ok {
+            self.flow.group.latest_length.set(record.finished - record.began());
         }
         if !self.flow.traffic.protocol().is_over_http2() {
             record.first_byte = self.state.as_ref().and_then(|state| state.first_byte());

@@ -30,12 +30,20 @@ pub struct Flow {
     pub wanted_headers: Vec<HeaderName>,
     pub pool: Pool,
     pub group: Rc<Group>,
-    /// Whether it dials one stopping pod, whatever the group's route.
-    pub is_pinned: bool,
-    /// A pinned request that is due before this finds the pod idle and undisturbed, so it is taken up at once.
-    pub idle_until: Option<Micros>,
+    pub pin: Option<Pin>,
     /// Kept for connections that last, which have to reach every pod.
     census: Option<Rc<Census>>,
+}
+
+/// Why a flow dials one stopping pod, whatever its group's route. That decides which of its requests are recorded.
+#[derive(Clone, Copy)]
+pub enum Pin {
+    /// Those that the pod took up. One that is due before `idle_until` finds it idle, so it is taken up at once.
+    Across { idle_until: Option<Micros> },
+    /// All of them, as for any client.
+    Late,
+    /// None.
+    Trial,
 }
 
 impl Flow {
@@ -57,15 +65,14 @@ impl Flow {
             wanted_headers: [pod_header].into_iter().chain(protocols_header).collect(),
             pool: Pool::new(&traffic, world.share, world.routable().len()),
             group: Rc::new(Group::new(head.expect)),
-            is_pinned: false,
-            idle_until: None,
+            pin: None,
             census: (lasts && traffic.route.kind().path().ends_at_pod()).then(Rc::default),
             traffic,
         })
     }
 
     /// The same group, on fresh connections to one pod.
-    pub fn pinned_to(&self, pod: SocketAddr, idle_until: Option<Micros>) -> Self {
+    pub fn pinned_to(&self, pod: SocketAddr, pin: Pin) -> Self {
         let traffic = Traffic { connection: Reuse::Fresh, ..self.traffic.clone() };
         Self {
             id: self.id,
@@ -77,8 +84,7 @@ impl Flow {
             wanted_headers: self.wanted_headers.clone(),
             pool: Pool::new(&traffic, self.world.share, 1),
             group: self.group.clone(),
-            is_pinned: true,
-            idle_until,
+            pin: Some(pin),
             census: None,
             traffic,
         }
@@ -108,7 +114,7 @@ impl Flow {
         let mut redials = (4 * world.routable().len() + 8).min(64);
         let (stream, usage, port) = loop {
             let address = self.router.pick(world, self.traffic.connect_timeout).await?;
-            let id = world.next_connection_id() | if self.is_pinned { PINNED } else { 0 };
+            let id = world.next_connection_id() | if self.pin.is_some() { PINNED } else { 0 };
             let mut usage = ConnectionUse { id, opened: world.now(), established: None, reused: false };
             attempt.record.connection = Some(usage);
             attempt.record.peer = Peer { dialed: Some(address), ..Peer::default() };

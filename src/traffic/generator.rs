@@ -12,7 +12,7 @@ use tokio::time::MissedTickBehavior;
 use super::flow::Flow;
 use super::net::Sockets;
 use super::world::World;
-use super::{Command, Handle, Plan, Share, across, pacer, preflight, probe};
+use super::{Command, Handle, Plan, Share, across, late, pacer, preflight, probe};
 use crate::error::{Error, Result};
 use crate::history::{EndpointChange, Happening, Note, Record};
 use crate::model::{Clock, MILLISECOND, Micros, micros};
@@ -116,6 +116,10 @@ impl Generator {
                     Some(Command::Probe(target)) => {
                         for flow in self.flows.iter().filter(|flow| flow.traffic.role == Role::AcrossSignal) {
                             world.work.spawn_local(across::keep_open(flow.clone(), target.clone()));
+                        }
+                        for flow in late::flows(&self.flows) {
+                            world.work.spawn_local(late::dial(flow.clone(), target.clone()));
+                            spawn_local(late::try_after_signal(flow, target.clone()));
                         }
                         spawn_local(probe::watch(world.clone(), self.flows.clone(), target));
                     }

@@ -9,6 +9,7 @@ mod failure;
 mod flow;
 mod generator;
 mod group;
+mod late;
 mod net;
 mod pacer;
 mod plan;

@@ -86,6 +86,8 @@ pub struct Probe {
     pub ask_at: Micros,
     /// With none, the pod has no hook: SIGTERM comes too soon to start anything for it.
     pub sigterm: Option<Sigterm>,
+    /// Until when to go on sending it requests, as routing that lags would.
+    pub late_until: Option<Micros>,
 }
 
 /// When a terminating pod is expected to get SIGTERM.

@@ -7,10 +7,22 @@ use crate::analysis::{CleanBound, Harms};
 use crate::model::{Filter, Gate, Limit, Measure, Outcome, Verdict};
 use crate::report::{Summary, words};
 
+/// Of a run's retryable failures, or of some of them, those that its gates take for no harm.
+pub fn excused(run: &Summary, retryable: u64) -> u64 {
+    let gates: Vec<Gate> = run.gates.iter().filter_map(|result| result.gate.parse().ok()).collect();
+    if Gate::excuse_retryable(&gates) { retryable } else { 0 }
+}
+
 pub fn harms(run: &Summary) -> Harms {
     let killed = run.terminations.iter().filter(|stop| stop.killed == Some(true)).count() as u64;
     let crashed = run.terminations.iter().filter(|stop| stop.crashed == Some(true)).count() as u64;
-    Harms { failed: run.judged.failed, cut: run.streams.cut, killed, crashed, blocked_steps: 0 }
+    Harms {
+        failed: run.judged.failed - excused(run, run.traffic.iter().map(|group| group.retryable).sum()),
+        cut: run.streams.cut,
+        killed,
+        crashed,
+        blocked_steps: 0,
+    }
 }
 
 /// The run as a trial: a pass that did harm which no gate allows is a failure.
@@ -39,6 +51,7 @@ fn unallowed(run: &Summary, gates: &[Gate]) -> Harms {
         }
         left.cut += group.streams.cut * counts(Measure::StreamsCut, Some(&group.name), None);
     }
+    left.failed = left.failed.saturating_sub(run.judged.failed - all.failed);
     left.killed = all.killed * counts(Measure::Killed, None, None);
     left.crashed = all.crashed * counts(Measure::Crashed, None, None);
     left
@@ -47,13 +60,14 @@ fn unallowed(run: &Summary, gates: &[Gate]) -> Harms {
 /// A summary does not give each harm's phase or step, so a gate that filters by those allows nothing.
 fn allows(gate: &Gate, group: Option<&String>, outcome: Option<Outcome>) -> bool {
     let (groups, outcomes) = (&gate.filter.traffic, &gate.filter.outcome);
+    let retryable = gate.filter.retryable.filter(|only_those| !only_those);
     let allows_some = match gate.limit {
         Limit::Count(limit) => limit > 1 || gate.comparison.holds(1.0, limit as f64),
         Limit::Percent(limit) => limit > 0.0,
         Limit::Time(_) => false,
     };
     allows_some
-        && gate.filter == Filter { traffic: groups.clone(), outcome: outcomes.clone(), ..Filter::default() }
+        && gate.filter == Filter { traffic: groups.clone(), outcome: outcomes.clone(), retryable, ..Filter::default() }
         && (groups.is_empty() || group.is_some_and(|group| groups.contains(group)))
         && (outcomes.is_empty() || outcome.is_some_and(|outcome| outcomes.contains(&outcome)))
 }

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::history::StageFacts;
 use crate::model::Verdict;
 use crate::report::folder::refuse_existing;
+use crate::report::summary::Exposure;
 use crate::report::summary::Summary;
 use crate::report::words;
 use crate::scenario::Scenario;
@@ -96,4 +97,10 @@ pub fn untested<'a>(mut runs: impl Iterator<Item = &'a Summary> + Clone) -> Vec<
     let is_shared = |coverage| all.clone().all(|run| run.untested.iter().any(|it| it.coverage == coverage));
     let first = runs.next().into_iter().flat_map(|run| &run.untested);
     first.filter(|it| is_shared(it.coverage)).map(|it| it.text.clone()).collect()
+}
+
+/// The first of each cause that these runs show.
+pub fn exposures<'a>(runs: impl Iterator<Item = &'a Summary>) -> Vec<Exposure> {
+    let mut causes = std::collections::BTreeSet::new();
+    runs.flat_map(|run| &run.exposures).filter(|exposure| causes.insert(exposure.cause)).cloned().collect()
 }

@@ -50,7 +50,7 @@ fn lag(timeline: &Timeline, losses: &Losses) -> Micros {
         stop.routing_lag.max(entry.sent.filter(|_| has_connects).map(|(_, last)| last - stop.deleted))
     };
     // The local stage's timer runs a little late, which must not cost a whole second of sleep.
-    let set = timeline.facts.local_routing_lag();
+    let set = timeline.facts.set_routing_lag();
     losses.pods.iter().filter_map(lag).filter(|lag| *lag > set + SLACK).fold(set, Micros::max)
 }
 

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::exposures::lag_tolerated;
 use super::outage::Outages;
-use crate::analysis::inference::{Placement, StreamPlacement};
+use crate::analysis::inference::{Placement, StreamPlacement, Timeline};
 use crate::analysis::support::latency::{self, COARSE, FINE, Latencies, Percentiles};
 use crate::analysis::terminations::Termination;
 use crate::history::{Request, Stream, StreamEnd};
@@ -64,6 +65,8 @@ pub struct TrafficSummary {
     pub outcomes: BTreeMap<Outcome, u64>,
     pub attribution: BTreeMap<Attribution, u64>,
     pub resent: u64,
+    /// The failures that common clients would have sent again.
+    pub retryable: u64,
     /// Of the successful requests.
     pub latency: Option<Percentiles>,
     /// Successful requests that took over twice the traffic's median plus 250 ms.
@@ -101,6 +104,10 @@ pub struct TerminationTraffic {
     pub coverage: Vec<Coverage>,
     /// The longest successful request that the pod served in the whole run.
     pub longest_request: Option<Micros>,
+    /// Of the failed requests, those that common clients would have sent again.
+    pub retryable: u64,
+    /// From the deletion until the pod stopped serving new connections.
+    pub lag_tolerated: Option<Micros>,
 }
 
 /// How well the generator itself did.
@@ -179,6 +186,7 @@ impl TrafficTally {
 pub struct PodTally {
     pub streams: StreamCounts,
     pub coverage: BTreeSet<Coverage>,
+    pub retryable: u64,
     requests: Counts,
     latencies: BTreeMap<Phase, Latencies>,
 }
@@ -192,14 +200,16 @@ impl PodTally {
         }
     }
 
-    pub fn finish(&self, stop: &Termination, longest_request: Option<Micros>) -> TerminationTraffic {
+    pub fn finish(&self, timeline: &Timeline, stop: &Termination) -> TerminationTraffic {
         let routing = stop.routing_lag.map(|_| Coverage::Routing);
         TerminationTraffic {
             requests: self.requests,
             streams: self.streams,
             latency: self.latencies.iter().filter_map(|(phase, it)| Some((*phase, Percentiles::of(it)?))).collect(),
             coverage: routing.into_iter().chain(self.coverage.iter().copied()).collect(),
-            longest_request,
+            longest_request: timeline.evidence.pods[stop.id].longest_success,
+            retryable: self.retryable,
+            lag_tolerated: lag_tolerated(timeline, stop),
         }
     }
 }

@@ -1,14 +1,18 @@
 //! The third pass: counts, histograms and gates.
 
 mod counts;
+mod exposures;
 mod gates;
 mod outage;
 mod profile;
+mod retryable;
 mod tally;
 mod uncertain_ends;
 
 pub use counts::{Counts, Generator, StreamCounts, TerminationTraffic, TrafficSummary, WarmUpFailure};
+pub use exposures::{AbruptEnd, Exposed, Exposure};
 pub use gates::{Caveat, GateResult, Observed};
 pub use profile::{Profile, Slice};
+pub use retryable::is_retryable;
 pub use tally::Checks;
 pub use uncertain_ends::UncertainEnd;

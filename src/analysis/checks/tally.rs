@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::counts::{Counts, Generator, PodTally, StreamCounts, TerminationTraffic, TrafficSummary, TrafficTally};
+use super::exposures::{Exposure, Exposures};
 use super::gates::{GateResult, Gauge};
 use super::profile::{Profile, Profiler};
+use super::retryable::is_retryable;
 use super::uncertain_ends::UncertainEnds;
 use crate::analysis::events::PodId;
 use crate::analysis::inference::{Loss, Placement, Timeline};
 use crate::analysis::support::latency::{self, FINE, Latencies, Percentiles};
 use crate::analysis::terminations::{ROUTING_LEAD, Termination, coverage};
 use crate::history::{Connection, Record, Replay, Request, Stream, TrafficFacts, TrafficId};
-use crate::model::{Attribution, Coverage, Micros, Outcome, Phase};
+use crate::model::{Attribution, Coverage, Gate, Micros, Outcome, Phase};
 
 pub struct Checks {
     pub requests: Counts,
@@ -24,6 +26,7 @@ pub struct Checks {
     pub histograms: BTreeMap<(TrafficId, Phase, Outcome), Latencies>,
     pub profiles: Vec<Profile>,
     pub gates: Vec<GateResult>,
+    pub exposures: Vec<Exposure>,
     pub generator: Generator,
     /// Losses that a stall of the generator may have caused.
     pub untrusted: u64,
@@ -46,10 +49,11 @@ struct Tally<'a, F> {
     unsent_detail: Option<String>,
     profilers: Vec<Profiler>,
     gauges: Vec<Gauge<'a>>,
+    exposures: Exposures,
 }
 
 impl Checks {
-    /// Hands `on_loss` each loss that is judged and trusted.
+    /// Hands `on_loss` each loss that is judged and trusted, but for retryable ones that the gates excuse.
     pub fn read(history: &impl Replay, timeline: &Timeline, on_loss: impl FnMut(&Loss, &Placement)) -> Self {
         let facts = &timeline.facts;
         let mut tally = Tally {
@@ -68,13 +72,13 @@ impl Checks {
             unsent_detail: None,
             profilers: Profiler::all(timeline),
             gauges: facts.run.gates.iter().map(|gate| Gauge::new(gate, timeline)).collect(),
+            exposures: Exposures::default(),
         };
         history.replay(&mut |record| {
             tally.take(record);
         });
-        let of_stop = |stop: &Termination| {
-            (stop.id, tally.pods[stop.id].finish(stop, timeline.evidence.pods[stop.id].longest_success))
-        };
+        let of_stop = |stop: &Termination| (stop.id, tally.pods[stop.id].finish(timeline, stop));
+        let exposures = tally.exposures.finish(timeline);
         Self {
             requests: tally.requests,
             warmup: tally.warmup,
@@ -84,7 +88,8 @@ impl Checks {
             traffic: tally.traffic.into_iter().map(TrafficTally::finish).collect(),
             histograms: tally.histograms,
             profiles: tally.profilers.into_iter().map(Profiler::finish).collect(),
-            gates: tally.gauges.iter().map(Gauge::result).collect(),
+            gates: tally.gauges.iter().map(|gauge| gauge.result(exposures.len() as u64)).collect(),
+            exposures,
             generator: Generator {
                 agents: facts.generators_started,
                 lateness: Percentiles::of(&tally.lateness),
@@ -129,6 +134,8 @@ impl<'a, F: FnMut(&Loss, &Placement)> Tally<'a, F> {
         }
         self.judged.count(outcome);
         traffic.judge(request, &place, timeline.stall_threshold(request.traffic));
+        let retryable = is_retryable(timeline, request);
+        traffic.summary.retryable += u64::from(retryable);
         if outcome == Outcome::Unsent {
             self.unsent_detail = self.unsent_detail.take().or_else(|| request.detail.clone());
             return;
@@ -147,10 +154,16 @@ impl<'a, F: FnMut(&Loss, &Placement)> Tally<'a, F> {
         }
         let uncertain = self.uncertain.of_request(request, facts, &place);
         for gauge in &mut self.gauges {
-            gauge.request(request, &place, uncertain);
+            gauge.request(request, &place, uncertain, retryable);
         }
-        self.loss(Loss::of_request(request, facts), &place);
-        if let Some(stop) = self.touched(request.traffic, &place, request.finished) {
+        if !(retryable && Gate::excuse_retryable(&timeline.facts.run.gates)) {
+            self.loss(Loss::of_request(request, facts), &place);
+        }
+        if !facts.is_late(request) {
+            self.touch(request.traffic, &place, request.finished);
+        }
+        if let Some(stop) = self.stopping(&place, request.finished) {
+            self.pods[stop.id].retryable += u64::from(retryable);
             self.pods[stop.id].request(request, place.phase);
             self.cover(request.traffic, &place, stop, coverage::of_request(request, stop));
         }
@@ -172,7 +185,8 @@ impl<'a, F: FnMut(&Loss, &Placement)> Tally<'a, F> {
         if let Some(pod) = place.pod.filter(|_| stream.end.is_cut()) {
             self.profilers.iter_mut().for_each(|profiler| profiler.cut(pod, stream.ended));
         }
-        if let Some(stop) = self.touched(stream.traffic, &place, stream.ended) {
+        self.touch(stream.traffic, &place, stream.ended);
+        if let Some(stop) = self.stopping(&place, stream.ended) {
             self.pods[stop.id].streams.count(stream, &placement);
             self.cover(stream.traffic, &place, stop, coverage::of_stream(stream, stop));
         }
@@ -184,6 +198,7 @@ impl<'a, F: FnMut(&Loss, &Placement)> Tally<'a, F> {
             return;
         }
         self.traffic[usize::from(connection.traffic)].summary.goaways += u64::from(!connection.goaways.is_empty());
+        self.exposures.connection(timeline, connection, facts);
         if let Some(stop) =
             timeline.directory.of_connection(connection, facts).and_then(|id| timeline.stops[id].as_ref())
         {
@@ -199,14 +214,17 @@ impl<'a, F: FnMut(&Loss, &Placement)> Tally<'a, F> {
         }
     }
 
-    /// Notes that a traffic group reached a pod, and gives the pod's termination if that had begun.
-    fn touched(&mut self, traffic: TrafficId, place: &Placement, at: Micros) -> Option<&'a Termination> {
-        let (timeline, pod) = (self.timeline, place.pod?);
-        let deleted = timeline.phases[pod].deleted.filter(|at| timeline.facts.judges(*at))?;
-        if place.attribution != Attribution::Inferred && at >= deleted - ROUTING_LEAD {
+    /// Notes whether a traffic group's route provably took it to a pod that was about to stop.
+    fn touch(&mut self, traffic: TrafficId, place: &Placement, at: Micros) {
+        if place.attribution != Attribution::Inferred && self.stopping(place, at + ROUTING_LEAD).is_some() {
             self.traffic[usize::from(traffic)].summary.touched_termination = true;
         }
-        timeline.stops[pod].as_ref().filter(|_| at >= deleted)
+    }
+
+    /// The termination of a record's pod, if it is judged and had begun.
+    fn stopping(&self, place: &Placement, at: Micros) -> Option<&'a Termination> {
+        let timeline = self.timeline;
+        timeline.stops[place.pod?].as_ref().filter(|stop| at >= stop.deleted && timeline.facts.judges(stop.deleted))
     }
 
     fn cover(&mut self, traffic: TrafficId, place: &Placement, stop: &Termination, coverage: Option<Coverage>) {

@@ -9,7 +9,7 @@ use crate::analysis::support::intervals::{lower, raise};
 use crate::history::{
     Ending, Event, Happening, Note, Replay, Run, ServiceFacts, StageFacts, TrafficFacts, TrafficId, Warning,
 };
-use crate::model::{Bounds, Micros};
+use crate::model::{Bounds, Micros, RoutingLag};
 
 #[derive(Debug, Clone, Default)]
 pub struct Facts {
@@ -111,6 +111,11 @@ impl Facts {
         }
     }
 
+    /// The lag that the run was given, on any stage.
+    pub fn set_routing_lag(&self) -> Micros {
+        self.run.added_lag.map_or(self.local_routing_lag(), RoutingLag::length)
+    }
+
     /// Nothing is judged unless the warm-up succeeded.
     pub fn judges(&self, at: Micros) -> bool {
         self.unclean.is_empty() && self.span.warmed_up.is_some_and(|warmed_up| at >= warmed_up)
@@ -186,6 +191,9 @@ impl Reader {
                 pod.probes.push(Probed { state: *state, sent: *sent, known: at, previous: *previous });
             }),
             Happening::Answered { uid, answered } => self.about(uid, event, |pod| pod.answered = Some((at, *answered))),
+            Happening::Served { uid, served } => {
+                self.about(uid, event, |pod| *pod.served_after_signal.get_or_insert(true) &= served);
+            }
             Happening::Stall { since } => facts.stalls.push((*since, at)),
             Happening::Note(note) => facts.notes.push(note.clone()),
             Happening::Expected { traffic, statuses } => facts.expected.entry(*traffic).or_default().extend(statuses),

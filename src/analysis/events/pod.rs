@@ -29,6 +29,8 @@ pub struct PodFacts {
     pub notices: Vec<Reported>,
     pub probes: Vec<Probed>,
     pub answered: Option<(Micros, bool)>,
+    /// Whether it served every new connection that was tried just after its stop signal, if any was.
+    pub served_after_signal: Option<bool>,
     observed: Vec<(String, MomentKind, Moment)>,
 }
 

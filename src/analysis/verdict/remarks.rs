@@ -8,7 +8,7 @@ use crate::analysis::events::{Facts, PodId};
 use crate::analysis::inference::Timeline;
 use crate::analysis::terminations::Termination;
 use crate::history::{Note, StageFacts, TrafficId};
-use crate::model::{Cause, Hook, Micros, MomentKind, SECOND, TrafficPath};
+use crate::model::{Cause, Hook, Micros, RoutingLag, SECOND, TrafficPath};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Remark {
@@ -20,11 +20,8 @@ pub enum Remark {
         is_grpc: bool,
     },
     LagWasSet(Micros),
-    /// A pod closed its listener within the time that routing can take, and lost nothing.
-    NarrowEscape {
-        pod: PodId,
-        closed: Micros,
-    },
+    /// Clients went on dialling each stopping pod this long, which may be what lost requests.
+    LagWasAdded(RoutingLag),
     HookUsedAllGrace {
         pod: PodId,
         grace: Micros,
@@ -49,8 +46,8 @@ pub fn remarks(timeline: &Timeline, checks: &Checks, findings: &[Finding]) -> Ve
     remarks.extend(notes(&facts.notes).into_iter().map(Remark::Noted));
     if let StageFacts::Local { routing_lag, .. } = facts.run.stage {
         remarks.push(Remark::LagWasSet(routing_lag));
-    } else if findings.is_empty() {
-        remarks.extend(narrow_escape(timeline));
+    } else if !findings.is_empty() {
+        remarks.extend(facts.run.added_lag.map(Remark::LagWasAdded));
     }
     if findings.iter().flat_map(|finding| &finding.pods).all(|pod| !checks.terminations.contains_key(pod)) {
         let overran =
@@ -112,11 +109,4 @@ fn slow_routing(timeline: &Timeline, findings: &[Finding]) -> Option<Remark> {
     let lagging = &findings.iter().find(|finding| finding.cause == Cause::RoutingLag)?.pods;
     let lag = lagging.iter().filter_map(|pod| timeline.stops[*pod].as_ref()?.routing_lag).max()?;
     (is_kube_proxys && lag > 5 * SECOND / 2).then_some(Remark::SlowRouting(lag))
-}
-
-/// kube-proxy syncs at once when it is idle, so a lone delete can pass where a rollout would not.
-fn narrow_escape(timeline: &Timeline) -> Option<Remark> {
-    let closed = |stop: &Termination| Some((stop.at(MomentKind::ListenerClosed)? - stop.deleted, stop.id));
-    let (closed, pod) = timeline.judged_stops().filter_map(closed).min()?;
-    (closed < SECOND).then_some(Remark::NarrowEscape { pod, closed })
 }

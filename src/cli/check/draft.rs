@@ -6,7 +6,7 @@ use std::path::Path;
 use super::traffic;
 use super::{Port, Words};
 use crate::error::{Error, Result};
-use crate::model::Gate;
+use crate::model::{Filter, Gate, KUBE_PROXY_SYNC, seconds};
 use crate::scenario::{Scenario, Target, Workload};
 
 #[derive(Default)]
@@ -89,8 +89,8 @@ impl Draft {
         draft.text.push_str("gates:  # add others, as: p99{phase=hook} < 300ms\n");
         // A gate with a filter judges a part of the run, so the default on its measure stays for the rest.
         let given = words.gate.iter().filter_map(|gate| gate.parse::<Gate>().ok());
-        let whole: Vec<_> = given.filter(|gate| gate.filter.is_empty()).collect();
-        for gate in Gate::defaults_beside(&whole).into_iter().map(String::from).chain(words.gate.clone()) {
+        let whole: Vec<_> = given.filter(|gate| Filter { retryable: None, ..gate.filter.clone() }.is_empty()).collect();
+        for gate in Gate::defaults_beside(&whole, true).into_iter().map(String::from).chain(words.gate.clone()) {
             draft.line("  - ", &scalar(&gate), "--gate");
         }
         draft.block("", Entry::listed("require", &words.require, "--require"));
@@ -140,7 +140,7 @@ impl Draft {
             Entry::given("ready", &local.ready, "--ready"),
             Entry::given("readyTimeout", &words.ready_timeout, "--ready-timeout"),
             Entry::given("stopSignal", &local.stop_signal, "--stop-signal"),
-            Entry::given("routingLag", &local.routing_lag, "--routing-lag"),
+            Entry::given("routingLag", &routing_lag(words), "--routing-lag"),
             local.pid1.then(|| Entry::new("pid1", "true", "--pid1")),
             Entry::given("preStop", &words.pre_stop, "--pre-stop"),
             Entry::given("grace", &words.grace, "--grace"),
@@ -187,6 +187,12 @@ impl Draft {
         self.flags.push((self.text.len()..self.text.len() + yaml.len(), flag));
         self.text.push_str(yaml);
     }
+}
+
+/// By default that of kube-proxy, so that a pod with no hook cannot pass by luck. Any other route has a lag of its own.
+fn routing_lag(words: &Words) -> Option<String> {
+    let is_kube_proxys = words.command.is_empty() && words.traffic.route.as_deref().is_none_or(|it| it == "service");
+    words.routing_lag.clone().or_else(|| is_kube_proxys.then(|| format!("{}s", seconds(KUBE_PROXY_SYNC))))
 }
 
 fn refuse_what_names_no_target(words: &Words) -> Result<()> {

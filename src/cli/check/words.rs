@@ -20,6 +20,9 @@ pub struct Words {
     /// Replace the grace period
     #[arg(long, value_name = "TIME")]
     pub grace: Option<String>,
+    /// How long new connections still reach a stopping pod: 10s, or gke, gcp-lb, aws-alb or aws-nlb [default: 1s]
+    #[arg(long, value_name = "LAG")]
+    pub routing_lag: Option<String>,
     /// How pods are stopped: rollout, delete, evict, drain, "delete 2" or "scale 1". May be repeated [default: rollout]
     #[arg(long, value_name = "STEP", visible_alias = "step")]
     pub disruption: Vec<String>,
@@ -120,9 +123,6 @@ pub struct LocalWords {
     /// The signal that stops the program [default: TERM]
     #[arg(long, value_name = "SIGNAL")]
     pub stop_signal: Option<String>,
-    /// How long new connections still reach a deleted replica [default: 1s]
-    #[arg(long, value_name = "TIME")]
-    pub routing_lag: Option<String>,
     /// Run the program as PID 1, as a container does (Linux only)
     #[arg(long)]
     pub pid1: bool,

@@ -42,6 +42,7 @@ pub enum Measure {
     RoutingLag,
     TerminationTime,
     GraceLeft,
+    Exposures,
 }
 
 /// A record must match one value of each list that is not empty.
@@ -53,6 +54,8 @@ pub struct Filter {
     pub step: Vec<StepName>,
     /// For `stalls`: the latency above which a successful request is one.
     pub over: Option<Micros>,
+    /// For `failed`: whether common clients would send the request again by themselves.
+    pub retryable: Option<bool>,
 }
 
 impl Filter {
@@ -113,12 +116,14 @@ pub enum Limit {
 
 impl Measure {
     fn is_count(self) -> bool {
-        matches!(self, Self::Failed | Self::Stalls | Self::StreamsCut | Self::Killed | Self::Crashed)
+        matches!(self, Self::Failed | Self::Stalls | Self::StreamsCut | Self::Killed | Self::Crashed | Self::Exposures)
     }
 
     fn filters(self) -> &'static [&'static str] {
         match self {
-            Self::Failed | Self::Percentile(_) | Self::Max => &["traffic", "phase", "outcome", "step"],
+            Self::Failed => &["traffic", "phase", "outcome", "step", "retryable"],
+            Self::Exposures => &[],
+            Self::Percentile(_) | Self::Max => &["traffic", "phase", "outcome", "step"],
             Self::Stalls => &["traffic", "phase", "step", "over"],
             Self::StreamsCut | Self::ReconnectGap => &["traffic", "phase", "step"],
             Self::Outage => &["traffic", "step"],
@@ -136,18 +141,28 @@ impl PartialEq for Gate {
 
 impl Gate {
     pub fn defaults() -> Vec<Self> {
-        let (comparison, limit) = (Comparison::Equal, Limit::Count(0));
-        DEFAULT_MEASURES
-            .map(|measure| Self { written: None, measure, filter: Filter::default(), comparison, limit })
-            .into()
+        Self::defaults_beside(&[], false)
     }
 
-    /// The default gates whose measure none of these gates names.
-    pub fn defaults_beside(gates: &[Self]) -> Vec<Self> {
-        Self::defaults()
-            .into_iter()
-            .filter(|default| gates.iter().all(|gate| gate.measure != default.measure))
-            .collect()
+    /// The default gates whose measure none of these gates names. Traffic that `is_chosen` by draingauge stands for
+    /// common clients, which hide a retryable failure.
+    pub fn defaults_beside(gates: &[Self], is_chosen: bool) -> Vec<Self> {
+        let gate = |measure| {
+            let retryable = (is_chosen && measure == Measure::Failed).then_some(false);
+            let filter = Filter { retryable, ..Filter::default() };
+            Self { written: None, measure, filter, comparison: Comparison::Equal, limit: Limit::Count(0) }
+        };
+        DEFAULT_MEASURES.into_iter().filter(|it| gates.iter().all(|gate| gate.measure != *it)).map(gate).collect()
+    }
+
+    pub fn is_default(&self) -> bool {
+        [false, true].iter().any(|is_chosen| Self::defaults_beside(&[], *is_chosen).contains(self))
+    }
+
+    /// Whether these gates judge failures, and all of them leave the retryable ones out.
+    pub fn excuse_retryable(gates: &[Self]) -> bool {
+        let mut on_failures = gates.iter().filter(|gate| gate.measure == Measure::Failed).peekable();
+        on_failures.peek().is_some() && on_failures.all(|gate| gate.filter.retryable == Some(false))
     }
 
     /// Makes each step's number name that step in all `rounds` rounds of `steps` steps.

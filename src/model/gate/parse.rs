@@ -80,6 +80,9 @@ fn filter(measure: Measure, text: &str) -> Result<Filter, String> {
             format!("`{part}` in the filter has no `=`: write `phase=hook`, or `phase=hook|draining` for several")
         })?;
         let key = key.trim();
+        if measure.filters().is_empty() {
+            return Err(format!("`{measure}` takes no filter: leave out the braces"));
+        }
         if !measure.filters().contains(&key) {
             return Err(unknown(&format!("filter of `{measure}`"), key, measure.filters()));
         }
@@ -97,6 +100,10 @@ fn filter(measure: Measure, text: &str) -> Result<Filter, String> {
                     Ok(number) => StepName::Number(number),
                     Err(_) => StepName::Kind(word("step", value)?),
                 }),
+                "retryable" => match (filter.retryable, value.to_lowercase().parse()) {
+                    (None, Ok(is_retryable)) => filter.retryable = Some(is_retryable),
+                    _ => return Err("`retryable` is either `true` or `false`".into()),
+                },
                 _ if filter.over.is_some() => return Err("`over` takes one time".into()),
                 _ => filter.over = Some(time(value)?),
             }
@@ -127,6 +134,7 @@ fn limit(measure: Measure, text: &str) -> Result<Limit, String> {
         return time(text).map(Limit::Time);
     }
     match text.strip_suffix('%') {
+        Some(_) if measure == Measure::Exposures => Err("`exposures` is compared with a whole number, as `0`".into()),
         Some(share) => number(share.trim_end())
             .filter(|percent| *percent <= 100.0)
             .map(Limit::Percent)

@@ -23,13 +23,14 @@ impl From<Gate> for String {
 
 impl Display for Filter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { traffic, phase, outcome, step, over } = self;
+        let Self { traffic, phase, outcome, step, over, retryable } = self;
         let parts = [
             part("traffic", traffic),
             part("phase", phase),
             part("outcome", outcome),
             part("step", step),
             part("over", over.map(time).as_slice()),
+            part("retryable", retryable.as_slice()),
         ];
         let parts: Vec<_> = parts.into_iter().flatten().collect();
         if parts.is_empty() { Ok(()) } else { write!(f, "{{{}}}", parts.join(", ")) }

@@ -27,8 +27,9 @@ fn a_gate_has_a_measure_a_filter_a_comparison_and_a_limit() {
 
 #[test]
 fn a_default_gate_gives_way_only_to_a_gate_on_its_measure() {
-    let beside =
-        |text: &str| Vec::from_iter(Gate::defaults_beside(&[text.parse().unwrap()]).into_iter().map(String::from));
+    let beside = |text: &str| {
+        Vec::from_iter(Gate::defaults_beside(&[text.parse().unwrap()], false).into_iter().map(String::from))
+    };
     assert_eq!(beside("p99 < 300ms"), ["failed == 0", "streamsCut == 0", "killed == 0", "crashed == 0"]);
     assert_eq!(beside("failed < 1%"), ["streamsCut == 0", "killed == 0", "crashed == 0"]);
 }

@@ -1,7 +1,8 @@
 //! What a gate observed.
 
+use super::exposures::retryable;
 use super::figures::{counted, ended, latency, listed, number, secs};
-use crate::analysis::{Analysis, Caveat, GateResult, Observed, UncertainEnd};
+use crate::analysis::{Analysis, Caveat, Exposure, GateResult, Observed, UncertainEnd};
 use crate::model::{Gate, Limit, Measure};
 
 /// What it counts, and what is said of those that count against it.
@@ -12,7 +13,7 @@ fn words(measure: Measure, hits: u64) -> (&'static str, &'static str) {
         Measure::StreamsCut | Measure::ReconnectGap => ("stream", if hits == 1 { "was cut" } else { "were cut" }),
         Measure::Killed => ("termination", if hits == 1 { "was killed" } else { "were killed" }),
         Measure::Crashed => ("termination", "crashed"),
-        Measure::RoutingLag | Measure::TerminationTime | Measure::GraceLeft => ("termination", ""),
+        Measure::RoutingLag | Measure::TerminationTime | Measure::GraceLeft | Measure::Exposures => ("termination", ""),
     }
 }
 
@@ -42,13 +43,19 @@ fn figure(gate: &Gate, observed: Observed, analysis: &Analysis) -> String {
     let (measure, (noun, verb)) = (gate.measure, words(gate.measure, hits));
     let name = |pod: usize| &analysis.pods[pod].name;
     match observed {
+        Observed::Exposures if analysis.exposures.is_empty() => "none was seen".into(),
+        Observed::Exposures => listed(analysis.exposures.iter().map(Exposure::cause), "and"),
         Observed::NoStreams => "the traffic has no streams".into(),
         Observed::NothingMatched if measure == Measure::ReconnectGap => "no stream had to reconnect".into(),
         Observed::NothingMatched => format!("no {noun} matched it"),
         Observed::Count { hits, of } => {
             let share =
                 matches!(gate.limit, Limit::Percent(_)).then(|| format!(" ({:.3}%)", hits as f64 * 100.0 / of as f64));
-            format!("{} of {} {verb}{}", number(hits), counted(of, noun), share.unwrap_or_default())
+            let retryable = retryable(analysis);
+            let besides = (gate.filter.retryable == Some(false) && retryable > 0)
+                .then(|| format!(", besides {} that a client would resend", number(retryable)));
+            let (share, besides) = (share.unwrap_or_default(), besides.unwrap_or_default());
+            format!("{} of {} {verb}{share}{besides}", number(hits), counted(of, noun))
         }
         Observed::Length { length, of } => match (measure, counted(of, noun)) {
             (Measure::Percentile(_), all) => format!("{} over {all}", latency(length)),
@@ -79,7 +86,7 @@ fn figure(gate: &Gate, observed: Observed, analysis: &Analysis) -> String {
 /// The gates that allow nothing share a sentence, and each other broken gate has its own.
 pub fn broken(analysis: &Analysis) -> String {
     let broken = analysis.gates.iter().filter(|result| result.holds == Some(false));
-    let (plain, others): (Vec<_>, Vec<_>) = broken.partition(|result| Gate::defaults().contains(&result.gate));
+    let (plain, others): (Vec<_>, Vec<_>) = broken.partition(|result| result.gate.is_default());
     let allow = if plain.len() == 1 { "gate allows" } else { "gates allow" };
     let harms = listed(plain.iter().map(|result| observed(result, analysis)), "and");
     let plain = (!plain.is_empty()).then(|| format!("{harms}; the {allow} none."));

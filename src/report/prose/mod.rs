@@ -2,15 +2,18 @@
 
 mod doubts;
 mod evidence;
+mod exposures;
 pub mod figures;
 mod fixes;
 mod gates;
 pub mod manual;
+mod proven;
 mod remarks;
 
 use figures::{counted, number};
+pub use proven::{also_needed, proven};
 
-use super::summary::{Doubt, Finding, GateResult, Untested};
+use super::summary::{Doubt, Exposure, Finding, GateResult, Untested};
 use crate::advice;
 use crate::analysis::{self, Analysis, CleanBound};
 use crate::model::Verdict;
@@ -23,6 +26,10 @@ pub fn headline(analysis: &Analysis) -> String {
         (Verdict::Fail, ..) => gates::broken(analysis),
         (_, Some(first), _) => doubts::doubt(first, analysis).reason,
         (_, None, 0) => format!("Every gate holds over {terminations}: none of {requests} failed."),
+        (_, None, failed) if failed == exposures::retryable(analysis) => format!(
+            "Every gate holds over {terminations}: none of {requests} failed but {} that a client would resend.",
+            number(failed)
+        ),
         (_, None, failed) => {
             format!("Every gate holds over {terminations}, though {} of {requests} failed.", number(failed))
         }
@@ -52,6 +59,10 @@ pub fn findings(analysis: &Analysis) -> Vec<Finding> {
         }
     };
     analysis.findings.iter().map(finding).collect()
+}
+
+pub fn exposures(analysis: &Analysis) -> Vec<Exposure> {
+    analysis.exposures.iter().map(|exposure| exposures::exposure(exposure, analysis)).collect()
 }
 
 pub fn doubts(analysis: &Analysis) -> Vec<Doubt> {

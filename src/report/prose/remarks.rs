@@ -19,11 +19,9 @@ pub fn remark(remark: &Remark, analysis: &Analysis) -> String {
             )
         }
         Remark::LagWasSet(lag) => format!("The routing lag of {} was set, not measured.", setting(*lag)),
-        Remark::NarrowEscape { pod, closed } => format!(
-            "A narrow escape: {} closed its listener {} after its deletion, and routing can take over 1 s to stop. \
-             Nothing was lost this time; a preStop sleep would make sure.",
-            name(pod),
-            secs(*closed)
+        Remark::LagWasAdded(lag) => format!(
+            "Clients went on dialling each stopping pod for {}, as routing that lags does (`routingLag`).",
+            setting(lag.length())
         ),
         Remark::HookUsedAllGrace { pod, grace } => format!(
             "The hook of {} used all of its {} grace period. Nothing was lost, but work that needs over {} more would be killed.",

@@ -30,12 +30,18 @@ pub struct Summary {
     pub target: Target,
     /// The target's pods when the first step began. 0.2.0 did not record them.
     pub replicas: Option<usize>,
+    /// On a cluster, how long clients went on dialling each stopping pod.
+    pub added_lag_ms: Option<f64>,
     /// With the warm-up's, so that `scheduled` is the number of rows in requests.csv.
     pub requests: Counts,
     pub warmup: Counts,
     pub judged: Counts,
     pub streams: StreamCounts,
     pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub proven: Vec<String>,
+    #[serde(default)]
+    pub exposures: Vec<Exposure>,
     pub gates: Vec<GateResult>,
     pub doubts: Vec<Doubt>,
     pub untested: Vec<Untested>,
@@ -65,6 +71,14 @@ pub struct Finding {
     pub harms: Harms,
     pub pods: Vec<String>,
     pub candidates: Vec<Cause>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exposure {
+    pub cause: Cause,
+    pub evidence: String,
+    pub fix: String,
+    pub pods: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,6 +134,8 @@ pub struct Traffic {
     pub outcomes: BTreeMap<Outcome, u64>,
     pub attribution: BTreeMap<Attribution, u64>,
     pub resent: u64,
+    #[serde(default)]
+    pub retryable: u64,
     pub stalls: u64,
     pub longest_outage_ms: f64,
     pub latency: Option<Percentiles>,
@@ -148,8 +164,11 @@ pub struct Termination {
     pub coverage: Vec<Coverage>,
     pub causes: Vec<Cause>,
     pub requests: Counts,
+    #[serde(default)]
+    pub retryable: u64,
     pub streams: StreamCounts,
     pub routing_lag_ms: Option<f64>,
+    pub lag_tolerated_ms: Option<f64>,
     pub routing_lag_by_node_ms: BTreeMap<String, f64>,
     pub hook_time_ms: Option<f64>,
     pub drain_time_ms: Option<f64>,

@@ -8,28 +8,29 @@ use crate::history::Request;
 use crate::model::Cause;
 
 #[rustfmt::skip]
-const HEADINGS: [&str; 27] = [
+const HEADINGS: [&str; 28] = [
     "traffic", "outcome", "status", "latency_ms",
     "pod", "pod_uid", "attribution", "phase", "phase_ended",
     "since_deleted_ms", "since_signal_ms", "cause", "step",
     "judged", "trusted", "maybe_processed", "resent",
     "scheduled_ms", "sent_ms", "first_byte_ms",
     "connection", "connection_age_ms", "reused",
-    "dialed", "backend", "answered_by", "detail",
+    "dialed", "backend", "answered_by", "detail", "retryable",
 ];
 
-pub struct Requests<W: Write> {
+pub struct Requests<'a, W: Write> {
+    analysis: &'a Analysis,
     table: Table<W>,
     names: Names,
 }
 
-impl<W: Write> Requests<W> {
-    pub fn new(out: W, analysis: &Analysis) -> Self {
-        Self { table: Table::new(out, &HEADINGS), names: Names::of(analysis) }
+impl<'a, W: Write> Requests<'a, W> {
+    pub fn new(out: W, analysis: &'a Analysis) -> Self {
+        Self { analysis, table: Table::new(out, &HEADINGS), names: Names::of(analysis) }
     }
 
     pub fn add(&mut self, request: &Request, &(place, cause): &(Placement, Option<Cause>)) {
-        let Self { table, names } = self;
+        let Self { analysis, table, names } = self;
         table.safe(names.traffic(request.traffic)).word(Some(request.outcome)).number(request.status);
         table.time(Some(request.finished - request.scheduled));
         table.safe(names.pod(place.pod)).safe(names.uid(place.pod)).word(Some(place.attribution));
@@ -42,7 +43,7 @@ impl<W: Write> Requests<W> {
         table.number(connection.map(|connection| connection.id));
         table.time(connection.zip(request.sent).map(|(connection, sent)| (sent - connection.opened).max(0)));
         table.flag(connection.map(|connection| connection.reused));
-        table.peer(&request.peer).text(request.detail.as_deref()).end_row();
+        table.peer(&request.peer).text(request.detail.as_deref()).flag(Some(analysis.is_retryable(request))).end_row();
     }
 
     pub fn finish(self) -> io::Result<()> {

@@ -31,7 +31,12 @@ const MOMENTS: [(MomentKind, &str); 8] = [
 pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
     let columns = |name| ["ms", "earliest_ms", "latest_ms", "source"].map(|part| format!("{name}_{part}"));
     let moments = MOMENTS.iter().flat_map(|(_, name)| columns(name));
-    let headings: Vec<_> = HEADINGS.map(String::from).into_iter().chain(moments).chain(["crashed".into()]).collect();
+    let headings: Vec<_> = HEADINGS
+        .map(String::from)
+        .into_iter()
+        .chain(moments)
+        .chain(["crashed", "lag_tolerated_ms"].map(String::from))
+        .collect();
     let mut table = Table::new(out, &headings);
     for stop in &analysis.terminations {
         table.text(Some(&stop.pod)).text(Some(&stop.uid)).text(stop.node.as_deref()).text(Some(&stop.revision));
@@ -50,7 +55,7 @@ pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
             table.time(moment.map(|moment| moment.earliest)).time(moment.map(|moment| moment.latest));
             table.word(moment.map(|moment| moment.source));
         }
-        table.flag(stop.crashed).end_row();
+        table.flag(stop.crashed).time(stop.traffic.lag_tolerated).end_row();
     }
     table.finish()
 }

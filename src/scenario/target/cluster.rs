@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use super::hook;
 use super::names::Port;
 use crate::model::suggest::either;
-use crate::model::{Hook, SECOND, Workload, micros, seconds};
+use crate::model::{Hook, RoutingLag, SECOND, Workload, micros, seconds};
 use crate::objects::{containers, grace, pod_spec};
 use crate::scenario::fields::{Fields, flag, object_name, parsed, positive_duration, text, whole_seconds};
 use crate::scenario::files::{Files, absolute};
 use crate::scenario::keys::Shape::{self, Flag, Json, List, Text};
 use crate::scenario::keys::{Section, public, secret};
+use crate::scenario::lag;
 use crate::scenario::manifest::{Manifest, confine, keep_installed, read_manifest_path};
 use crate::scenario::store::{Store, length, present};
 use crate::scenario::yaml::{Node, Read};
@@ -40,6 +41,8 @@ pub struct Cluster {
     pub ready_timeout: Option<Duration>,
     /// Text that the container logs when it gets SIGTERM.
     pub signal_log: Option<String>,
+    /// How long clients go on dialling each pod after it has turned unready.
+    pub routing_lag: Option<RoutingLag>,
 }
 
 pub static CLUSTER: Section = Section {
@@ -65,6 +68,11 @@ pub static CLUSTER: Section = Section {
         public("preStop", hook::SHAPE, "Replaces the hook: `sleep 2s`, `none`, `exec COMMAND`, or a handler."),
         public("grace", Shape::Duration, "Replaces terminationGracePeriodSeconds."),
         public("readyTimeout", Shape::Duration, "How long a pod may take to turn ready. Default: from its probes."),
+        public(
+            "routingLag",
+            Text,
+            "Go on dialling each stopping pod this long: a duration, or gke, gcp-lb, aws-alb or aws-nlb. Default: 1s with no `traffic`, or else none.",
+        ),
     ],
 };
 
@@ -84,6 +92,7 @@ impl Cluster {
             grace: None,
             ready_timeout: None,
             signal_log: None,
+            routing_lag: None,
         }
     }
 
@@ -132,6 +141,7 @@ impl Cluster {
             grace: fields.read("grace", whole_seconds)?,
             ready_timeout: fields.read("readyTimeout", positive_duration)?,
             signal_log: fields.read("signalLog", text)?,
+            routing_lag: fields.read("routingLag", lag::read)?,
         };
         let workload =
             cluster.manifests.iter().find(|manifest| manifest.workload().as_ref() == Some(&cluster.workload));
@@ -157,6 +167,7 @@ impl Cluster {
             grace,
             ready_timeout,
             signal_log,
+            routing_lag,
         } = self;
         manifests.iter().for_each(|manifest| store.secrets.object(&manifest.object));
         let file = |manifest: &Manifest| manifest.source.file.as_deref().map_or_else(|| "-".into(), absolute);
@@ -175,6 +186,7 @@ impl Cluster {
             "grace": length(*grace),
             "readyTimeout": length(*ready_timeout),
             "signalLog": signal_log,
+            "routingLag": routing_lag.map(lag::write),
         }))
     }
 }

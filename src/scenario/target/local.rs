@@ -8,17 +8,17 @@ use serde_json::{Value, json};
 
 use super::hook;
 use crate::model::suggest::{advice, quoted};
-use crate::model::{self, DEFAULT_GRACE, Hook};
+use crate::model::{self, DEFAULT_GRACE, Hook, KUBE_PROXY_SYNC, RoutingLag};
 use crate::scenario::fields::{Fields, command, count, duration, flag, parsed, positive_duration, text};
 use crate::scenario::files::{Files, SECRET, absolute};
 use crate::scenario::http::encoded_path;
 use crate::scenario::keys::Shape::{self, Count, Flag, Named, Text};
 use crate::scenario::keys::{COMMAND, Section, public, secret};
-use crate::scenario::limits;
 use crate::scenario::secret::Secret;
 use crate::scenario::store::{Store, present};
 use crate::scenario::units::format_duration;
 use crate::scenario::yaml::{Node, Read};
+use crate::scenario::{lag, limits};
 
 const SIGNALS: [&str; 10] = ["TERM", "INT", "QUIT", "HUP", "USR1", "USR2", "WINCH", "ABRT", "ALRM", "KILL"];
 
@@ -51,7 +51,7 @@ pub static LOCAL: Section = Section {
         public("preStop", hook::SHAPE, "The hook: `sleep 2s`, `none`, `exec COMMAND`, or a Kubernetes handler."),
         public("grace", Shape::Duration, "The grace period. Default: 30s."),
         public("stopSignal", Text, "The signal that stops the program. Default: TERM."),
-        public("routingLag", Shape::Duration, "How long new connections still reach a deleted replica. Default: 1s."),
+        public("routingLag", Text, "How long new connections still reach a deleted replica, or a preset. Default: 1s."),
         public("pid1", Flag, "Run the program as PID 1, as in a container. Linux only."),
     ],
 };
@@ -68,7 +68,9 @@ impl Local {
             pre_stop: fields.read("preStop", hook::read)?.unwrap_or_default(),
             grace: fields.read("grace", duration)?.unwrap_or(model::duration(DEFAULT_GRACE)),
             stop_signal: fields.read("stopSignal", |node| parsed(node, parse_signal))?.unwrap_or_else(|| "TERM".into()),
-            routing_lag: fields.read("routingLag", duration)?.unwrap_or(Duration::from_secs(1)),
+            routing_lag: model::duration(
+                fields.read("routingLag", lag::read)?.map_or(KUBE_PROXY_SYNC, RoutingLag::length),
+            ),
             pid1: fields.read("pid1", flag)?.unwrap_or(false),
         })
     }

@@ -12,6 +12,7 @@ target:
   preStop: sleep 2s
   grace: 20s
   readyTimeout: 1m
+  routingLag: aws-alb
 traffic:
   - name: orders
     protocol: http2

@@ -34,7 +34,13 @@ async fn stop_pod_after(
     run.until_requests(1).await;
     let earliest = run.clock.now() + sleep;
     let sigterm = Some(Sigterm { earliest, latest: earliest + wait, kill: earliest + 60 * SECOND });
-    run.tell(Command::Probe(Probe { uid: "old".into(), address: stopping, ask_at: i64::from(i32::MAX), sigterm }));
+    run.tell(Command::Probe(Probe {
+        uid: "old".into(),
+        address: stopping,
+        ask_at: i64::from(i32::MAX),
+        sigterm,
+        late_until: None,
+    }));
     run
 }
 

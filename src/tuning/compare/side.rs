@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::model::{Cause, Coverage, Verdict};
 use crate::report::summary::{Summary, Termination};
+use crate::tuning::losses::{excused, harms};
 use crate::tuning::runs::Run;
 
 pub struct Side<'a>(pub &'a [Run]);
@@ -19,7 +20,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn lost_traffic(&self) -> bool {
-        self.counted().any(|run| run.judged.failed + run.streams.cut > 0)
+        self.counted().any(|run| harms(run).failed + run.streams.cut > 0)
     }
 
     pub fn terminations(&self) -> impl Iterator<Item = &'a Termination> + use<'a> {
@@ -31,7 +32,9 @@ impl<'a> Side<'a> {
     }
 
     pub fn failed(&self) -> Vec<f64> {
-        self.counted().flat_map(|run| charge(run, run.judged.failed, |stop| stop.requests.failed)).collect()
+        self.counted()
+            .flat_map(|run| charge(run, harms(run).failed, |stop| stop.requests.failed - excused(run, stop.retryable)))
+            .collect()
     }
 
     pub fn cut(&self) -> Vec<f64> {

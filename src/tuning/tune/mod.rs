@@ -14,10 +14,10 @@ use self::search::{Purpose, Search};
 use super::settings::{self, Current};
 use super::trials::{RUNS, Trials};
 use super::{json, write};
-use crate::advice::{CLUSTER_LAG, UNMEASURED_LAG, sleep_for};
+use crate::advice::{UNMEASURED_LAG, sleep_for};
 use crate::driver::Options;
 use crate::error::{Error, Result};
-use crate::model::{Gate, Limit, Measure, Micros, SECOND, micros};
+use crate::model::{Gate, KUBE_PROXY_SYNC, Limit, Measure, Micros, RoutingLag, SECOND, micros};
 use crate::scenario::{Scenario, Target};
 use crate::stage::kubernetes::Access;
 
@@ -38,7 +38,10 @@ impl Tuner {
         let current = Current::of(&scenario, access).await?;
         let (known_lag, likely_lag) = match &scenario.target {
             Target::Local(local) => (micros(local.routing_lag), micros(local.routing_lag)),
-            Target::Cluster(_) | Target::None => (CLUSTER_LAG, UNMEASURED_LAG),
+            Target::Cluster(_) | Target::None => {
+                let added = scenario.added_lag().map_or(0, RoutingLag::length);
+                (added.max(KUBE_PROXY_SYNC), added.max(UNMEASURED_LAG))
+            }
         };
         let mut search = Search::new(&current.hook, current.grace, known_lag, sleep_for(likely_lag), verifying_runs);
         search.wanted_left = scenario.gates.iter().filter_map(wanted_left).max();

@@ -8,13 +8,13 @@ use super::search::{End, Purpose, Search};
 use super::setting::Setting;
 use crate::advice::{grace_for, sleep_for};
 use crate::analysis::{CleanBound, Harms};
-use crate::model::{Cause, Hook, SECOND, Verdict, milliseconds};
+use crate::model::{Cause, Hook, KUBE_PROXY_SYNC, RoutingLag, SECOND, Verdict, milliseconds};
 use crate::report::document::{Block, Document, Entry, Table};
-use crate::report::summary::{Finding, Summary};
-use crate::report::{PAGE_FILE, words};
+use crate::report::summary::{Exposure, Finding, Summary};
+use crate::report::{PAGE_FILE, prose, words};
 use crate::scenario::Target;
 use crate::tuning::losses::{self, harms};
-use crate::tuning::trials::untested;
+use crate::tuning::trials::{exposures, untested};
 
 pub struct Trial {
     pub purpose: Purpose,
@@ -39,6 +39,7 @@ pub struct Outcome {
     drain_time_ms: f64,
     trials: Vec<Row>,
     reasons: Vec<String>,
+    exposures: Vec<Exposure>,
     untested: Vec<String>,
 }
 
@@ -82,6 +83,7 @@ impl Outcome {
             drain_time_ms: milliseconds(search.worst.drain),
             trials: trials.iter().map(Row::of).collect(),
             reasons: Vec::new(),
+            exposures: Vec::new(),
             untested: Vec::new(),
         };
         let causes = |findings: &[Finding]| Vec::from_iter(findings.iter().map(|it| it.cause.to_string())).join(", ");
@@ -155,6 +157,11 @@ impl Outcome {
         if matches!(tuner.scenario.target, Target::Local(_)) {
             self.reasons.push("The routing lag was set by the scenario, not measured on a cluster.".into());
         }
+        if let Some(RoutingLag::Preset(preset)) = tuner.scenario.added_lag() {
+            self.reasons.push(format!("The lag of `{preset}` is from published figures, and was not measured there."));
+            self.reasons.push(prose::also_needed(preset).into());
+        }
+        self.exposures = exposures(passed.clone());
         self.untested = untested(passed);
         let sleep_s = setting.sleep / SECOND;
         self.recommendation = Some(Recommendation { pre_stop, sleep_s, grace_s, least_grace_s, bound, patch, apply });
@@ -177,6 +184,7 @@ impl Outcome {
         blocks.extend([
             Block::Table(table),
             Block::list(if self.verdict == Verdict::Pass { "Why" } else { "What to change" }, self.reasons.clone()),
+            Block::list("Exposed", self.exposures.iter().map(words::exposure)),
             Block::list("Not tested", self.untested.clone()),
         ]);
         if let Some(Recommendation { patch, apply, .. }) = &self.recommendation {
@@ -190,6 +198,10 @@ impl Outcome {
 
 fn why_sleep(search: &Search) -> String {
     let sleep = search.setting.sleep;
+    if sleep > 0 && search.known_lag > search.worst.lag.unwrap_or(0).max(KUBE_PROXY_SYNC) {
+        let (lag, margin) = (words::length(search.known_lag), words::length(sleep - search.known_lag));
+        return format!("Clients went on dialling each stopping pod for {lag}. The sleep leaves a margin of {margin}.");
+    }
     let Some(seen) = search.worst.lag else {
         return "No new connection was seen to reach a stopping pod, so routing lag was not measured. Add traffic \
                 with `connection: fresh` to size the sleep."

@@ -2,7 +2,7 @@
 
 use super::setting::{Setting, Worst};
 use crate::advice::{grace_for, sleep_for, whole};
-use crate::model::{Cause, Hook, Micros, SECOND, Verdict};
+use crate::model::{Cause, Hook, KUBE_PROXY_SYNC, Micros, SECOND, Verdict};
 use crate::report::summary::{Finding, Summary};
 
 const MEASURING_RUNS: usize = 2;
@@ -127,10 +127,10 @@ impl Search {
         match (self.worst.lag, self.setting.sleep) {
             (_, 0) => 0,
             (_, generous) if sleep_for(self.lag()) <= self.too_short => generous,
-            (None, _) => self.own_sleep,
+            (None, _) if self.known_lag <= KUBE_PROXY_SYNC => self.own_sleep,
             // A pod with no ready successor is routed to until it exits, however long it sleeps.
             (Some(lag), generous) if lag >= generous - SECOND / 4 => generous,
-            (Some(_), _) => sleep_for(self.lag()),
+            (_, _) => sleep_for(self.lag()),
         }
     }
 

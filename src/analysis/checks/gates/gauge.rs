@@ -67,16 +67,19 @@ impl<'a> Gauge<'a> {
     }
 
     /// Takes a request that is judged and was sent.
-    pub fn request(&mut self, request: &Request, place: &Placement, uncertain: Option<UncertainEnd>) {
+    pub fn request(&mut self, request: &Request, place: &Placement, uncertain: Option<UncertainEnd>, retryable: bool) {
         let (gate, length) = (self.gate, request.finished - request.scheduled);
         let takes = |outcome| gate.filter.outcome.is_empty() || gate.filter.outcome.contains(&outcome);
         let entry = || Entry { traffic: request.traffic, place: *place, at: request.began(), phase: place.phase };
         let is_failure = request.outcome.is_failure();
         match gate.measure {
             Measure::Failed => {
-                let is_hit = is_failure && takes(request.outcome);
+                let is_hit = is_failure && takes(request.outcome) && gate.filter.retryable != Some(!retryable);
                 self.enter(entry(), is_hit, |reading| reading.count(is_hit));
-                self.doubt(entry(), uncertain.filter(|_| takes(Outcome::Truncated)));
+                self.doubt(
+                    entry(),
+                    uncertain.filter(|_| takes(Outcome::Truncated) && gate.filter.retryable != Some(true)),
+                );
             }
             Measure::Outage => {
                 self.enter(entry(), is_failure, |reading| {
@@ -170,7 +173,7 @@ impl<'a> Gauge<'a> {
         }
     }
 
-    pub fn result(&self) -> GateResult {
+    pub fn result(&self, exposures: u64) -> GateResult {
         let gate = self.gate;
         let stops: Vec<_> = self.timeline.judged_stops().filter(|stop| self.takes_step(stop.step)).collect();
         let has_streams =
@@ -187,6 +190,7 @@ impl<'a> Gauge<'a> {
             | Measure::StreamsCut
             | Measure::ReconnectGap => return self.of_records(),
             _ if stops.is_empty() => (None, Observed::NothingMatched),
+            Measure::Exposures => (Some(holds(gate, exposures as i64, 1)), Observed::Exposures),
             Measure::Killed => terminations::counted(gate, &stops, Fate::is_kill),
             Measure::Crashed => terminations::counted(gate, &stops, Fate::is_crash),
             Measure::RoutingLag => terminations::timed(gate, &stops, terminations::routing_lag),

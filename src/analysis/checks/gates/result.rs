@@ -18,6 +18,8 @@ pub struct GateResult {
 pub enum Observed {
     NoStreams,
     NothingMatched,
+    /// Those that the analysis lists.
+    Exposures,
     Count {
         hits: u64,
         of: u64,

@@ -1,0 +1,116 @@
+//! What would lose traffic, whether or not chance let this run show it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::analysis::events::PodId;
+use crate::analysis::inference::Timeline;
+use crate::analysis::terminations::{LONG, Termination};
+use crate::history::{Connection, ConnectionEnd, TrafficFacts, is_pinned};
+use crate::model::{Cause, KUBE_PROXY_LAG, Micros, MomentKind, Reuse};
+
+/// The last stream of a GOAWAY that only warns (RFC 9113, 6.8).
+const EVERY_STREAM: u32 = (1 << 31) - 1;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Exposure {
+    pub what: Exposed,
+    pub pods: BTreeSet<PodId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exposed {
+    /// The pod that was quickest to close its listener did so this long after its deletion, within this lag.
+    ClosedEarly {
+        pod: PodId,
+        closed: Micros,
+        lag: Micros,
+    },
+    Connections {
+        end: AbruptEnd,
+        count: u64,
+    },
+}
+
+/// A way to end a kept-alive connection that a request can cross.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum AbruptEnd {
+    /// On HTTP/1.1, with no `Connection: close` before it.
+    Unannounced,
+    NoGoaway,
+    /// A GOAWAY that refuses the streams that are on their way, with none before it that warns.
+    OneGoaway,
+}
+
+impl Exposure {
+    pub fn cause(&self) -> Cause {
+        match self.what {
+            Exposed::ClosedEarly { .. } => Cause::RoutingLag,
+            Exposed::Connections { end: AbruptEnd::NoGoaway, .. } => Cause::NoGoaway,
+            Exposed::Connections { end: AbruptEnd::Unannounced | AbruptEnd::OneGoaway, .. } => Cause::KeepaliveRace,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Exposures {
+    ends: BTreeMap<AbruptEnd, (u64, BTreeSet<PodId>)>,
+}
+
+impl Exposures {
+    pub fn connection(&mut self, timeline: &Timeline, connection: &Connection, traffic: &TrafficFacts) {
+        let is_kept = traffic.connection == Reuse::Pooled && !traffic.protocol.is_stream() && connection.requests > 0;
+        let (end, at) = match (connection.goaways.first(), connection.end) {
+            _ if !is_kept || is_pinned(connection.id) || !traffic.route.path().ends_at_pod() => return,
+            (Some(goaway), _) if goaway.last_stream < EVERY_STREAM => (AbruptEnd::OneGoaway, goaway.at),
+            (Some(_), _) | (None, ConnectionEnd::Client | ConnectionEnd::Goodbye) => return,
+            (None, _) if traffic.protocol.is_over_http2() => (AbruptEnd::NoGoaway, connection.ended),
+            (None, _) => (AbruptEnd::Unannounced, connection.ended),
+        };
+        let pod = timeline.directory.of_connection(connection, traffic).or_else(|| timeline.suspects.ending_at(at));
+        let stop = pod.and_then(|pod| timeline.stops[pod].as_ref());
+        if let Some(stop) = stop.filter(|stop| timeline.facts.judges(stop.deleted) && at >= stop.deleted - LONG) {
+            let (count, pods) = self.ends.entry(end).or_default();
+            *count += 1;
+            pods.insert(stop.id);
+        }
+    }
+
+    pub fn finish(self, timeline: &Timeline) -> Vec<Exposure> {
+        let of_ends = |(end, (count, pods))| Exposure { what: Exposed::Connections { end, count }, pods };
+        closed_early(timeline).into_iter().chain(self.ends.into_iter().map(of_ends)).collect()
+    }
+}
+
+/// kube-proxy syncs at once when it is idle, so a lone delete can pass where a rollout would not.
+fn closed_early(timeline: &Timeline) -> Option<Exposure> {
+    let facts = &timeline.facts;
+    // A pod with no successor is routed to for as long as it serves, which says nothing of the lag.
+    let is_lag = |stop: &&Termination| !facts.readiness.gaps.meets(stop.deleted, stop.deleted + stop.grace);
+    let measured =
+        timeline.judged_stops().filter(is_lag).filter_map(|stop| stop.routing_lag).fold(KUBE_PROXY_LAG, Micros::max);
+    let lag = facts.set_routing_lag().max(if facts.is_local() { 0 } else { measured });
+    let closed = |stop: &Termination| {
+        let moment = stop.moments.get(&MomentKind::ListenerClosed).filter(|it| it.latest - stop.deleted < lag)?;
+        Some((moment.at - stop.deleted, stop.id))
+    };
+    let early: BTreeSet<_> = timeline.judged_stops().filter_map(closed).collect();
+    let &(closed, pod) = early.first()?;
+    Some(Exposure {
+        what: Exposed::ClosedEarly { pod, closed, lag },
+        pods: early.iter().map(|(_, pod)| *pod).collect(),
+    })
+}
+
+/// From a pod's deletion until it stopped serving new connections. An open port alone does not show that it served.
+pub fn lag_tolerated(timeline: &Timeline, stop: &Termination) -> Option<Micros> {
+    let closed = stop.at(MomentKind::ListenerClosed).or(stop.at(MomentKind::Exited))?;
+    let served_until = if timeline.facts.pods[stop.id].served_after_signal == Some(true) {
+        closed
+    } else {
+        // During a plain sleep the application does not know that it is to stop.
+        let unaware = stop.hook.plain_sleep().and(stop.at(MomentKind::Signal));
+        let slept = stop.deleted + stop.hook.leading_sleep().unwrap_or(0);
+        unaware.unwrap_or(slept).max(timeline.evidence.pods[stop.id].last_fresh_success.unwrap_or(stop.deleted))
+    };
+    Some((served_until.min(closed) - stop.deleted).max(0))
+}

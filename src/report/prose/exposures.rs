@@ -1,0 +1,59 @@
+//! What would lose traffic, and what to change.
+
+use super::figures::{counted, number, secs, setting};
+use crate::advice::{longer_grace, sleep_for};
+use crate::analysis::{AbruptEnd, Analysis, Exposed, Exposure, PodId};
+use crate::model::Micros;
+use crate::report::summary;
+
+pub fn exposure(exposure: &Exposure, analysis: &Analysis) -> summary::Exposure {
+    let (evidence, fix) = match exposure.what {
+        Exposed::ClosedEarly { pod, closed, lag } => closed_early(pod, closed, lag, analysis),
+        Exposed::Connections { end, count } => connections(end, count, analysis),
+    };
+    let pods = exposure.pods.iter().map(|pod| analysis.pods[*pod].name.clone()).collect();
+    summary::Exposure { cause: exposure.cause(), evidence, fix, pods }
+}
+
+pub(super) fn retryable(analysis: &Analysis) -> u64 {
+    analysis.traffic.iter().map(|traffic| traffic.retryable).sum()
+}
+
+fn closed_early(pod: PodId, closed: Micros, lag: Micros, analysis: &Analysis) -> (String, String) {
+    let (name, sleep) = (&analysis.pods[pod].name, sleep_for(lag));
+    let stop = analysis.terminations.iter().find(|stop| stop.id == pod);
+    let grace = stop.and_then(|stop| longer_grace(stop.grace, sleep, stop.traffic.longest_request.unwrap_or(0)));
+    let grace = grace.map(|grace| format!(", with a grace period of {}", setting(grace))).unwrap_or_default();
+    (
+        format!("{name} closed its listener {} after its deletion, and routing can take {}.", secs(closed), secs(lag)),
+        format!("Have the preStop hook sleep {} first{grace}.", setting(sleep)),
+    )
+}
+
+fn connections(end: AbruptEnd, count: u64, analysis: &Analysis) -> (String, String) {
+    let signal = analysis.run.stop_signal();
+    let here = |count: u64| if count > 0 { format!(" ({} in this run)", number(count)) } else { String::new() };
+    let lost = format!(
+        "A request that crosses such a close is lost{}; common clients resend a GET, but not a POST.",
+        here(retryable(analysis))
+    );
+    match end {
+        AbruptEnd::Unannounced => (
+            format!("Stopping pods closed {} with no warning. {lost}", counted(count, "kept-alive connection")),
+            format!("After {signal}, answer with `Connection: close` for a moment before closing idle connections."),
+        ),
+        AbruptEnd::NoGoaway => (
+            format!("Stopping pods closed {} with no GOAWAY. {lost}", counted(count, "HTTP/2 connection")),
+            format!("On {signal}, send GOAWAY and let open streams finish."),
+        ),
+        AbruptEnd::OneGoaway => (
+            format!(
+                "Stopping pods ended {} with a single GOAWAY. A request that crosses it is refused, and is saved only \
+                 if its client resends it{}.",
+                counted(count, "HTTP/2 connection"),
+                here(analysis.traffic.iter().map(|traffic| traffic.resent).sum())
+            ),
+            "Send a first GOAWAY that allows every stream, and the last one a round trip later.".into(),
+        ),
+    }
+}
