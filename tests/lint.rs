@@ -72,10 +72,27 @@ fn files_and_lists_are_read_as_one_set() -> Outcome {
 }
 
 #[test]
+fn subfolders_are_read_and_a_chart_among_them_is_named() -> Outcome {
+    let folder = tempfile::tempdir()?;
+    for (path, text) in [("web/all.yaml", WEB), ("web/values.yaml", "replicas: 2"), ("chart/Chart.yaml", "name: a")] {
+        let path = folder.path().join(path);
+        fs::create_dir_all(path.parent().ok_or("no parent")?)?;
+        fs::write(path, text)?;
+    }
+    std::os::unix::fs::symlink(folder.path(), folder.path().join("web/up"))?;
+    let (code, text) = lint(&[&folder.path().to_string_lossy()], "")?;
+    assert!(code == 1 && text.contains("all.yaml:19: no-hook") && text.contains("in 1 workload."), "{text}");
+    assert!(text.contains("chart was left out: run `helm template "), "{text}");
+    Ok(())
+}
+
+#[test]
 fn bad_input_exits_2_and_names_the_cause() -> Outcome {
     for (arguments, input, cause) in [
         (&["missing.yaml"][..], "", "missing.yaml"),
         (&["-"], "", "holds no objects"),
+        (&["-"], "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}", "nothing was checked"),
+        (&["-"], &WEB.replace("Deployment", "CloneSet"), "does not know the kind of cloneset/web"),
         (&["-"], "kind: [", "<stdin>"),
         (&["-"], "replicas: 2", "not a Kubernetes object"),
         (&["-", "--ignore", "no-hok"], WEB, "no-hook"),

@@ -1,13 +1,15 @@
+mod files;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use console::style;
 
+use self::files::Files;
 use crate::error::{Error, Result};
 use crate::lint::{self, IGNORE_ANNOTATION, Rule};
 use crate::output::{self, printable};
 use crate::report::words::counted;
-use crate::scenario::read_manifest_path;
 
 /// Warn of manifests whose pods will stop badly, with no cluster and no traffic
 #[derive(clap::Args)]
@@ -15,7 +17,7 @@ use crate::scenario::read_manifest_path;
     after_help = "Exits 1 if there are warnings. The files are read as one set, so give a workload's Service too."
 )]
 pub struct Args {
-    /// YAML or JSON files, folders of them, or - for standard input
+    /// YAML or JSON files, folders with them at any depth, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Rules not to warn about
@@ -25,13 +27,8 @@ pub struct Args {
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        let mut manifests = Vec::new();
-        for (at, file) in self.files.iter().enumerate() {
-            if !self.files[..at].contains(file) {
-                manifests.extend(read_manifest_path(file)?);
-            }
-        }
-        if manifests.is_empty() {
+        let Files { mut manifests, unrendered, .. } = Files::read(&self.files)?;
+        if manifests.is_empty() && unrendered.is_empty() {
             return Err(Error::Input("the input holds no objects; if a command made it, check that it worked".into()));
         }
         let objects: Vec<_> = manifests.iter_mut().map(|manifest| manifest.object.take()).collect();
@@ -47,6 +44,21 @@ impl Args {
         }
         for workload in &review.unserved {
             text += &format!("No Service here selects {}, so the rules on traffic left it out.\n", one_line(workload));
+        }
+        for object in &review.unread {
+            text += &format!("Lint does not know the kind of {}, and left it out.\n", one_line(object));
+        }
+        for (folder, command) in &unrendered {
+            let folder = one_line(&folder.to_string_lossy());
+            text += &format!("{folder} was left out: run `{command} {folder} | draingauge lint -`.\n");
+        }
+        if review.workloads == 0 && review.flaws.is_empty() {
+            output::print(text)?;
+            return Err(Error::Input(format!(
+                "nothing was checked: the input has {}, and no Deployment, StatefulSet, DaemonSet, ReplicaSet, Argo \
+                 Rollout or long-running Pod. Name the files that hold the workloads too",
+                counted(objects.len() as u64, "object")
+            )));
         }
         let workloads = counted(review.workloads as u64, "workload");
         text += &match review.flaws.first() {

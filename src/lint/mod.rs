@@ -1,17 +1,25 @@
 //! What manifests alone say about how their pods will stop.
 
+mod container;
+mod index;
+mod object;
 mod rule;
 mod rules;
+mod selection;
 mod subject;
 #[cfg(test)]
 mod tests;
 
 use serde_json::Value;
 
+use self::index::Index;
+use self::object::Object;
 pub use self::rule::Rule;
-use self::subject::{Kind, Object, Subject};
+use self::selection::Selection;
+use self::subject::{Kind, Subject};
 use crate::history::Warning;
 use crate::model::Workload;
+use crate::objects::{pod_spec, text};
 
 /// On an object, it lists the rules that are not to warn about that object.
 pub const IGNORE_ANNOTATION: &str = "draingauge/ignore";
@@ -34,6 +42,8 @@ pub struct Review {
     pub workloads: usize,
     /// Workloads that no Service selects, to which most rules do not apply.
     pub unserved: Vec<String>,
+    /// Objects that have a pod template, and are of a kind that lint does not know.
+    pub unread: Vec<String>,
 }
 
 /// Keys that a template often quotes. Read as missing, they would get their defaults, and warnings that are untrue.
@@ -69,24 +79,32 @@ pub fn review(values: &[Value]) -> Review {
     let mut values = values.to_vec();
     values.iter_mut().filter_map(|value| value.get_mut("spec")).for_each(unquote_numbers);
     let objects = Object::all(&values);
-    let subjects = Subject::all(&objects);
-    let unserved = subjects.iter().filter(|subject| subject.services.is_empty());
+    let index = Index::of(&objects);
+    let selection = Selection::of(&objects, &index);
+    let workloads: Vec<_> = selection.subjects.iter().filter(|subject| subject.kind != Kind::OneOff).collect();
+    let unserved = workloads.iter().filter(|subject| subject.services.is_empty());
+    let unread = objects.iter().filter(|object| {
+        pod_spec(object.value)["containers"].is_array() && !object.is_made() && Subject::new(**object, &index).is_none()
+    });
     Review {
-        flaws: flaws(&objects, &subjects, &objects),
-        workloads: subjects.len(),
+        flaws: flaws(&objects, &selection, &workloads, &objects),
+        workloads: workloads.len(),
         unserved: unserved.map(|subject| subject.workload.to_string()).collect(),
+        unread: unread.map(|object| format!("{object} ({})", text(&object.value["apiVersion"]))).collect(),
     }
 }
 
 /// The warnings about one workload, and about the Services and budgets that select it.
 pub fn warnings_for(values: &[Value], workload: &Workload) -> Vec<Warning> {
     let objects = Object::all(values);
-    let mut subjects = Subject::all(&objects);
-    subjects.retain(|subject| subject.kind == Kind::Known(workload.kind) && subject.workload.name() == workload.name);
-    let selectors: Vec<_> = subjects.iter().flat_map(|it| it.services.iter().chain(&it.budgets)).copied().collect();
+    let index = Index::of(&objects);
+    let selection = Selection::of(&objects, &index);
+    let is_it = |it: &&Subject| it.workload.kind() == workload.kind.to_string() && it.workload.name() == workload.name;
+    let own: Vec<_> = selection.subjects.iter().filter(is_it).collect();
+    let selectors: Vec<_> = own.iter().flat_map(|it| it.services.iter().chain(&it.budgets)).copied().collect();
     let warning =
         |Flaw { rule, message, fix, .. }| Warning { rule: rule.to_string(), causes: rule.causes(), message, fix };
-    flaws(&objects, &subjects, &selectors).into_iter().map(warning).collect()
+    flaws(&objects, &selection, &own, &selectors).into_iter().map(warning).collect()
 }
 
 /// A recorded warning as a run reports it. The findings have measured what lint could only guess at.
@@ -95,9 +113,9 @@ pub fn beside_findings(warning: &Warning) -> Warning {
     Warning { fix: fix.into(), ..warning.clone() }
 }
 
-fn flaws(objects: &[Object], subjects: &[Subject], selectors: &[Object]) -> Vec<Flaw> {
-    let mut flaws: Vec<_> = subjects.iter().flat_map(rules::of_workload).collect();
-    flaws.extend(selectors.iter().flat_map(|object| rules::of_selector(*object, subjects)));
+fn flaws(objects: &[Object], selection: &Selection, workloads: &[&Subject], selectors: &[Object]) -> Vec<Flaw> {
+    let mut flaws: Vec<_> = workloads.iter().flat_map(|subject| rules::of_workload(subject)).collect();
+    flaws.extend(selectors.iter().flat_map(|object| rules::of_selector(*object, selection)));
     flaws.retain(|flaw| !objects[flaw.object].ignores(flaw.rule));
     flaws.sort_by_key(|flaw| (flaw.object, flaw.rule));
     flaws

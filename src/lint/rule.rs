@@ -8,17 +8,21 @@ use crate::model::Cause;
 #[strum(serialize_all = "kebab-case")]
 pub enum Rule {
     NoHook,
+    HookCannotRun,
+    HookDoesNotWait,
     HookLeavesNoGrace,
     HookNeedsPost,
     NoReadinessProbe,
     ProbeNeedsDrainMarker,
     ShellKeepsSignal,
+    WrapperKeepsSignal,
     SidecarNotNative,
     RolloutLeavesNoPod,
     SingleReplica,
     NoBudget,
     BudgetBlocksEviction,
     PublishesUnready,
+    SelectsStrayPods,
 }
 
 impl Rule {
@@ -26,6 +30,7 @@ impl Rule {
     pub(super) fn fix_without_guess(self) -> Option<&'static str> {
         match self {
             Self::NoHook => Some("add a preStop sleep that outlasts the routing lag"),
+            Self::HookDoesNotWait => Some("begin the hook with a sleep that outlasts the routing lag"),
             Self::HookLeavesNoGrace => {
                 Some("set `terminationGracePeriodSeconds` above the hook plus the longest request, or shorten the hook")
             }
@@ -33,10 +38,13 @@ impl Rule {
                 "move it to `initContainers` with `restartPolicy: Always` (Kubernetes 1.29 on), or give it a hook that \
                  outlasts their drain",
             ),
-            Self::HookNeedsPost
+            Self::HookCannotRun
+            | Self::HookNeedsPost
             | Self::NoReadinessProbe
             | Self::ProbeNeedsDrainMarker
             | Self::ShellKeepsSignal
+            | Self::WrapperKeepsSignal
+            | Self::SelectsStrayPods
             | Self::RolloutLeavesNoPod
             | Self::SingleReplica
             | Self::NoBudget
@@ -48,14 +56,17 @@ impl Rule {
     pub fn causes(self) -> Vec<Cause> {
         use Cause::*;
         match self {
-            Self::NoHook => vec![RoutingLag, RejectsWhileRouted, SidecarExitsFirst],
+            Self::NoHook | Self::HookDoesNotWait => vec![RoutingLag, RejectsWhileRouted, SidecarExitsFirst],
+            Self::HookCannotRun => vec![HookFailed, RoutingLag, HardStop],
             Self::HookLeavesNoGrace => vec![HookOverrun, GraceTooShort],
             Self::HookNeedsPost => vec![RoutingLag, HardStop, HookFailed],
             Self::NoReadinessProbe => vec![ReadyTooEarly],
             Self::ProbeNeedsDrainMarker | Self::RolloutLeavesNoPod | Self::SingleReplica | Self::NoBudget => {
                 vec![CapacityGap]
             }
-            Self::ShellKeepsSignal => vec![SignalIgnored],
+            Self::ShellKeepsSignal => vec![SignalIgnored, HardStop],
+            Self::WrapperKeepsSignal => vec![SignalIgnored, HardStop, DrainDeadlineShort, Crashed],
+            Self::SelectsStrayPods => vec![Undetermined],
             Self::SidecarNotNative => vec![SidecarExitsFirst],
             Self::BudgetBlocksEviction => vec![EvictionBlocked],
             Self::PublishesUnready => vec![UnreadyPublished],

@@ -1,122 +1,56 @@
 //! A workload, with the other objects that bear on it.
 
-use std::fmt;
-
 use serde_json::Value;
 
-use super::{Flaw, IGNORE_ANNOTATION, Rule};
-use crate::model::shell::{Statement, basename, statements_of};
-use crate::model::{Hook, WorkloadKind};
-use crate::objects::{declared_port, is_sidecar, items, name, selects, service_selects, target_port, text};
-use crate::redact;
+use super::container::Container;
+use super::index::Index;
+use super::object::Object;
+use crate::model::WorkloadKind;
+use crate::objects::{declared_port, is_sidecar, items, target_port, text};
 
-const PROXIES: [&str; 8] = ["proxy", "envoy", "nginx", "openresty", "traefik", "caddy", "pgbouncer", "varnish"];
+/// Images of programs whose replicas do not share their data unless they are set up to.
+const STORES: [&str; 14] = [
+    "redis",
+    "valkey",
+    "memcached",
+    "postgres",
+    "postgresql",
+    "mysql",
+    "mariadb",
+    "mongo",
+    "mongodb",
+    "rabbitmq",
+    "etcd",
+    "elasticsearch",
+    "opensearch",
+    "minio",
+];
 
 /// What has pods. Lint reads more kinds than a run can stop.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum Kind {
     Known(WorkloadKind),
     ReplicaSet,
     /// Argo's.
     Rollout,
     Pod,
+    /// A Job, a CronJob, or a pod that is not restarted. No rule is about how these stop.
+    OneOff,
 }
 
 impl Kind {
-    fn of(object: Object) -> Option<Self> {
-        // What a controller made is left out: its owner has the same flaws, and is where to mend them.
-        let is_made = !items(&object.value["metadata"]["ownerReferences"]).is_empty();
-        match object.kind() {
-            "ReplicaSet" => (!is_made).then_some(Self::ReplicaSet),
-            "Pod" => (!is_made).then_some(Self::Pod),
-            "Rollout" => Some(Self::Rollout),
-            other => other.parse().ok().map(Self::Known),
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Object<'a> {
-    pub index: usize,
-    pub value: &'a Value,
-}
-
-impl fmt::Display for Object<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.kind().to_lowercase(), self.name())
-    }
-}
-
-impl<'a> Object<'a> {
-    pub fn all(values: &'a [Value]) -> Vec<Self> {
-        values.iter().enumerate().map(|(index, value)| Self { index, value }).collect()
-    }
-
-    pub fn kind(self) -> &'a str {
-        text(&self.value["kind"])
-    }
-
-    pub fn name(self) -> &'a str {
-        name(self.value)
-    }
-
-    pub fn spec(self) -> &'a Value {
-        &self.value["spec"]
-    }
-
-    pub fn ignores(self, rule: Rule) -> bool {
-        let names = text(&self.value["metadata"]["annotations"][IGNORE_ANNOTATION]).split([',', ' ', '\n']);
-        names.into_iter().any(|name| name.eq_ignore_ascii_case(&rule.to_string()))
-    }
-
-    pub fn flaw(self, rule: Rule, pointer: &str, message: &str, fix: &str) -> Flaw {
-        Flaw {
-            rule,
-            object: self.index,
-            pointer: pointer.into(),
-            message: redact::text(&format!("{self}: {message}")),
-            fix: redact::text(fix),
-        }
-    }
-
-    /// An object with no namespace may be applied in any.
-    fn may_share_namespace(self, other: Self) -> bool {
-        let (own, other) = (text(&self.value["metadata"]["namespace"]), text(&other.value["metadata"]["namespace"]));
-        own == other || own.is_empty() || other.is_empty()
-    }
-}
-
-/// A container that runs for as long as its pod.
-pub struct Container<'a> {
-    pub value: &'a Value,
-    pub pointer: String,
-    pub native_sidecar: bool,
-}
-
-impl Container<'_> {
-    pub fn name(&self) -> &str {
-        text(&self.value["name"])
-    }
-
-    pub fn hook(&self) -> Hook {
-        Hook::of_handler(&self.value["lifecycle"]["preStop"])
-    }
-
-    /// What its exec hook runs, if it has one.
-    pub fn hook_script(&self) -> Vec<Statement> {
-        let Hook::Exec(command) = self.hook() else { return Vec::new() };
-        statements_of(&command.iter().map(String::as_str).collect::<Vec<_>>())
-    }
-
-    /// Without its registry and tag.
-    pub fn image(&self) -> &str {
-        basename(text(&self.value["image"])).split([':', '@']).next().unwrap_or_default()
-    }
-
-    pub fn is_proxy(&self) -> bool {
-        let names = [self.name(), self.image(), basename(text(&self.value["command"][0]))];
-        let has = |parts: &[&str]| names.iter().any(|name| parts.iter().any(|part| name.contains(part)));
-        has(&PROXIES) && !has(&["exporter", "reloader", "metrics", "rbac", "-log"])
+    /// With a pointer to the object's pod, or to its template of one.
+    fn of(object: Object) -> Option<(Self, &'static str)> {
+        let is_one_off = matches!(text(&object.spec()["restartPolicy"]), "Never" | "OnFailure");
+        Some(match object.kind() {
+            "ReplicaSet" | "Pod" | "Job" if object.is_made() => return None,
+            "ReplicaSet" => (Self::ReplicaSet, "/spec/template"),
+            "Rollout" => (Self::Rollout, "/spec/template"),
+            "Pod" => (if is_one_off { Self::OneOff } else { Self::Pod }, ""),
+            "Job" => (Self::OneOff, "/spec/template"),
+            "CronJob" => (Self::OneOff, "/spec/jobTemplate/spec/template"),
+            other => (Self::Known(other.parse().ok()?), "/spec/template"),
+        })
     }
 }
 
@@ -124,66 +58,57 @@ pub struct Subject<'a> {
     pub workload: Object<'a>,
     pub kind: Kind,
     pub pod: &'a Value,
+    pub labels: &'a Value,
     pub containers: Vec<Container<'a>>,
     pub services: Vec<Object<'a>>,
     pub budgets: Vec<Object<'a>>,
-    neighbours: Vec<Object<'a>>,
+    index: &'a Index<'a>,
 }
 
 impl<'a> Subject<'a> {
-    pub fn all(objects: &[Object<'a>]) -> Vec<Self> {
-        objects.iter().filter_map(|object| Self::new(*object, objects)).collect()
-    }
-
-    fn new(workload: Object<'a>, objects: &[Object<'a>]) -> Option<Self> {
-        let kind = Kind::of(workload)?;
-        let (template, pod_pointer) = match kind {
-            Kind::Pod => (workload.value, "/spec"),
-            Kind::Known(_) | Kind::ReplicaSet | Kind::Rollout => (&workload.spec()["template"], "/spec/template/spec"),
-        };
+    /// With nothing that selects it yet.
+    pub fn new(workload: Object<'a>, index: &'a Index<'a>) -> Option<Self> {
+        let (kind, pointer) = Kind::of(workload)?;
+        let template = workload.value.pointer(pointer)?;
         let (pod, labels) = (&template["spec"], &template["metadata"]["labels"]);
         let mut containers = Vec::new();
         for (key, native_sidecar) in [("containers", false), ("initContainers", true)] {
             let running = items(&pod[key]).iter().enumerate().filter(|(_, it)| !native_sidecar || is_sidecar(it));
             containers.extend(running.map(|(at, value)| Container {
                 value,
-                pointer: format!("{pod_pointer}/{key}/{at}"),
+                pointer: format!("{pointer}/spec/{key}/{at}"),
                 native_sidecar,
             }));
         }
-        let is_one_off = matches!(text(&pod["restartPolicy"]), "Never" | "OnFailure");
-        if containers.is_empty() || is_one_off {
-            return None;
-        }
-        let neighbours: Vec<_> =
-            objects.iter().copied().filter(|object| object.may_share_namespace(workload)).collect();
-        let selecting = |kind, selects: fn(&Value, &Value) -> bool| {
-            neighbours
-                .iter()
-                .copied()
-                .filter(|it| it.kind() == kind && selects(&it.spec()["selector"], labels))
-                .collect()
-        };
-        let (services, budgets) = (selecting("Service", service_selects), selecting("PodDisruptionBudget", selects));
-        let wanted = ["ConfigMap", "HorizontalPodAutoscaler", "ScaledObject"];
-        let neighbours = neighbours.into_iter().filter(|object| wanted.contains(&object.kind())).collect();
-        Some(Self { workload, kind, pod, containers, services, budgets, neighbours })
+        let (services, budgets) = (Vec::new(), Vec::new());
+        (!containers.is_empty()).then_some(Self { workload, kind, pod, labels, containers, services, budgets, index })
     }
 
     /// The fewest replicas that it is meant to have; unknown for a DaemonSet or a lone pod.
     pub fn replicas(&self) -> Option<u64> {
-        let scaler = self.neighbours.iter().map(|object| (object.kind(), object.spec())).find(|(_, spec)| {
-            let target = &spec["scaleTargetRef"];
-            target["name"] == self.workload.name()
-                && target["kind"].as_str().unwrap_or("Deployment") == self.workload.kind()
-        });
-        match (self.kind, scaler) {
-            (Kind::Known(WorkloadKind::DaemonSet) | Kind::Pod, _) => None,
+        let scaler = self.index.scaler_of(self.workload).map(|scaler| (scaler.kind(), scaler.spec()));
+        match (&self.kind, scaler) {
+            (Kind::Known(WorkloadKind::DaemonSet) | Kind::Pod | Kind::OneOff, _) => None,
             (_, Some(("ScaledObject", spec))) => spec["minReplicaCount"].as_u64(),
             (_, Some((_, spec))) => Some(spec["minReplicas"].as_u64().unwrap_or(1)),
             _ => Some(self.workload.spec()["replicas"].as_u64().unwrap_or(1)),
         }
         .filter(|replicas| *replicas > 0)
+    }
+
+    /// Whether it is one pod with data of its own, so that a second would split the data or wait for its volume.
+    pub fn is_lone_store(&self) -> bool {
+        let is_exclusive = |volume: &Value| {
+            let source = &volume["persistentVolumeClaim"];
+            let claim = self.index.named(self.workload, "PersistentVolumeClaim", text(&source["claimName"]));
+            // Most storage has no other mode, so a claim that is not at hand is taken to have none.
+            let modes = claim.map_or(&[][..], |claim| items(&claim.spec()["accessModes"]));
+            source.is_object() && !modes.iter().any(|mode| text(mode).ends_with("Many"))
+        };
+        self.replicas() == Some(1)
+            && (items(&self.pod["volumes"]).iter().any(is_exclusive)
+                || !items(&self.workload.spec()["volumeClaimTemplates"]).is_empty()
+                || self.containers.iter().any(|it| STORES.contains(&it.image()) && self.service_of(it).is_some()))
     }
 
     /// The first Service that sends the container requests. A scrape that is lost does no harm.
@@ -221,7 +146,7 @@ impl<'a> Subject<'a> {
                 &items(&self.pod["volumes"]).iter().find(|volume| volume["name"] == mount["name"])?["configMap"];
             let key =
                 items(&source["items"]).iter().find(|item| item["path"] == file).map_or(file, |it| text(&it["key"]));
-            let map = self.neighbours.iter().find(|it| it.kind() == "ConfigMap" && source["name"] == it.name())?;
+            let map = self.index.named(self.workload, "ConfigMap", text(&source["name"]))?;
             map.value["data"][key].as_str()
         })
     }

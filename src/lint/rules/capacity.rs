@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::lint::subject::{Kind, Object, Subject};
+use crate::lint::object::Object;
+use crate::lint::subject::{Kind, Subject};
 use crate::lint::{Flaw, Rule};
 use crate::model::WorkloadKind;
 
@@ -17,7 +18,7 @@ fn amount(value: &Value, total: u64) -> Option<f64> {
 pub fn rollout_leaves_no_pod(subject: &Subject) -> Option<Flaw> {
     let workload = subject.workload;
     let strategy = &workload.spec()["strategy"];
-    if subject.kind != Kind::Known(WorkloadKind::Deployment) || !subject.is_served() {
+    if subject.kind != Kind::Known(WorkloadKind::Deployment) || !subject.is_served() || subject.is_lone_store() {
         return None;
     }
     let (pointer, message) = if strategy["type"] == "Recreate" {
@@ -40,7 +41,13 @@ pub fn single_replica(subject: &Subject) -> Option<Flaw> {
         let has_no_surge = subject.kind == Kind::Known(WorkloadKind::StatefulSet);
         let ways = if has_no_surge { "a rollout, an eviction" } else { "an eviction" };
         let message = format!("with one replica, {ways} or a node drain leaves no ready pod");
-        let fix = "run at least 2: set `replicas`, or the autoscaler's minimum if there is one";
+        let fix = match subject.is_lone_store() {
+            true => {
+                "it keeps data of its own, which a plain second pod would not share: use the program's own \
+                 replication, or have its clients retry through the gap and silence this rule"
+            }
+            false => "run at least 2: set `replicas`, or the autoscaler's minimum if there is one",
+        };
         subject.workload.flaw(Rule::SingleReplica, "/spec/replicas", &message, fix)
     })
 }
@@ -65,7 +72,9 @@ pub fn budgets_overlap(subject: &Subject) -> Option<Flaw> {
 pub fn budget_blocks_eviction(budget: Object, selected: &[&Subject]) -> Option<Flaw> {
     let (most, least) = (&budget.spec()["maxUnavailable"], &budget.spec()["minAvailable"]);
     let replicas = selected.iter().map(|subject| subject.replicas()).sum::<Option<u64>>().filter(|total| *total > 0);
-    let (key, message) = if amount(most, 1) == Some(0.0) {
+    let (key, message) = if most.is_null() && least.is_null() {
+        ("maxUnavailable", "it has neither `maxUnavailable` nor `minAvailable`".to_owned())
+    } else if amount(most, 1) == Some(0.0) {
         ("maxUnavailable", "it lets no pod be unavailable".to_owned())
     } else if least == "100%" {
         ("minAvailable", "it needs every pod to be available".to_owned())
@@ -75,6 +84,8 @@ pub fn budget_blocks_eviction(budget: Object, selected: &[&Subject]) -> Option<F
         ("minAvailable", format!("it needs {needed} available out of {replicas}"))
     };
     let message = format!("{message}, so every eviction is refused and a node drain never ends");
-    let fix = "use `maxUnavailable: 1` in its place, with at least 2 replicas";
-    Some(budget.flaw(Rule::BudgetBlocksEviction, &format!("/spec/{key}"), &message, fix))
+    let place = if least.is_null() { "" } else { " in place of `minAvailable`" };
+    let can_grow = replicas == Some(1) && !selected.iter().any(|subject| subject.is_lone_store());
+    let fix = format!("set `maxUnavailable: 1`{place}{}", if can_grow { ", with at least 2 replicas" } else { "" });
+    Some(budget.flaw(Rule::BudgetBlocksEviction, &format!("/spec/{key}"), &message, &fix))
 }

@@ -1,10 +1,14 @@
 //! Rules about preStop hooks.
 
-use crate::advice::{UNMEASURED_LAG, UNMEASURED_WORK, grace_for, longer_grace, sleep_for};
-use crate::lint::subject::{Container, Subject};
+use serde_json::Value;
+
+use crate::advice::{UNMEASURED_LAG, UNMEASURED_WORK, grace_for, longer_grace, sleep_for, whole};
+use crate::lint::container::Container;
+use crate::lint::object::Object;
+use crate::lint::subject::Subject;
 use crate::lint::{Flaw, Rule};
 use crate::model::{Hook, LEAST_AFTER_SIGNAL, Micros, seconds};
-use crate::objects::{grace, items, text};
+use crate::objects::{declared_port, grace, items, text};
 
 /// Shutdown endpoints that refuse GET, and whose they are.
 const POST_ONLY: [(&str, &str); 6] = [
@@ -35,15 +39,29 @@ fn least_sleep(container: &Container) -> Micros {
 }
 
 /// A sleep, and with it a longer grace period if the sleep would leave too little of the pod's.
-fn a_sleep(subject: &Subject) -> String {
-    let sleep = sleep_for(UNMEASURED_LAG);
+pub fn a_sleep(subject: &Subject, sleep: Micros) -> String {
+    format!("`lifecycle: {{preStop: {{sleep: {{seconds: {}}}}}}}`{}", seconds(sleep), with_grace(subject, sleep))
+}
+
+pub fn with_grace(subject: &Subject, sleep: Micros) -> String {
     let grace = longer_grace(grace(subject.pod), sleep, 0).map(|_| seconds(grace_for(sleep, UNMEASURED_WORK)));
-    let grace = grace.map(|grace| format!(" with `terminationGracePeriodSeconds: {grace}`")).unwrap_or_default();
-    format!("`lifecycle: {{preStop: {{sleep: {{seconds: {}}}}}}}`{grace}", seconds(sleep))
+    grace.map(|grace| format!(" with `terminationGracePeriodSeconds: {grace}`")).unwrap_or_default()
 }
 
 fn has_hook(container: &Container) -> bool {
     !matches!(container.hook(), Hook::None | Hook::Sleep(..=0))
+}
+
+/// The Service whose requests reach a container, directly or through the pod's proxy.
+pub fn routed_by<'a>(subject: &Subject<'a>, container: &Container) -> Option<Object<'a>> {
+    // What listens in a pod whose Service leads to a proxy is taken to be what the proxy calls.
+    let is_backend = !container.is_proxy()
+        && !container.native_sidecar
+        && items(&container.value["ports"]).iter().any(|port| !text(&port["name"]).contains("metrics"))
+        && !container.image().contains("exporter");
+    let through_proxy =
+        || subject.containers.iter().filter(|it| is_backend && it.is_proxy()).find_map(|it| subject.service_of(it));
+    subject.service_of(container).or_else(through_proxy)
 }
 
 pub fn no_hook(subject: &Subject, container: &Container) -> Option<Flaw> {
@@ -52,19 +70,17 @@ pub fn no_hook(subject: &Subject, container: &Container) -> Option<Flaw> {
     if has_hook(container) || is_covered {
         return None;
     }
-    // What listens in a pod whose Service leads to a proxy is taken to be what the proxy calls.
-    let is_backend = !container.is_proxy()
-        && !container.native_sidecar
-        && items(&container.value["ports"]).iter().any(|port| !text(&port["name"]).contains("metrics"))
-        && !container.image().contains("exporter");
-    let through_proxy =
-        || subject.containers.iter().filter(|it| is_backend && it.is_proxy()).find_map(|it| subject.service_of(it));
-    let service = subject.service_of(container).or_else(through_proxy)?;
+    let service = routed_by(subject, container)?;
+    let (hook, verb) = match container.value["lifecycle"]["preStop"]["tcpSocket"].is_object() {
+        true => ("a `tcpSocket` hook, which the kubelet does not run", "replace it with"),
+        false => ("no preStop hook", "add"),
+    };
     let message = format!(
-        "container {} is behind {service} and has no preStop hook, so it gets SIGTERM while new connections still reach it",
+        "container {} is behind {service} and has {hook}, so it gets SIGTERM while new connections still reach it",
         container.name()
     );
-    let fix = format!("add {}, unless the program itself keeps serving for that long after SIGTERM", a_sleep(subject));
+    let sleep = a_sleep(subject, sleep_for(UNMEASURED_LAG));
+    let fix = format!("{verb} {sleep}, unless the program itself keeps serving for that long after SIGTERM");
     Some(subject.workload.flaw(Rule::NoHook, &container.pointer, &message, &fix))
 }
 
@@ -87,11 +103,23 @@ pub fn hook_leaves_no_grace(subject: &Subject, container: &Container) -> Option<
     })
 }
 
+/// Other programs have a `/quitquitquit` too, and Cloud SQL's and AlloyDB's proxies take GET there.
+fn is_envoys(subject: &Subject, container: &Container, port: &Value) -> bool {
+    let listener = subject.containers.iter().find(|it| declared_port(it.value, port).is_some()).unwrap_or(container);
+    let is_named = |name: &str| ["envoy", "istio", "proxyv2"].iter().any(|part| name.contains(part));
+    [9901, 15000, 15020, 19000].iter().any(|admin: &u64| port.as_u64() == Some(*admin))
+        || is_named(listener.name())
+        || is_named(listener.image())
+}
+
 pub fn hook_needs_post(subject: &Subject, container: &Container) -> Option<Flaw> {
     let Hook::HttpGet(handler) = container.hook() else { return None };
     let path = format!("/{}", handler["path"].as_str()?.split('?').next()?.trim_matches('/'));
     let linkerd = (path == "/shutdown" && handler["port"] == 4191).then_some(("/shutdown", "Linkerd"));
     let (path, owner) = POST_ONLY.into_iter().find(|(known, _)| path.ends_with(known)).or(linkerd)?;
+    if path == "/quitquitquit" && !is_envoys(subject, container, &handler["port"]) {
+        return None;
+    }
     let message = format!(
         "the hook of container {} sends GET to {path}, which in {owner} takes only POST; the kubelet ignores the refusal",
         container.name()
@@ -116,10 +144,11 @@ pub fn sidecar_not_native(subject: &Subject, container: &Container) -> Option<Fl
             "container {} looks like a proxy, and with no hook it stops at once, while the other containers still need it",
             container.name()
         );
+        let longest_hook = subject.containers.iter().map(least_sleep).max().unwrap_or(0).min(grace(subject.pod));
         let fix = format!(
             "move it to `initContainers` with `restartPolicy: Always` (Kubernetes 1.29 on), or give it a hook that \
              outlasts their drain, such as {}",
-            a_sleep(subject)
+            a_sleep(subject, whole(longest_hook) + sleep_for(UNMEASURED_LAG))
         );
         subject.workload.flaw(Rule::SidecarNotNative, &container.pointer, &message, &fix)
     })

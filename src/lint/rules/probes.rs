@@ -1,6 +1,7 @@
 //! Rules about probes.
 
-use crate::lint::subject::{Container, Subject};
+use crate::lint::container::Container;
+use crate::lint::subject::Subject;
 use crate::lint::{Flaw, Rule};
 use crate::model::shell::{Statement, basename, statements_of};
 use crate::objects::words;
@@ -8,8 +9,7 @@ use crate::objects::words;
 pub fn no_readiness_probe(subject: &Subject) -> Option<Flaw> {
     let serving = subject.containers.iter().find(|container| subject.service_of(container).is_some())?;
     // A container is not ready before its startup probe has passed, and a pod not before all its containers are.
-    let is_probed = |it: &Container| it.value["readinessProbe"].is_object() || it.value["startupProbe"].is_object();
-    let is_guarded = is_probed(serving) || (serving.is_proxy() && subject.containers.iter().any(is_probed));
+    let is_guarded = serving.is_probed() || (serving.is_proxy() && subject.containers.iter().any(Container::is_probed));
     (!is_guarded).then(|| {
         let message = format!(
             "container {} has no readiness probe, so a new pod gets traffic, and an old one is stopped, before it can serve",

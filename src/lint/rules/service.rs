@@ -1,7 +1,21 @@
-//! The rule about Services.
+//! Rules about Services.
 
-use crate::lint::subject::{Object, Subject};
+use crate::lint::object::Object;
+use crate::lint::subject::{Kind, Subject};
 use crate::lint::{Flaw, Rule};
+
+pub fn selects_stray_pods(service: Object, stray: &Subject) -> Flaw {
+    let why = if stray.kind == Kind::OneOff { "run only once" } else { "declare no port" };
+    let message = format!(
+        "it also selects the pods of {}, which {why} and have no readiness probe, so they get a share of the requests",
+        stray.workload
+    );
+    let fix = format!(
+        "give the pods of {} labels that this selector does not match, or select on a label that only the servers have",
+        stray.workload
+    );
+    service.flaw(Rule::SelectsStrayPods, "/spec/selector", &message, &fix)
+}
 
 pub fn publishes_unready(service: Object, selected: &[&Subject]) -> Option<Flaw> {
     let publishes = |service: &Object| service.spec()["publishNotReadyAddresses"] == true;

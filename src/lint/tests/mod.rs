@@ -1,3 +1,6 @@
+mod commands;
+mod neighbours;
+
 use serde_json::json;
 
 use super::*;
