@@ -115,6 +115,7 @@ mod tests {
                 ask_at: 0,
                 sigterm: None,
                 late_until: None,
+                hold: None,
             };
             handle.commands.send(Command::Probe(probe)).unwrap();
         }

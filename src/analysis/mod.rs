@@ -27,7 +27,7 @@ pub use events::{PodId, Span, StepSpan};
 use inference::{Loss, Timeline};
 pub use inference::{Placement, StreamPlacement};
 pub use support::latency::{Latencies, Percentiles};
-pub use terminations::{ContainerStop, Crash, PodLife, Termination};
+pub use terminations::{ContainerStop, Crash, Holding, PodLife, Termination, Untold};
 pub use verdict::{CleanBound, Doubt, Remark, Untested};
 
 use crate::history::{Replay, Request, Run, Stream, TrafficId, Warning};
@@ -161,7 +161,9 @@ impl Analysis {
 
 impl TerminationResult {
     pub fn did_harm(&self) -> bool {
-        self.traffic.requests.failed + self.traffic.streams.cut > 0 || [self.killed, self.crashed].contains(&Some(true))
+        self.traffic.requests.failed + self.traffic.streams.cut > 0
+            || [self.killed, self.crashed].contains(&Some(true))
+            || self.dropped_holds().is_some()
     }
 }
 

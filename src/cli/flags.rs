@@ -66,6 +66,22 @@ impl LagFlag {
 }
 
 #[derive(Debug, Clone, clap::Args)]
+pub struct HoldFlag {
+    /// Keep no request open across each pod's SIGTERM
+    #[arg(long)]
+    pub no_hold: bool,
+}
+
+impl HoldFlag {
+    pub fn apply(self, mut scenario: Scenario) -> Scenario {
+        if self.no_hold {
+            scenario.leave_out_holds();
+        }
+        scenario
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Run")]
 pub struct RunFlags {
     /// The folder for the results [default: a new one under results/]
@@ -87,6 +103,8 @@ pub struct RunFlags {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    hold: HoldFlag,
+    #[command(flatten)]
     image: ImageFlag,
     #[command(flatten)]
     pub cluster: ClusterFlags,
@@ -94,7 +112,7 @@ pub struct RunFlags {
 
 impl RunFlags {
     pub async fn execute(self, scenario: Scenario) -> Result<ExitCode> {
-        let mut scenario = self.image.apply(scenario);
+        let mut scenario = self.hold.apply(self.image.apply(scenario));
         scenario.repeat(self.repeat.into());
         let mut options = Options {
             out: self.out,

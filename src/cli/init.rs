@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
 use super::check::{Draft, EXAMPLES, Port, Words, objects};
-use super::flags::ClusterFlags;
+use super::flags::{ClusterFlags, HoldFlag};
 use crate::error::Result;
 use crate::output;
 
@@ -15,12 +15,15 @@ pub struct Args {
     #[arg(long, value_name = "IMAGE", conflicts_with = "command", help_heading = "Cluster")]
     agent_image: Option<String>,
     #[command(flatten)]
+    hold: HoldFlag,
+    #[command(flatten)]
     cluster: ClusterFlags,
 }
 
 impl Args {
     pub async fn execute(mut self) -> Result<ExitCode> {
         self.words.cluster.agent_image = self.agent_image;
+        self.words.no_hold = self.hold.no_hold;
         let target = Draft::target(&self.words)?.scenario()?.target;
         let port = match objects(&target, &self.cluster.access()).await {
             Ok(objects) => Port::behind(&target, &objects)?,

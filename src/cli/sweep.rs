@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::flags::{ClusterFlags, ImageFlag, LagFlag};
+use super::flags::{ClusterFlags, HoldFlag, ImageFlag, LagFlag};
 use crate::driver::{self, Options};
 use crate::error::{Result, exit_code};
 use crate::model::{Hook, micros};
@@ -46,6 +46,8 @@ pub struct Args {
     #[command(flatten)]
     lag: LagFlag,
     #[command(flatten)]
+    hold: HoldFlag,
+    #[command(flatten)]
     image: ImageFlag,
     #[command(flatten)]
     cluster: ClusterFlags,
@@ -62,7 +64,7 @@ fn hooks(typed: &str) -> Result<Hooks, String> {
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        let scenario = self.image.apply(self.lag.apply(Scenario::load(&self.scenario)?)?);
+        let scenario = self.hold.apply(self.image.apply(self.lag.apply(Scenario::load(&self.scenario)?)?));
         let axes = Axes {
             variants: self.variant,
             hooks: self.pre_stop.into_iter().flat_map(|hooks| hooks.0).collect(),

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::flags::{ClusterFlags, ImageFlag, LagFlag};
+use super::flags::{ClusterFlags, HoldFlag, ImageFlag, LagFlag};
 use crate::driver::{self, Options};
 use crate::error::{Result, exit_code};
 use crate::output;
@@ -31,6 +31,8 @@ pub struct Args {
     #[command(flatten)]
     lag: LagFlag,
     #[command(flatten)]
+    hold: HoldFlag,
+    #[command(flatten)]
     image: ImageFlag,
     #[command(flatten)]
     cluster: ClusterFlags,
@@ -38,7 +40,7 @@ pub struct Args {
 
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
-        let scenario = self.image.apply(self.lag.apply(Scenario::load(&self.scenario)?)?);
+        let scenario = self.hold.apply(self.image.apply(self.lag.apply(Scenario::load(&self.scenario)?)?));
         let mut options =
             Options { out: self.out, access: self.cluster.access(), allow_exec: self.allow_exec, ..Options::default() };
         let tuner = tune::Tuner::new(scenario, self.repeat.into(), &options.access).await?;

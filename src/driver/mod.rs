@@ -3,6 +3,7 @@
 mod calls;
 mod facts;
 mod folder;
+mod holds;
 mod interrupt;
 mod progress;
 mod recorder;

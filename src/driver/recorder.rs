@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
+use super::holds::Holds;
 use super::progress::Progress;
 use super::tally::Tally;
 use crate::history::{Container, Deletion, Happening, Pod, Record, Writer};
@@ -31,6 +32,7 @@ pub struct Recorder<'a> {
     traffic: Handle,
     tally: &'a RefCell<Tally>,
     progress: &'a Progress,
+    holds: Option<Holds>,
     addresses: HashMap<String, SocketAddr>,
     /// With the name of the container that serves.
     terminating: HashMap<String, Option<String>>,
@@ -43,6 +45,7 @@ impl<'a> Recorder<'a> {
         traffic: Handle,
         tally: &'a RefCell<Tally>,
         progress: &'a Progress,
+        holds: Option<Holds>,
     ) -> Self {
         let (addresses, terminating) = Default::default();
         Self {
@@ -53,6 +56,7 @@ impl<'a> Recorder<'a> {
             traffic,
             tally,
             progress,
+            holds,
             addresses,
             terminating,
         }
@@ -124,7 +128,15 @@ impl<'a> Recorder<'a> {
                 let ask_at = now + deletion.grace.max(LEAST_AFTER_SIGNAL) - ASK_BEFORE_KILL;
                 let late_until = self.added_lag.map(|lag| now + lag.length() - WATCH_DELAY);
                 let sigterm = serving.and_then(|container| sigterm(container, deletion, now));
-                self.command(Command::Probe(Probe { uid: pod.uid.clone(), address, ask_at, sigterm, late_until }));
+                let hold = self.holds.zip(serving).map(|(holds, container)| holds.order(container, deletion, now));
+                self.command(Command::Probe(Probe {
+                    uid: pod.uid.clone(),
+                    address,
+                    ask_at,
+                    sigterm,
+                    late_until,
+                    hold,
+                }));
             }
         }
         if pod.gone {

@@ -7,6 +7,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::folder::Folder;
+use super::holds::Holds;
 use super::progress::Progress;
 use super::recorder::Recorder;
 use super::script::Script;
@@ -57,7 +58,7 @@ impl Session<'_> {
 
         let tally = RefCell::new(Tally::new(scenario.traffic.len()));
         let progress = Progress::new(options.progress, scenario, feed.clone());
-        let mut recorder = Recorder::new(writer, events, traffic, &tally, &progress);
+        let mut recorder = Recorder::new(writer, events, traffic, &tally, &progress, Holds::of(scenario));
         recorder.added_lag = scenario.added_lag();
         let script = Script { scenario, feed: &feed, tally: &tally, progress: &progress };
         let gap = |reason: &str| feed.tell(Happening::Gap { reason: reason.into() });

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EndpointChange, Note, Pod, Run, TrafficId};
+use super::{EndpointChange, HoldRound, Note, Pod, Run, TrafficId, Unheld};
 use crate::model::{Bounds, Cause, Micros, MomentKind, Source};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -94,6 +94,11 @@ pub enum Happening {
     Answered {
         uid: String,
         answered: bool,
+    },
+    /// A round of holds at a terminating pod is over, or could not begin.
+    Held {
+        uid: String,
+        round: Result<HoldRound, Unheld>,
     },
     /// Shortly after its stop signal, the pod did, or did not, serve a request on a new connection.
     Served {

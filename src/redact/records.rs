@@ -133,6 +133,7 @@ fn event(event: &Event) -> Event {
         | Happening::Observed { .. }
         | Happening::Listener { .. }
         | Happening::Answered { .. }
+        | Happening::Held { .. }
         | Happening::Served { .. }
         | Happening::Stall { .. } => {}
     }

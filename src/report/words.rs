@@ -42,6 +42,7 @@ pub fn harms(harms: Harms) -> String {
         (harms.cut, "stream", "cut"),
         (harms.killed, "pod", "killed"),
         (harms.crashed, "pod", "crashed"),
+        (harms.holds_dropped, "pod", "dropped holds"),
         (harms.blocked_steps, "step", "blocked"),
     ];
     let done = parts.iter().filter(|part| part.0 > 0);

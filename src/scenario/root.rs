@@ -18,7 +18,7 @@ use super::traffic::{self, TRAFFIC, Traffic};
 use super::warmup::{WARMUP, Warmup};
 use super::yaml::{Node, Read};
 use crate::model::suggest::names;
-use crate::model::{Coverage, Gate, KUBE_PROXY_SYNC, RoutingLag};
+use crate::model::{Coverage, Gate, KUBE_PROXY_SYNC, Measure, RoutingLag};
 use crate::redact;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -27,6 +27,8 @@ pub struct Scenario {
     pub target: Target,
     /// Never empty.
     pub traffic: Vec<Traffic>,
+    /// Whether requests are held open across each stop signal.
+    pub hold: bool,
     pub steps: Vec<Step>,
     /// With the default gates that stay. Never empty.
     pub gates: Vec<Gate>,
@@ -42,6 +44,11 @@ pub static SCENARIO: Section = Section {
         public("name", Text, "The run's name in reports. Default: the file's name."),
         public("target", target::SHAPE, "What is stopped. With none, traffic to URLs is only measured."),
         public("traffic", List(&Map(&TRAFFIC)), "What is sent. Default: fresh and pooled HTTP/1.1."),
+        public(
+            "hold",
+            Flag,
+            "Keep requests open across each pod's SIGTERM, to see whether it drains. Default: true if `traffic` is left out.",
+        ),
         public("steps", List(&step::SHAPE), "What is done while traffic runs. Default: one rollout."),
         public(
             "gates",
@@ -83,7 +90,8 @@ impl Scenario {
             Some(items) => items.iter().map(|item| Step::read(item, &target, &files)).collect::<Read<_>>()?,
             None => vec![Step::default_for(&target)],
         };
-        let gates = gates(fields, &traffic, &steps, is_chosen)?;
+        let hold = fields.read("hold", flag)?.unwrap_or(is_chosen);
+        let gates = gates(fields, &traffic, &steps, is_chosen, hold)?;
         if !matches!(target, Target::Cluster(_)) {
             fields.refuse(&["agent"], "is for a workload on a cluster; leave it out")?;
         }
@@ -91,6 +99,7 @@ impl Scenario {
             name: fields.read("name", label)?.unwrap_or_else(|| default_name.to_owned()),
             target,
             traffic,
+            hold,
             steps,
             gates,
             require: fields.read("require", require)?.unwrap_or_default(),
@@ -102,15 +111,16 @@ impl Scenario {
     }
 
     fn write(&self, store: &mut Store) -> Value {
-        let Self { name, target, traffic, steps, gates, require, warmup, agent } = self;
+        let Self { name, target, traffic, hold, steps, gates, require, warmup, agent } = self;
         present(json!({
             "format": 1,
             "name": name,
             "target": target.write(store),
             "traffic": traffic.iter().map(|group| group.write(store)).collect::<Value>(),
+            "hold": hold.then_some(true),
             "steps": steps.iter().map(|step| step.write(store)).collect::<Value>(),
             "gates": gates,
-            "defaultGates": (!Gate::defaults_beside(gates, false).is_empty()).then_some(false),
+            "defaultGates": (!default_gates(gates, false, *hold).is_empty()).then_some(false),
             "require": require,
             "warmup": warmup.write(),
             "agent": agent.write(),
@@ -135,6 +145,14 @@ impl Scenario {
         redact::learn(store.secrets);
     }
 
+    /// The default gate on holds goes with them.
+    pub fn leave_out_holds(&mut self) {
+        self.hold = false;
+        if self.gates.iter().any(|gate| *gate != Gate::on_holds()) {
+            self.gates.retain(|gate| *gate != Gate::on_holds());
+        }
+    }
+
     /// Takes the steps `rounds` times. A gate on a step's number must follow, or later rounds would go unjudged.
     pub fn repeat(&mut self, rounds: usize) {
         for gate in &mut self.gates {
@@ -154,7 +172,7 @@ fn items<'a>(fields: Fields<'a>, key: &str, limit: usize) -> Read<Option<&'a [No
     })
 }
 
-fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step], is_chosen: bool) -> Read<Vec<Gate>> {
+fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step], is_chosen: bool, hold: bool) -> Read<Vec<Gate>> {
     let names: Vec<_> = traffic.iter().map(|traffic| traffic.name.as_str()).collect();
     let steps: Vec<_> = steps.iter().map(|step| step.action.facts()).collect();
     let gate = |item: &Node| {
@@ -164,11 +182,17 @@ fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step], is_chosen: bool) -
     };
     let mut gates = items(fields, "gates", limits::GATES)?.into_iter().flatten().map(gate).collect::<Read<Vec<_>>>()?;
     if fields.read("defaultGates", flag)?.unwrap_or(true) {
-        gates.extend(Gate::defaults_beside(&gates, is_chosen));
+        gates.extend(default_gates(&gates, is_chosen, hold));
     } else if gates.is_empty() {
         return Err(fields.mistake("defaultGates", "with no gate, every run would pass; list your own under `gates`"));
     }
     Ok(gates)
+}
+
+/// Those whose measure none of these gates names.
+fn default_gates(gates: &[Gate], is_chosen: bool, hold: bool) -> Vec<Gate> {
+    let on_holds = hold && gates.iter().all(|gate| gate.measure != Measure::HoldsDropped);
+    Gate::defaults_beside(gates, is_chosen).into_iter().chain(on_holds.then(Gate::on_holds)).collect()
 }
 
 fn require(node: &Node) -> Read<Vec<Coverage>> {

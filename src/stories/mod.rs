@@ -4,6 +4,7 @@ mod causes;
 mod crashes;
 mod exposures;
 mod gates;
+mod holds;
 mod moments;
 pub mod story;
 mod uncertain_ends;

@@ -1,5 +1,6 @@
 //! The generator's thread: starts the traffic, obeys commands and hands over records.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use tokio::time::MissedTickBehavior;
 use super::flow::Flow;
 use super::net::Sockets;
 use super::world::World;
-use super::{Command, Handle, Plan, Share, across, late, pacer, preflight, probe};
+use super::{Command, Handle, Plan, Probe, Share, across, hold, late, pacer, preflight, probe};
 use crate::error::{Error, Result};
 use crate::history::{EndpointChange, Happening, Note, Record};
 use crate::model::{Clock, MILLISECOND, Micros, micros};
@@ -113,16 +114,7 @@ impl Generator {
                     }
                     Some(Command::Deleted { uid }) => world.set_deleted(uid),
                     Some(Command::Signalled { uid }) => world.set_signalled(uid),
-                    Some(Command::Probe(target)) => {
-                        for flow in self.flows.iter().filter(|flow| flow.traffic.role == Role::AcrossSignal) {
-                            world.work.spawn_local(across::keep_open(flow.clone(), target.clone()));
-                        }
-                        for flow in late::flows(&self.flows) {
-                            world.work.spawn_local(late::dial(flow.clone(), target.clone()));
-                            spawn_local(late::try_after_signal(flow, target.clone()));
-                        }
-                        spawn_local(probe::watch(world.clone(), self.flows.clone(), target));
-                    }
+                    Some(Command::Probe(pod)) => self.attend(pod),
                     Some(Command::Gone { uid }) => world.set_gone(uid),
                     Some(Command::Stop) => world.stopping.cancel(),
                     Some(Command::Abort) | None => return,
@@ -131,6 +123,24 @@ impl Generator {
                 () = async { world.stopping.cancelled().await; world.work.wait().await } => return,
             }
         }
+    }
+
+    /// Starts all that is sent to a terminating pod's own address.
+    fn attend(&self, pod: Probe) {
+        let (world, has_closed) = (&self.world, Rc::<Cell<bool>>::default());
+        for flow in self.flows.iter().filter(|flow| flow.traffic.role == Role::AcrossSignal) {
+            world.work.spawn_local(across::keep_open(flow.clone(), pod.clone()));
+        }
+        for flow in late::flows(&self.flows) {
+            world.work.spawn_local(late::dial(flow.clone(), pod.clone()));
+            spawn_local(late::try_after_signal(flow, pod.clone()));
+        }
+        if let Some(order) = pod.hold
+            && let Some(flow) = self.flows.get(usize::from(order.traffic))
+        {
+            world.work.spawn_local(hold::across_signal(flow.clone(), pod.clone(), order, has_closed.clone()));
+        }
+        spawn_local(probe::watch(world.clone(), self.flows.clone(), pod, has_closed));
     }
 
     fn hand_over(&self) {

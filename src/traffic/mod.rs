@@ -9,6 +9,7 @@ mod failure;
 mod flow;
 mod generator;
 mod group;
+mod hold;
 mod late;
 mod net;
 mod pacer;
@@ -24,4 +25,4 @@ mod tests;
 mod world;
 
 pub use generator::spawn;
-pub use plan::{Command, Destination, Handle, Plan, Probe, Share, Sigterm};
+pub use plan::{Command, Destination, Handle, HoldOrder, Plan, Probe, Share, Sigterm};

@@ -88,6 +88,19 @@ pub struct Probe {
     pub sigterm: Option<Sigterm>,
     /// Until when to go on sending it requests, as routing that lags would.
     pub late_until: Option<Micros>,
+    pub hold: Option<HoldOrder>,
+}
+
+/// When to hold requests open at a terminating pod.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HoldOrder {
+    /// The group whose request they take after.
+    pub traffic: TrafficId,
+    /// When routing should have left the pod.
+    pub unrouted: Micros,
+    /// When its stop signal is expected, and the earliest that SIGKILL can follow.
+    pub signal: Micros,
+    pub kill: Micros,
 }
 
 /// When a terminating pod is expected to get SIGTERM.

@@ -3,6 +3,7 @@
 //! A server that waits for quiet would never exit under a stream of connections. So each is reset before its handshake
 //! is complete: the pod's kernel answers, and its application is told nothing.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -27,10 +28,10 @@ const ANSWER_WAIT: Duration = Duration::from_millis(500);
 const HTTP2_GREETING: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0";
 const HTTP1_GREETING: &[u8] = b"OPTIONS * HTTP/1.1\r\nhost: draingauge\r\nconnection: close\r\n\r\n";
 
-pub async fn watch(world: Rc<World>, flows: Rc<[Rc<Flow>]>, probe: Probe) {
+pub async fn watch(world: Rc<World>, flows: Rc<[Rc<Flow>]>, probe: Probe, has_closed: Rc<Cell<bool>>) {
     tokio::select! {
         () = world.until_gone(&probe.uid) => {}
-        _ = async { tokio::join!(follow_listener(&world, &probe), ask(&world, &flows, &probe)) } => {}
+        _ = async { tokio::join!(follow_listener(&world, &probe, &has_closed), ask(&world, &flows, &probe)) } => {}
     }
 }
 
@@ -40,7 +41,7 @@ async fn connect(world: &World, probe: &Probe, half_open: bool) -> Result<TcpStr
     connected.map(|(stream, _)| stream).map_err(|failure| failure.outcome)
 }
 
-async fn follow_listener(world: &World, probe: &Probe) {
+async fn follow_listener(world: &World, probe: &Probe, has_closed: &Cell<bool>) {
     let mut last: Option<(ListenerState, Micros)> = None;
     loop {
         let sent = world.now();
@@ -52,6 +53,7 @@ async fn follow_listener(world: &World, probe: &Probe) {
             Err(_) => None,
         };
         if let Some(state) = state {
+            has_closed.set(has_closed.get() || state == ListenerState::Refused);
             let (former, previous) = last.replace((state, sent)).unzip();
             if former != Some(state) {
                 world.event(Happening::Listener { uid: probe.uid.clone(), state, sent, previous });

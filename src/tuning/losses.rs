@@ -17,6 +17,7 @@ pub fn harms(run: &Summary) -> Harms {
     let killed = run.terminations.iter().filter(|stop| stop.killed == Some(true)).count() as u64;
     let crashed = run.terminations.iter().filter(|stop| stop.crashed == Some(true)).count() as u64;
     Harms {
+        holds_dropped: run.findings.iter().map(|finding| finding.harms.holds_dropped).sum(),
         failed: run.judged.failed - excused(run, run.traffic.iter().map(|group| group.retryable).sum()),
         cut: run.streams.cut,
         killed,
@@ -54,6 +55,7 @@ fn unallowed(run: &Summary, gates: &[Gate]) -> Harms {
     left.failed = left.failed.saturating_sub(run.judged.failed - all.failed);
     left.killed = all.killed * counts(Measure::Killed, None, None);
     left.crashed = all.crashed * counts(Measure::Crashed, None, None);
+    left.holds_dropped = all.holds_dropped * counts(Measure::HoldsDropped, None, None);
     left
 }
 
@@ -79,6 +81,7 @@ pub fn allowed<'a>(runs: impl Iterator<Item = &'a Summary>) -> String {
         cut: sum.cut + more.cut,
         killed: sum.killed + more.killed,
         crashed: sum.crashed + more.crashed,
+        holds_dropped: sum.holds_dropped + more.holds_dropped,
         blocked_steps: 0,
     });
     match sum.total() {

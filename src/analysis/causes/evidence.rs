@@ -38,6 +38,10 @@ pub enum Evidence {
         oldest: Micros,
         exited: Option<Micros>,
     },
+    HoldsDropped {
+        dropped: Micros,
+        exited: Option<Micros>,
+    },
     DrainDeadlineShort {
         cut: Micros,
         grace: Micros,
@@ -140,6 +144,10 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Evidence
         },
         Cause::KeepaliveRace => Evidence::KeepaliveRace { closed: dropped()? },
         Cause::AcceptQueueDropped => Evidence::AcceptQueueDropped { closed: dropped()?, longest_wait: oldest()? },
+        Cause::HardStop if first_end().is_none() => Evidence::HoldsDropped {
+            dropped: since_signal(stop?.termination.dropped_holds()?.min(stop?.exited?.at))?,
+            exited: stop?.exited.and_then(|exit| since_signal(exit.at)),
+        },
         Cause::HardStop => Evidence::HardStop {
             dropped: dropped()?,
             oldest: oldest()?,

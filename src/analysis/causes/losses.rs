@@ -24,11 +24,13 @@ pub struct Harms {
     pub killed: u64,
     pub crashed: u64,
     pub blocked_steps: u64,
+    /// Pods that dropped all their holds.
+    pub holds_dropped: u64,
 }
 
 impl Harms {
     pub fn total(self) -> u64 {
-        self.failed + self.cut + self.killed + self.crashed + self.blocked_steps
+        self.failed + self.cut + self.killed + self.crashed + self.blocked_steps + self.holds_dropped
     }
 }
 
@@ -112,6 +114,11 @@ impl LossesByCause {
                 let losses = all.of(Diagnosis::Found(Cause::Crashed), Some(id));
                 losses.all.harms.crashed += 1;
                 losses.pods.entry(id).or_default().harms.crashed += 1;
+            }
+            if stop.termination.dropped_holds().is_some() {
+                let losses = all.of(Diagnosis::Found(Cause::HardStop), Some(id));
+                losses.all.harms.holds_dropped += 1;
+                losses.pods.entry(id).or_default().harms.holds_dropped += 1;
             }
         }
         let facts = &timeline.facts;

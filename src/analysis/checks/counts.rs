@@ -6,7 +6,7 @@ use super::exposures::lag_tolerated;
 use super::outage::Outages;
 use crate::analysis::inference::{Placement, StreamPlacement, Timeline};
 use crate::analysis::support::latency::{self, COARSE, FINE, Latencies, Percentiles};
-use crate::analysis::terminations::Termination;
+use crate::analysis::terminations::{Holding, Termination};
 use crate::history::{Request, Stream, StreamEnd};
 use crate::model::{Attribution, Coverage, Micros, Outcome, Phase};
 
@@ -202,11 +202,14 @@ impl PodTally {
 
     pub fn finish(&self, timeline: &Timeline, stop: &Termination) -> TerminationTraffic {
         let routing = stop.routing_lag.map(|_| Coverage::Routing);
+        let held =
+            matches!(stop.holding, Some(Holding::Finished | Holding::Dropped { .. })).then_some(Coverage::InFlight);
+        let coverage: BTreeSet<_> = self.coverage.iter().copied().chain(routing).chain(held).collect();
         TerminationTraffic {
             requests: self.requests,
             streams: self.streams,
             latency: self.latencies.iter().filter_map(|(phase, it)| Some((*phase, Percentiles::of(it)?))).collect(),
-            coverage: routing.into_iter().chain(self.coverage.iter().copied()).collect(),
+            coverage: coverage.into_iter().collect(),
             longest_request: timeline.evidence.pods[stop.id].longest_success,
             retryable: self.retryable,
             lag_tolerated: lag_tolerated(timeline, stop),

@@ -194,6 +194,7 @@ impl Reader {
             Happening::Served { uid, served } => {
                 self.about(uid, event, |pod| *pod.served_after_signal.get_or_insert(true) &= served);
             }
+            Happening::Held { uid, round } => self.about(uid, event, |pod| pod.holds.push(round.clone())),
             Happening::Stall { since } => facts.stalls.push((*since, at)),
             Happening::Note(note) => facts.notes.push(note.clone()),
             Happening::Expected { traffic, statuses } => facts.expected.entry(*traffic).or_default().extend(statuses),

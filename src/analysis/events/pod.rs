@@ -1,7 +1,7 @@
 //! What the events say of one pod.
 
 use crate::analysis::support::intervals::lower;
-use crate::history::{Disruption, ListenerState, Notice, Pod};
+use crate::history::{Disruption, HoldRound, ListenerState, Notice, Pod, Unheld};
 use crate::model::{Bounds, Micros, Moment, MomentKind, Source};
 
 /// A position in the analysis's list of pods.
@@ -31,6 +31,7 @@ pub struct PodFacts {
     pub answered: Option<(Micros, bool)>,
     /// Whether it served every new connection that was tried just after its stop signal, if any was.
     pub served_after_signal: Option<bool>,
+    pub holds: Vec<Result<HoldRound, Unheld>>,
     observed: Vec<(String, MomentKind, Moment)>,
 }
 

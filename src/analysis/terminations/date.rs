@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::evidence::{Evidence, KUBELET_SLACK, moment, seen_by_traffic, told};
-use super::listener;
 use super::sightings::Sightings;
 use super::signal::Ending;
 use super::termination::{ContainerStop, Fate, Moments, Termination};
+use super::{holding, listener};
 use crate::analysis::events::{Facts, PodFacts, PodId};
 use crate::history::{Container, Disruption, Notice};
 use crate::model::{Bounds, MILLISECOND, Micros, Moment, MomentKind, SECOND, Source};
@@ -51,7 +51,7 @@ pub fn termination(facts: &Facts, id: PodId, seen: &Sightings, end: Micros) -> O
         answers().find(|answer| *answer == Some(true)).unwrap_or(answers().all(|it| it.is_some()).then_some(false))
     };
     let (killed, crashed) = (any(Fate::is_kill), any(Fate::is_crash));
-    Some(Termination {
+    let stop = Termination {
         id,
         pod: pod.state.name.clone(),
         uid: pod.state.uid.clone(),
@@ -64,6 +64,9 @@ pub fn termination(facts: &Facts, id: PodId, seen: &Sightings, end: Micros) -> O
         deleted: deleted.at,
         killed,
         crashed,
+        died_unhandled: facts.is_local() && serving.is_some_and(ContainerStop::died_of_its_signal),
+        holding: None,
+        held: None,
         routing_lag: between(MomentKind::Deleted, MomentKind::LastRouted),
         routing_lag_by_node: lag_by_node(facts, seen, deleted.at),
         hook_time: between(MomentKind::Deleted, MomentKind::Signal),
@@ -72,7 +75,8 @@ pub fn termination(facts: &Facts, id: PodId, seen: &Sightings, end: Micros) -> O
         grace_left: termination_time.map(|time| if killed == Some(true) { 0 } else { (grace - time).max(0) }),
         moments,
         containers,
-    })
+    };
+    Some(Termination { holding: holding::judge(&pod.holds, &stop), held: holding::held(&pod.holds, &stop), ..stop })
 }
 
 fn deleted(facts: &Facts, pod: &PodFacts) -> Option<Moment> {

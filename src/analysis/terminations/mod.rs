@@ -5,6 +5,7 @@ mod date;
 mod evidence;
 mod exit;
 mod fate;
+mod holding;
 mod listener;
 mod phases;
 mod sightings;
@@ -13,6 +14,7 @@ mod termination;
 
 pub use coverage::LONG;
 pub use date::{ROUTING_LEAD, termination};
+pub use holding::{Holding, Untold};
 pub use phases::{Phases, PodLife};
 pub use sightings::Sightings;
 pub use termination::{ContainerStop, Crash, Fate, Termination};

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::holding::Holding;
 use crate::analysis::events::PodId;
 use crate::history::Disruption;
 use crate::model::{Hook, Micros, Moment, MomentKind};
@@ -32,6 +33,12 @@ pub struct Termination {
     pub killed: Option<bool>,
     /// Whether any container crashed. Missing likewise.
     pub crashed: Option<bool>,
+    /// Whether, on the local stage, the stop signal itself ended the program at once.
+    pub died_unhandled: bool,
+    /// Missing if the run had no holds.
+    pub holding: Option<Holding>,
+    /// From `signal` to the end of the last hold: the most by which holds can have delayed the exit.
+    pub held: Option<Micros>,
 
     /// From `deleted` to `lastRouted`, and zero if that came first. Missing without `routing` coverage.
     pub routing_lag: Option<Micros>,
@@ -50,6 +57,11 @@ pub struct Termination {
 impl Termination {
     pub fn at(&self, kind: MomentKind) -> Option<Micros> {
         self.moments.get(&kind).map(|moment| moment.at)
+    }
+
+    /// When the pod dropped the last of its holds, if that shows a hard stop.
+    pub fn dropped_holds(&self) -> Option<Micros> {
+        if let Some(Holding::Dropped { at }) = self.holding { Some(at) } else { None }
     }
 
     /// The container behind the Service's port.

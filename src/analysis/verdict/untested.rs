@@ -6,13 +6,19 @@ use strum::IntoEnumIterator;
 
 use crate::analysis::checks::Checks;
 use crate::analysis::inference::Timeline;
-use crate::model::{Coverage, StepFacts};
+use crate::analysis::terminations::{Holding, Untold};
+use crate::history::TrafficFacts;
+use crate::model::{Coverage, Protocol, Reuse, StepFacts};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Untested {
     NoTermination(Coverage),
     NoPodKnown(Coverage),
     NoSuchTraffic(Coverage),
+    /// The run had the traffic for it, which met no stopping pod in the right way.
+    NeverMet(Coverage),
+    /// Requests in flight, though there were holds.
+    Held(Untold),
     /// The shutdown of the release that this step shipped.
     NewRelease {
         step: usize,
@@ -20,12 +26,29 @@ pub enum Untested {
 }
 
 pub fn untested(timeline: &Timeline, checks: &Checks) -> Vec<Untested> {
-    let why = match () {
-        () if checks.terminations.is_empty() => Untested::NoTermination,
-        () if !timeline.evidence.traffic.iter().any(|traffic| traffic.is_attributed) => Untested::NoPodKnown,
-        () => Untested::NoSuchTraffic,
+    let untold = timeline.judged_stops().find_map(|stop| match stop.holding? {
+        Holding::Untold(why) => Some(why),
+        Holding::Finished | Holding::Dropped { .. } => None,
+    });
+    let why = |coverage| match untold {
+        _ if checks.terminations.is_empty() => Untested::NoTermination(coverage),
+        Some(why) if coverage == Coverage::InFlight => Untested::Held(why),
+        _ if !timeline.evidence.traffic.iter().any(|traffic| traffic.is_attributed) => Untested::NoPodKnown(coverage),
+        _ if timeline.facts.run.traffic.iter().any(|traffic| is_for(coverage, traffic)) => Untested::NeverMet(coverage),
+        _ => Untested::NoSuchTraffic(coverage),
     };
     Coverage::iter().filter(|coverage| !checks.covers(*coverage)).map(why).chain(new_release(timeline)).collect()
+}
+
+/// Whether this is the traffic that one would add to test it.
+fn is_for(coverage: Coverage, traffic: &TrafficFacts) -> bool {
+    let is_stream = traffic.protocol.is_stream() && traffic.streams.is_some();
+    match coverage {
+        Coverage::Routing => traffic.connection == Reuse::Fresh && traffic.rate.is_some(),
+        Coverage::InFlight => traffic.streams.is_some() && !is_stream,
+        Coverage::Keepalive => traffic.connection == Reuse::Pooled && !is_stream && traffic.protocol != Protocol::Tcp,
+        Coverage::Streams => is_stream,
+    }
 }
 
 /// A rollout stops the pods of the old revision, so it says nothing of how the new one stops.

@@ -79,6 +79,7 @@ impl Draft {
             draft.text.push_str("  # preStop: sleep 5s  # try a hook, or a `grace`, without changing the target\n");
         }
         draft.write_traffic(words, port)?;
+        draft.text.push_str(&format!("hold: {}  # keep requests open across each SIGTERM\n", !words.no_hold));
 
         let steps = if matches!(target, Target::Local(_)) { "delete" } else { "delete, evict, drain" };
         draft.text.push_str(&format!("steps:  # rollout, {steps}, scale, wait, exec or http\n"));
@@ -165,7 +166,7 @@ impl Draft {
         }
         if words.traffic.slow_path.is_none() {
             self.text.push_str(
-                "  # - {name: slow, path: /export, streams: 10, acrossSignal: true}  # tests requests in flight\n",
+                "  # - {name: slow, path: /export, streams: 10, acrossSignal: true}  # tests your own slow requests\n",
             );
         }
         Ok(())

@@ -35,6 +35,9 @@ pub struct Words {
     /// How long a pod may take to turn ready
     #[arg(long, value_name = "TIME")]
     pub ready_timeout: Option<String>,
+    /// For `init` to fill in: `check` has this flag with those of every run.
+    #[arg(skip)]
+    pub no_hold: bool,
     #[command(flatten)]
     pub traffic: TrafficWords,
     #[command(flatten)]

@@ -39,6 +39,7 @@ pub enum Measure {
     ReconnectGap,
     Killed,
     Crashed,
+    HoldsDropped,
     RoutingLag,
     TerminationTime,
     GraceLeft,
@@ -116,7 +117,16 @@ pub enum Limit {
 
 impl Measure {
     fn is_count(self) -> bool {
-        matches!(self, Self::Failed | Self::Stalls | Self::StreamsCut | Self::Killed | Self::Crashed | Self::Exposures)
+        matches!(
+            self,
+            Self::Failed
+                | Self::Stalls
+                | Self::StreamsCut
+                | Self::Killed
+                | Self::Crashed
+                | Self::HoldsDropped
+                | Self::Exposures
+        )
     }
 
     fn filters(self) -> &'static [&'static str] {
@@ -127,7 +137,12 @@ impl Measure {
             Self::Stalls => &["traffic", "phase", "step", "over"],
             Self::StreamsCut | Self::ReconnectGap => &["traffic", "phase", "step"],
             Self::Outage => &["traffic", "step"],
-            Self::Killed | Self::Crashed | Self::RoutingLag | Self::TerminationTime | Self::GraceLeft => &["step"],
+            Self::Killed
+            | Self::Crashed
+            | Self::HoldsDropped
+            | Self::RoutingLag
+            | Self::TerminationTime
+            | Self::GraceLeft => &["step"],
         }
     }
 }
@@ -155,8 +170,15 @@ impl Gate {
         DEFAULT_MEASURES.into_iter().filter(|it| gates.iter().all(|gate| gate.measure != *it)).map(gate).collect()
     }
 
+    /// A default too, in a scenario with holds.
+    pub fn on_holds() -> Self {
+        let (comparison, limit) = (Comparison::Equal, Limit::Count(0));
+        Self { written: None, measure: Measure::HoldsDropped, filter: Filter::default(), comparison, limit }
+    }
+
     pub fn is_default(&self) -> bool {
-        [false, true].iter().any(|is_chosen| Self::defaults_beside(&[], *is_chosen).contains(self))
+        *self == Self::on_holds()
+            || [false, true].iter().any(|is_chosen| Self::defaults_beside(&[], *is_chosen).contains(self))
     }
 
     /// Whether these gates judge failures, and all of them leave the retryable ones out.

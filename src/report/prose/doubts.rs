@@ -1,10 +1,10 @@
 //! Why a run cannot pass, and what it did not test.
 
 use super::figures::{counted, ended, listed, number, secs, were};
-use super::gates;
-use crate::analysis::{Analysis, Doubt, Untested, WarmUpFailure};
+use super::{gates, untested};
+use crate::analysis::{Analysis, Doubt, WarmUpFailure};
 use crate::history::{Run, TrafficId};
-use crate::model::{Coverage, Outcome};
+use crate::model::Outcome;
 use crate::report::summary;
 
 const AGAIN: &str = "Run it again.";
@@ -82,7 +82,7 @@ pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
         ),
         Doubt::CoverageMissing(missing) => {
             let names = listed(missing.iter().map(|it| format!("`{it}`")), "or");
-            let changes: Vec<_> = missing.iter().map(|it| how_to_cover(*it)).collect();
+            let changes: Vec<_> = missing.iter().map(|it| untested::how_to_cover(*it, analysis)).collect();
             (format!("No termination had the required coverage of {names}"), &changes.join(" "))
         }
         Doubt::Undecidable { gate } => {
@@ -96,7 +96,7 @@ pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
     summary::Doubt { reason: ended(&reason), change: change.into() }
 }
 
-fn numbered(step: usize, run: &Run) -> String {
+pub fn numbered(step: usize, run: &Run) -> String {
     format!("{}{}", step + 1, run.steps.get(step).map(|step| format!(" ({step})")).unwrap_or_default())
 }
 
@@ -116,39 +116,4 @@ fn failed_in_warm_up(traffic: TrafficId, analysis: &Analysis) -> String {
         }));
     }
     reason
-}
-
-fn how_to_cover(coverage: Coverage) -> &'static str {
-    match coverage {
-        Coverage::Routing => "Add traffic with `connection: fresh`.",
-        Coverage::InFlight => "Add traffic to a slow path, with `--slow-path` or `acrossSignal: true`.",
-        Coverage::Keepalive => "Add traffic with `connection: pooled`.",
-        Coverage::Streams => "If the service has any, add `websocket`, `sse`, `grpc-stream` or `tcp` traffic.",
-    }
-}
-
-pub fn untested(untested: Untested, run: &Run) -> summary::Untested {
-    let coverage = match untested {
-        Untested::NoTermination(it) | Untested::NoPodKnown(it) | Untested::NoSuchTraffic(it) => it,
-        Untested::NewRelease { step } => {
-            let text = format!(
-                "The new release's shutdown: step {} shipped it, but only older pods were stopped. Add a `rollout` after it.",
-                numbered(step, run)
-            );
-            return summary::Untested { coverage: None, text };
-        }
-    };
-    let in_flight = format!("none of 100 ms or more was running at {}", run.stop_signal());
-    let (subject, lack) = match coverage {
-        Coverage::Routing => ("Routing", "no new connection reached a pod as it was deleted"),
-        Coverage::InFlight => ("Requests in flight", in_flight.as_str()),
-        Coverage::Keepalive => ("Keep-alive", "no pooled connection was open to a pod when it stopped"),
-        Coverage::Streams => ("Streams", "none was open to a pod when it stopped"),
-    };
-    let text = match untested {
-        Untested::NoTermination(_) => format!("{subject}: no pod terminated."),
-        Untested::NoPodKnown(_) => format!("{subject}: no request's pod is known."),
-        _ => format!("{subject}: {lack}. {}", how_to_cover(coverage)),
-    };
-    summary::Untested { coverage: Some(coverage), text }
 }

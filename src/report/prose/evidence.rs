@@ -16,7 +16,7 @@ pub fn evidence(finding: &Finding, analysis: &Analysis) -> String {
 }
 
 fn total(finding: &Finding, analysis: &Analysis, is_of_pods: bool) -> Option<String> {
-    let Harms { failed, cut, killed, crashed, .. } = finding.harms;
+    let Harms { failed, cut, killed, crashed, holds_dropped, .. } = finding.harms;
     let named = |outcome: &Outcome| match outcome {
         Outcome::Status if !finding.statuses.is_empty() => format!("status {}", listed(&finding.statuses, "or")),
         _ => outcome.to_string(),
@@ -32,6 +32,7 @@ fn total(finding: &Finding, analysis: &Analysis, is_of_pods: bool) -> Option<Str
         (cut > 0).then(|| format!("{} cut", were(cut, "stream"))),
         (killed > 0).then(|| format!("{} killed", were(killed, "pod"))),
         (crashed > 0).then(|| format!("{} crashed", counted(crashed, "pod"))),
+        (holds_dropped > 0).then(|| format!("{} dropped the requests held open", counted(holds_dropped, "pod"))),
     ];
     let harms = Some(listed(harms.into_iter().flatten(), "and")).filter(|harms| !harms.is_empty())?;
     let names = finding.traffic.iter().map(|id| format!("`{}`", analysis.run.traffic_name(*id)));
@@ -78,6 +79,10 @@ fn story(evidence: &Evidence, pod: &str, signal: &str) -> String {
         Evidence::HardStop { dropped, oldest, exited } => {
             let exit = exited.map(|at| format!(", and exited at {}", secs(at))).unwrap_or_default();
             format!("{pod} dropped its running work, up to {} old, {}{exit}.", secs(oldest), after_signal(dropped))
+        }
+        Evidence::HoldsDropped { dropped, exited } => {
+            let exit = exited.map(|at| format!(", and exited at {}", secs(at))).unwrap_or_default();
+            format!("{pod} dropped every request that was held open to it {}{exit}.", after_signal(dropped))
         }
         Evidence::DrainDeadlineShort { cut, grace, grace_left } => format!(
             "{pod} let its work run for {} and then cut it, with {} of its {} grace period left.",

@@ -13,6 +13,7 @@ fn words(measure: Measure, hits: u64) -> (&'static str, &'static str) {
         Measure::StreamsCut | Measure::ReconnectGap => ("stream", if hits == 1 { "was cut" } else { "were cut" }),
         Measure::Killed => ("termination", if hits == 1 { "was killed" } else { "were killed" }),
         Measure::Crashed => ("termination", "crashed"),
+        Measure::HoldsDropped => ("termination", "dropped the requests held open"),
         Measure::RoutingLag | Measure::TerminationTime | Measure::GraceLeft | Measure::Exposures => ("termination", ""),
     }
 }
@@ -46,6 +47,7 @@ fn figure(gate: &Gate, observed: Observed, analysis: &Analysis) -> String {
         Observed::Exposures if analysis.exposures.is_empty() => "none was seen".into(),
         Observed::Exposures => listed(analysis.exposures.iter().map(Exposure::cause), "and"),
         Observed::NoStreams => "the traffic has no streams".into(),
+        Observed::NoHolds => "no hold told either way".into(),
         Observed::NothingMatched if measure == Measure::ReconnectGap => "no stream had to reconnect".into(),
         Observed::NothingMatched => format!("no {noun} matched it"),
         Observed::Count { hits, of } => {

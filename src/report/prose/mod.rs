@@ -9,6 +9,7 @@ mod gates;
 pub mod manual;
 mod proven;
 mod remarks;
+mod untested;
 
 use figures::{counted, number};
 pub use proven::{also_needed, proven};
@@ -70,7 +71,7 @@ pub fn doubts(analysis: &Analysis) -> Vec<Doubt> {
 }
 
 pub fn untested(analysis: &Analysis) -> Vec<Untested> {
-    analysis.untested.iter().map(|untested| doubts::untested(*untested, &analysis.run)).collect()
+    analysis.untested.iter().map(|untested| untested::untested(*untested, &analysis.run)).collect()
 }
 
 pub fn notes(analysis: &Analysis) -> Vec<String> {

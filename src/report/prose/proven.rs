@@ -3,11 +3,11 @@
 use strum::IntoEnumIterator;
 
 use super::figures::{counted, listed, secs, setting};
-use crate::analysis::Analysis;
+use crate::analysis::{Analysis, Holding};
 use crate::model::{Coverage, KUBE_PROXY_LAG, LagPreset, Verdict};
 
 pub fn proven(analysis: &Analysis) -> Vec<String> {
-    let lines = [covered(analysis), tolerated(analysis)].into_iter().flatten();
+    let lines = [covered(analysis), held(analysis), tolerated(analysis)].into_iter().flatten();
     lines.filter(|_| analysis.verdict == Verdict::Pass).collect()
 }
 
@@ -28,6 +28,12 @@ fn covered(analysis: &Analysis) -> Option<String> {
     };
     let parts: Vec<_> = Coverage::iter().filter_map(part).collect();
     (!parts.is_empty()).then(|| format!("The gates held for {}.", listed(parts, "and")))
+}
+
+fn held(analysis: &Analysis) -> Option<String> {
+    let finished = analysis.terminations.iter().filter(|stop| stop.holding == Some(Holding::Finished));
+    let (held, signal) = (secs(finished.filter_map(|stop| stop.held).max()?), analysis.run.stop_signal());
+    Some(format!("It finished requests held open until {held} after {signal}, which the exit times include."))
 }
 
 fn tolerated(analysis: &Analysis) -> Option<String> {

@@ -154,6 +154,7 @@ impl From<&analysis::TerminationResult> for Termination {
             drain_time_ms: stop.drain_time.map(milliseconds),
             termination_time_ms: stop.termination_time.map(milliseconds),
             grace_left_ms: stop.grace_left.map(milliseconds),
+            held_ms: stop.held.map(milliseconds),
             longest_request_ms: traffic.longest_request.map(milliseconds),
             latency_by_phase: convert(traffic.latency, Into::into),
             moments: convert(stop.moments, Into::into),

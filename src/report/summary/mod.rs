@@ -174,6 +174,7 @@ pub struct Termination {
     pub drain_time_ms: Option<f64>,
     pub termination_time_ms: Option<f64>,
     pub grace_left_ms: Option<f64>,
+    pub held_ms: Option<f64>,
     pub longest_request_ms: Option<f64>,
     pub latency_by_phase: BTreeMap<Phase, Percentiles>,
     pub moments: BTreeMap<MomentKind, Moment>,

@@ -13,6 +13,7 @@ target:
   grace: 20s
   readyTimeout: 1m
   routingLag: aws-alb
+hold: true
 traffic:
   - name: orders
     protocol: http2

@@ -22,4 +22,4 @@ pub use socket::{SocketOptions, Sockets, UNACKNOWLEDGED};
 pub use tls::Tls;
 #[cfg(test)]
 pub use tls::provider;
-pub use wire::{Wire, secure};
+pub use wire::{Io, Wire, secure, tcp};

@@ -31,6 +31,8 @@ pub struct SocketOptions {
     /// Finds out when the other end of a quiet stream has vanished.
     pub keepalive: bool,
     pub receive_buffer: Option<usize>,
+    /// The largest segment that the server may send.
+    pub segment: Option<u32>,
     /// Whether the client has nothing more to say when it closes, so that a reset can stand for its FIN.
     pub may_reset: bool,
     /// Holds back the handshake's last ACK for a moment, so that the server's application sees no connection yet.
@@ -46,6 +48,7 @@ impl SocketOptions {
             keepalive: traffic.protocol().is_stream(),
             may_reset: !traffic.protocol().is_stream(),
             half_open: false,
+            segment: None,
             receive_buffer: slow.map(|rate| (rate / 4).clamp(16 << 10, 1 << 20) as usize),
         }
     }
@@ -189,6 +192,9 @@ fn send_syn(source: Option<SocketAddr>, to: SocketAddr, options: SocketOptions) 
     }
     if let Some(size) = options.receive_buffer {
         socket.set_recv_buffer_size(size)?;
+    }
+    if let Some(size) = options.segment {
+        socket.set_tcp_mss(size)?;
     }
     if let Some(source) = source {
         socket.bind(&source.into())?;

@@ -27,6 +27,13 @@ pub async fn secure(stream: TcpStream, tls: Option<&Tls>) -> io::Result<Io> {
     })
 }
 
+pub fn tcp(io: &Io) -> &TcpStream {
+    match io {
+        Either::Left(stream) => stream,
+        Either::Right(tls) => tls.get_ref().0,
+    }
+}
+
 pub struct Wire {
     io: Io,
     pub state: Rc<ConnectionState>,
@@ -41,11 +48,7 @@ impl Wire {
     /// Whether the server has closed or spoken, by the kernel's word. The runtime knows only what had happened when it
     /// last asked, and on a busy machine that is milliseconds ago.
     pub fn has_news(&self) -> bool {
-        let stream = match &self.io {
-            Either::Left(stream) => stream,
-            Either::Right(tls) => tls.get_ref().0,
-        };
-        match SockRef::from(stream).peek(&mut [MaybeUninit::uninit()]) {
+        match SockRef::from(tcp(&self.io)).peek(&mut [MaybeUninit::uninit()]) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return false,
             Err(error) => self.state.hang_up(Hangup::of(&error)),
             Ok(0) => self.state.hang_up(Hangup::Fin),

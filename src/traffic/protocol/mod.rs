@@ -15,6 +15,7 @@ mod websocket;
 
 pub use channel::Channel;
 pub use events::Memory;
+pub use http1::{Framing, Head, Step};
 pub use template::Template;
 
 use super::attempt::Attempt;

@@ -40,6 +40,7 @@ async fn stop_pod_after(
         ask_at: i64::from(i32::MAX),
         sigterm,
         late_until: None,
+        hold: None,
     }));
     run
 }

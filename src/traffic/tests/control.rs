@@ -143,6 +143,7 @@ async fn the_probe_brackets_the_closing_of_the_listener_unseen_by_the_applicatio
         ask_at: i64::from(i32::MAX),
         sigterm: None,
         late_until: None,
+        hold: None,
     }));
     run.until(|seen| !listener_states(seen).is_empty()).await;
     // Some 25 probes come in this time. One can get through on a machine that holds the generator up for 100 ms.
@@ -174,7 +175,14 @@ async fn the_probe_tells_an_application_that_answers_from_a_port_that_is_only_op
         (Protocol::Http1, unattended.local_addr().unwrap(), false),
     ] {
         let mut run = Run::start(single(protocol), &[]);
-        run.tell(Command::Probe(Probe { uid: "a".to_owned(), address, ask_at: 0, sigterm: None, late_until: None }));
+        run.tell(Command::Probe(Probe {
+            uid: "a".to_owned(),
+            address,
+            ask_at: 0,
+            sigterm: None,
+            late_until: None,
+            hold: None,
+        }));
         run.until(|seen| seen.events.iter().any(|event| matches!(event, Happening::Answered { .. }))).await;
         assert!(run.stop().await.events.contains(&Happening::Answered { uid: "a".to_owned(), answered }));
     }

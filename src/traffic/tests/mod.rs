@@ -5,6 +5,7 @@ mod across;
 mod conntrack;
 mod control;
 mod grpc;
+mod holds;
 mod http1;
 mod http2;
 mod pools;

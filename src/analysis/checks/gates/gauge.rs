@@ -193,6 +193,7 @@ impl<'a> Gauge<'a> {
             Measure::Exposures => (Some(holds(gate, exposures as i64, 1)), Observed::Exposures),
             Measure::Killed => terminations::counted(gate, &stops, Fate::is_kill),
             Measure::Crashed => terminations::counted(gate, &stops, Fate::is_crash),
+            Measure::HoldsDropped => terminations::holds_dropped(gate, &stops),
             Measure::RoutingLag => terminations::timed(gate, &stops, terminations::routing_lag),
             Measure::TerminationTime => terminations::timed(gate, &stops, terminations::termination_time),
             Measure::GraceLeft => terminations::timed(gate, &stops, terminations::grace_left),

@@ -17,6 +17,7 @@ pub struct GateResult {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Observed {
     NoStreams,
+    NoHolds,
     NothingMatched,
     /// Those that the analysis lists.
     Exposures,

@@ -2,7 +2,7 @@
 
 use super::reading::holds;
 use super::result::Observed;
-use crate::analysis::terminations::{Fate, Termination};
+use crate::analysis::terminations::{Fate, Holding, Termination};
 use crate::model::{Gate, Measure, Micros, Source};
 
 /// A length, and the least and the most that it can have been.
@@ -28,6 +28,15 @@ pub fn counted(gate: &Gate, stops: &[&Termination], is: fn(Fate) -> Option<bool>
     let holds_with = |count: u64| holds(gate, count as i64, of);
     let is_decided = (hits..=hits + unknown).all(|count| holds_with(count) == holds_with(hits));
     (is_decided.then(|| holds_with(hits)), Observed::Pods { hits, unknown, has_status, of })
+}
+
+/// Of the pods whose holds told. That none did is missing coverage, and breaks no gate.
+pub fn holds_dropped(gate: &Gate, stops: &[&Termination]) -> (Option<bool>, Observed) {
+    let hits = stops.iter().filter(|stop| stop.dropped_holds().is_some()).count() as u64;
+    match hits + stops.iter().filter(|stop| stop.holding == Some(Holding::Finished)).count() as u64 {
+        0 => (Some(holds(gate, 0, 1)), Observed::NoHolds),
+        of => (Some(holds(gate, hits as i64, of)), Observed::Pods { hits, unknown: 0, has_status: false, of }),
+    }
 }
 
 /// It must hold for every termination, wherever within its bounds the truth lies.

@@ -20,8 +20,8 @@ use tokio_util::io::poll_read_buf;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::request::Message;
-use self::response::{Framing, LARGEST_HEAD, Step};
-pub use self::response::{Head, has_token};
+use self::response::LARGEST_HEAD;
+pub use self::response::{Framing, Head, Step, has_token};
 use super::transfer::Upload;
 use crate::history::ConnectionEnd;
 use crate::model::{MILLISECOND, Micros};

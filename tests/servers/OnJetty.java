@@ -1,0 +1,29 @@
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import javax.servlet.http.HttpServletRequest;
+import javax.servlet.http.HttpServletResponse;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.handler.AbstractHandler;
+import org.eclipse.jetty.server.handler.StatisticsHandler;
+
+/** Jetty, which waits for the requests that its StatisticsHandler counts, or for nothing. */
+public class OnJetty {
+    public static void main(String[] arguments) throws Exception {
+        var server = new Server(new InetSocketAddress(System.getenv("HOST"), Integer.parseInt(System.getenv("PORT"))));
+        var counted = new StatisticsHandler();
+        counted.setHandler(new AbstractHandler() {
+            @Override
+            public void handle(String path, Request base, HttpServletRequest request, HttpServletResponse response)
+                    throws IOException {
+                base.setHandled(true);
+                response.getWriter().print("ok\n");
+            }
+        });
+        server.setHandler(counted);
+        server.setStopTimeout(System.getenv("STOP").equals("drain") ? 20_000 : 0);
+        server.setStopAtShutdown(true);
+        server.start();
+        server.join();
+    }
+}
