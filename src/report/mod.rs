@@ -21,6 +21,7 @@ pub use document::wrap;
 pub use folder::Draft;
 pub use run::terminal;
 pub use summary::Summary;
+use tables::{Table, requests, streams};
 
 use crate::analysis::Analysis;
 use crate::error::Result;
@@ -53,23 +54,25 @@ pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Resu
     folder::write(dir, HLOG_FILE, |out| hlog::write(analysis, out))?;
 
     let (requests_file, streams_file) = (Draft::begin(dir, REQUESTS_FILE)?, Draft::begin(dir, STREAMS_FILE)?);
-    let mut requests = tables::Requests::new(requests_file.out(), analysis);
-    let mut streams = tables::Streams::new(streams_file.out(), analysis);
-    let mut timeline = html::Timeline::new(analysis);
-    history.replay(&mut |record| match record {
+    let (names, mut timeline) = (tables::Names::of(analysis), html::Timeline::new(analysis));
+    let mut add = |requests: &mut Table, streams: &mut Table, record: &Record| match record {
         Record::Request(request) => {
             let place = analysis.place(request);
-            requests.add(request, &place);
+            requests::add(requests, &names, request, &place, analysis.is_retryable(request));
             timeline.add_request(request, &place);
         }
         Record::Stream(stream) => {
             let place = analysis.place_stream(stream);
-            streams.add(stream, &place);
+            streams::add(streams, &names, stream, &place);
             timeline.add_stream(stream, &place);
         }
         Record::Event(_) | Record::Connection(_) | Record::Echo(_) => {}
+    };
+    let (requests, (streams, ())) = tables::write(requests_file.out(), &requests::HEADINGS, |requests| {
+        tables::write(streams_file.out(), &streams::HEADINGS, |streams| {
+            history.replay(&mut |record| add(requests, streams, record));
+        })
     });
-    let (requests, streams) = (requests.finish(), streams.finish());
     // A table that did not fit gives its room back here, before the page needs some.
     let requests = requests_file.finish(requests);
     let streams = streams_file.finish(streams);

@@ -1,26 +1,24 @@
 //! The CSV files. Their times are milliseconds, to the microsecond, and a cell is empty where nothing is known.
 
-mod requests;
-mod streams;
+pub mod requests;
+pub mod streams;
 mod table;
 pub mod terminations;
 
-pub use requests::Requests;
-pub use streams::Streams;
-use table::Table;
+pub use table::{Table, write};
 
 use crate::analysis::{Analysis, PodId};
 use crate::history::TrafficId;
 use crate::report::escape::cell;
 
 /// Names as cells, escaped once for all the rows.
-struct Names {
+pub struct Names {
     traffic: Vec<String>,
     pods: Vec<[String; 2]>,
 }
 
 impl Names {
-    fn of(analysis: &Analysis) -> Self {
+    pub fn of(analysis: &Analysis) -> Self {
         Self {
             traffic: analysis.run.traffic.iter().map(|traffic| cell(&traffic.name)).collect(),
             pods: analysis.pods.iter().map(|pod| [cell(&pod.name), cell(&pod.uid)]).collect(),

@@ -1,14 +1,12 @@
 //! requests.csv: a row for each scheduled request.
 
-use std::io::{self, Write};
-
 use super::{Names, Table, step_number};
-use crate::analysis::{Analysis, Placement};
+use crate::analysis::Placement;
 use crate::history::Request;
 use crate::model::Cause;
 
 #[rustfmt::skip]
-const HEADINGS: [&str; 28] = [
+pub const HEADINGS: [&str; 28] = [
     "traffic", "outcome", "status", "latency_ms",
     "pod", "pod_uid", "attribution", "phase", "phase_ended",
     "since_deleted_ms", "since_signal_ms", "cause", "step",
@@ -18,35 +16,24 @@ const HEADINGS: [&str; 28] = [
     "dialed", "backend", "answered_by", "detail", "retryable",
 ];
 
-pub struct Requests<'a, W: Write> {
-    analysis: &'a Analysis,
-    table: Table<W>,
-    names: Names,
-}
-
-impl<'a, W: Write> Requests<'a, W> {
-    pub fn new(out: W, analysis: &'a Analysis) -> Self {
-        Self { analysis, table: Table::new(out, &HEADINGS), names: Names::of(analysis) }
-    }
-
-    pub fn add(&mut self, request: &Request, &(place, cause): &(Placement, Option<Cause>)) {
-        let Self { analysis, table, names } = self;
-        table.safe(names.traffic(request.traffic)).word(Some(request.outcome)).number(request.status);
-        table.time(Some(request.finished - request.scheduled));
-        table.safe(names.pod(place.pod)).safe(names.uid(place.pod)).word(Some(place.attribution));
-        table.word(Some(place.phase)).word(Some(place.phase_ended));
-        table.time(place.since_deleted).time(place.since_signal).word(cause).number(step_number(place.step));
-        table.flag(Some(place.judged)).flag(Some(place.trusted));
-        table.flag(Some(request.maybe_processed)).flag(Some(request.resent));
-        table.time(Some(request.scheduled)).time(request.sent).time(request.first_byte);
-        let connection = request.connection;
-        table.number(connection.map(|connection| connection.id));
-        table.time(connection.zip(request.sent).map(|(connection, sent)| (sent - connection.opened).max(0)));
-        table.flag(connection.map(|connection| connection.reused));
-        table.peer(&request.peer).text(request.detail.as_deref()).flag(Some(analysis.is_retryable(request))).end_row();
-    }
-
-    pub fn finish(self) -> io::Result<()> {
-        self.table.finish()
-    }
+pub fn add(
+    table: &mut Table,
+    names: &Names,
+    request: &Request,
+    &(place, cause): &(Placement, Option<Cause>),
+    retryable: bool,
+) {
+    table.safe(names.traffic(request.traffic)).word(Some(request.outcome)).number(request.status);
+    table.time(Some(request.finished - request.scheduled));
+    table.safe(names.pod(place.pod)).safe(names.uid(place.pod)).word(Some(place.attribution));
+    table.word(Some(place.phase)).word(Some(place.phase_ended));
+    table.time(place.since_deleted).time(place.since_signal).word(cause).number(step_number(place.step));
+    table.flag(Some(place.judged)).flag(Some(place.trusted));
+    table.flag(Some(request.maybe_processed)).flag(Some(request.resent));
+    table.time(Some(request.scheduled)).time(request.sent).time(request.first_byte);
+    let connection = request.connection;
+    table.number(connection.map(|connection| connection.id));
+    table.time(connection.zip(request.sent).map(|(connection, sent)| (sent - connection.opened).max(0)));
+    table.flag(connection.map(|connection| connection.reused));
+    table.peer(&request.peer).text(request.detail.as_deref()).flag(Some(retryable)).end_row();
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 
 use csv::{ByteRecord, WriterBuilder};
 use foldhash::HashMap;
@@ -13,20 +14,51 @@ use crate::report::escape;
 /// How many addresses keep their text, which is slow to make.
 const KNOWN_ADDRESSES: usize = 8192;
 
-/// It keeps its first error for `finish`, because a replay cannot be stopped.
-pub struct Table<W: Write> {
-    out: csv::Writer<W>,
+/// How many rows go to the writing thread at once.
+const BATCH: usize = 512;
+
+pub struct Table {
     row: ByteRecord,
+    /// The first `filled` are new. The rest are there for their memory.
+    rows: Vec<ByteRecord>,
+    filled: usize,
+    full: SyncSender<Vec<ByteRecord>>,
+    written: Receiver<Vec<ByteRecord>>,
     addresses: HashMap<SocketAddr, String>,
-    written: csv::Result<()>,
 }
 
-impl<W: Write> Table<W> {
-    pub fn new(out: W, headings: &[impl AsRef<[u8]>]) -> Self {
-        let mut out = WriterBuilder::new().buffer_capacity(256 << 10).from_writer(out);
-        Self { written: out.write_record(headings), out, row: ByteRecord::new(), addresses: HashMap::default() }
-    }
+/// Quoting and writing take a third of a large table's time, so a second thread does them while `fill` makes the rows.
+pub fn write<T>(
+    out: impl Write + Send,
+    headings: &[impl AsRef<[u8]> + Sync],
+    fill: impl FnOnce(&mut Table) -> T,
+) -> (io::Result<()>, T) {
+    let ((full, batches), (give_back, written)) = (sync_channel::<Vec<ByteRecord>>(2), channel());
+    let encode = move || -> csv::Result<()> {
+        let mut out = WriterBuilder::new().buffer_capacity(1 << 20).from_writer(out);
+        out.write_record(headings)?;
+        for rows in batches {
+            rows.iter().try_for_each(|row| out.write_byte_record(row))?;
+            let _ = give_back.send(rows);
+        }
+        Ok(out.flush()?)
+    };
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(encode);
+        let (row, rows, addresses) = Default::default();
+        let mut table = Table { row, rows, filled: 0, full, written, addresses };
+        let filled = fill(&mut table);
+        table.hand_over();
+        drop(table);
+        let written = writer.join().expect("writing rows does not panic").map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            uneven => io::Error::other(format!("{uneven:?}")),
+        });
+        (written, filled)
+    })
+}
 
+impl Table {
     /// Our own words, or what `escape::cell` gave.
     pub fn safe(&mut self, text: &str) -> &mut Self {
         self.row.push_field(text.as_bytes());
@@ -81,18 +113,22 @@ impl<W: Write> Table<W> {
     }
 
     pub fn end_row(&mut self) {
-        if self.written.is_ok() {
-            self.written = self.out.write_byte_record(&self.row);
+        if self.rows.len() == self.filled {
+            self.rows.push(ByteRecord::new());
         }
+        std::mem::swap(&mut self.row, &mut self.rows[self.filled]);
         self.row.clear();
+        self.filled += 1;
+        if self.filled == BATCH {
+            self.hand_over();
+        }
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
-        match self.written.map_err(csv::Error::into_kind) {
-            Ok(()) => self.out.flush(),
-            Err(csv::ErrorKind::Io(error)) => Err(error),
-            Err(uneven) => Err(io::Error::other(format!("{uneven:?}"))),
-        }
+    fn hand_over(&mut self) {
+        self.rows.truncate(std::mem::take(&mut self.filled));
+        let rows = std::mem::replace(&mut self.rows, self.written.try_recv().unwrap_or_default());
+        // A writer that has failed tells so at the end, because a replay cannot be stopped.
+        let _ = self.full.send(rows);
     }
 }
 
@@ -103,10 +139,11 @@ mod tests {
     #[test]
     fn times_are_exact_milliseconds_whatever_their_size() {
         let mut out = Vec::new();
-        let mut table = Table::new(&mut out, &["a", "b", "c", "d", "e", "f", "g"]);
-        table.time(Some(0)).time(Some(-7)).time(Some(1_234_560)).time(None).time(Some(Micros::MIN));
-        table.number(Some(0_u64)).number(Some(u64::MAX)).end_row();
-        table.finish().unwrap();
+        let (written, ()) = write(&mut out, &["a", "b", "c", "d", "e", "f", "g"], |table| {
+            table.time(Some(0)).time(Some(-7)).time(Some(1_234_560)).time(None).time(Some(Micros::MIN));
+            table.number(Some(0_u64)).number(Some(u64::MAX)).end_row();
+        });
+        written.unwrap();
         let row = "0.000,-0.007,1234.560,,-9223372036854775.808,0,18446744073709551615";
         assert_eq!(String::from_utf8(out).unwrap(), format!("a,b,c,d,e,f,g\n{row}\n"));
     }
@@ -115,19 +152,18 @@ mod tests {
     fn a_csv_reader_finds_any_text_in_its_own_cell() {
         let texts = ["", "a,b", "\"", "say \"a\", twice", "two\r\nlines", "=1,2", "é;-"];
         let mut out = Vec::new();
-        let mut table = Table::new(&mut out, &["a", "b"]);
-        texts.iter().for_each(|text| table.text(Some(text)).safe("end").end_row());
-        table.finish().unwrap();
+        let texts = texts.repeat(BATCH);
+        let fill = |table: &mut Table| texts.iter().for_each(|text| table.text(Some(text)).safe("end").end_row());
+        write(&mut out, &["a", "b"], fill).0.unwrap();
         let rows: Vec<(String, String)> =
             csv::Reader::from_reader(&out[..]).deserialize().map(Result::unwrap).collect();
-        assert_eq!(rows, texts.map(|text| (escape::cell(text), "end".to_owned())));
+        assert_eq!(rows, Vec::from_iter(texts.iter().map(|text| (escape::cell(text), "end".to_owned()))));
     }
 
     #[test]
     fn a_write_that_fails_in_an_early_row_is_reported_at_the_end() {
         let mut room = [0; 100];
-        let mut table = Table::new(&mut room[..], &["a"]);
-        (0..100_000_u64).for_each(|number| table.number(Some(number)).end_row());
-        assert_eq!(table.finish().unwrap_err().kind(), io::ErrorKind::WriteZero);
+        let fill = |table: &mut Table| (0..300_000_u64).for_each(|number| table.number(Some(number)).end_row());
+        assert_eq!(write(&mut room[..], &["a"], fill).0.unwrap_err().kind(), io::ErrorKind::WriteZero);
     }
 }

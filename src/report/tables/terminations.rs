@@ -28,7 +28,7 @@ const MOMENTS: [(MomentKind, &str); 8] = [
     (MomentKind::Gone, "gone"),
 ];
 
-pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
+pub fn write(analysis: &Analysis, out: impl Write + Send) -> io::Result<()> {
     let columns = |name| ["ms", "earliest_ms", "latest_ms", "source"].map(|part| format!("{name}_{part}"));
     let moments = MOMENTS.iter().flat_map(|(_, name)| columns(name));
     let headings: Vec<_> = HEADINGS
@@ -37,7 +37,10 @@ pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
         .chain(moments)
         .chain(["crashed", "lag_tolerated_ms"].map(String::from))
         .collect();
-    let mut table = Table::new(out, &headings);
+    super::write(out, &headings, |table| rows(table, analysis)).0
+}
+
+fn rows(table: &mut Table, analysis: &Analysis) {
     for stop in &analysis.terminations {
         table.text(Some(&stop.pod)).text(Some(&stop.uid)).text(stop.node.as_deref()).text(Some(&stop.revision));
         table.number(step_number(stop.step)).word(stop.how.map(how));
@@ -57,7 +60,6 @@ pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
         }
         table.flag(stop.crashed).time(stop.traffic.lag_tolerated).end_row();
     }
-    table.finish()
 }
 
 fn how(disruption: Disruption) -> &'static str {
