@@ -17,17 +17,17 @@ use std::ops::Deref;
 
 use causes::LossesByCause;
 pub use causes::{Ambiguity, Evidence, Finding, Harms, Need};
-use checks::Checks;
 pub use checks::{
     AbruptEnd, Caveat, Counts, Exposed, Exposure, GateResult, Generator, Observed, Profile, Slice, StreamCounts,
     TerminationTraffic, TrafficSummary, UncertainEnd, WarmUpFailure,
 };
+use checks::{Checks, PodPhases};
 use events::Facts;
 pub use events::{PodId, Span, StepSpan};
 use inference::{Loss, Timeline};
 pub use inference::{Placement, StreamPlacement};
 pub use support::latency::{Latencies, Percentiles};
-pub use terminations::{ContainerStop, Crash, Holding, PodLife, Termination, Untold};
+pub use terminations::{ContainerStop, Crash, Fate, Holding, PodLife, Termination, Untold};
 pub use verdict::{CleanBound, Doubt, Remark, Untested};
 
 use crate::history::{Replay, Request, Run, Stream, TrafficId, Warning};
@@ -71,6 +71,7 @@ pub struct Analysis {
     pub terminations: Vec<TerminationResult>,
     /// By the phase in which a request was sent. None is empty, and `unsent` has none.
     pub histograms: BTreeMap<(TrafficId, Phase, Outcome), Latencies>,
+    pub pod_phases: PodPhases,
     /// One for each moment of a termination that some pod had, and one for `ready` if there were new pods.
     pub profiles: Vec<Profile>,
 
@@ -128,6 +129,7 @@ pub fn analyse(history: &impl Replay) -> Analysis {
         pods: (0..facts.pods.len()).map(|id| timeline.life(id)).collect(),
         terminations,
         histograms: checks.histograms,
+        pod_phases: checks.pod_phases,
         profiles: checks.profiles,
         timeline,
     }

@@ -2,10 +2,31 @@
 
 /** @typedef {[at: number, toEarliest: number, toLatest: number, source: string]} Moment */
 /** @typedef {[name: string, from: number, to: number]} Stretch */
-/** @typedef {{name: string, node: string | null, bands: Stretch[], moments: Record<string, Moment | undefined>}} Pod */
 /** @typedef {[p50: number, p99: number, max: number]} Latency */
 /** @typedef {[sent: number, failed: number, failedEnded: number, cut: number, latency: Latency | null]} Slice */
 /** @typedef {[ok: number, failed: number, unsent: number, slowest: number]} Bucket */
+
+/**
+ * @typedef {object} Pod
+ * @property {string} name
+ * @property {string | null} node
+ * @property {Stretch[]} bands
+ * @property {Record<string, Moment | undefined>} moments With `killed` and `crashed`, which are a container's exit.
+ * @property {[phase: string, ok: number, failed: number, latency: Latency | null][]} requests
+ * @property {Stop} [stop]
+ * @property {[at: number, container: string, text: string][] | null} [log] Null if the page has no room for it.
+ */
+
+/**
+ * @typedef {object} Stop
+ * @property {string} hook
+ * @property {number} grace
+ * @property {[name: string, fate: string, code: number | null, reason: string | null][]} containers
+ * @property {[seen: number | null, tolerated: number | null]} lag
+ * @property {string | null} holds
+ * @property {string[]} causes
+ * @property {string[]} coverage
+ */
 
 /**
  * @typedef {object} Profile

@@ -111,14 +111,18 @@ function showCard(parent, card) {
   }
 }
 
-/** Shows a card beside the pointer, or none. @param {MouseEvent} event @param {Card | undefined} card */
-function showTip(event, card) {
+/**
+ * Shows a card beside a point of the window, and never on it; or shows none.
+ * @param {Card | undefined} card @param {number} x @param {number} y
+ */
+function showTip(card, x, y) {
   const tip = byId("tip");
   showCard(tip, card);
   tip.style.left = "0";
-  const fitsRight = event.clientX + 24 + tip.offsetWidth < innerWidth;
-  tip.style.left = `${Math.max(4, fitsRight ? event.clientX + 16 : event.clientX - 16 - tip.offsetWidth)}px`;
-  tip.style.top = `${Math.max(4, Math.min(event.clientY + 16, innerHeight - tip.offsetHeight - 8))}px`;
+  const [width, height] = [tip.offsetWidth, tip.offsetHeight];
+  const left = x + 24 + width < innerWidth ? x + 16 : Math.max(x - 16 - width, 4);
+  const top = y + 24 + height < innerHeight ? y + 16 : Math.max(y - 16 - height, 4);
+  Object.assign(tip.style, { left: `${left + scrollX}px`, top: `${top + scrollY}px` });
 }
 
 /** @param {Element} chart @param {MouseEvent} event */

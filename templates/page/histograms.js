@@ -31,8 +31,7 @@ class Histograms {
       },
     );
     this.choose(traffic[first]);
-    this.chart.addEventListener("pointermove", (event) => showTip(event, this.point(pointIn(this.chart, event))));
-    this.chart.addEventListener("pointerleave", (event) => showTip(event, undefined));
+    new Cursor(this.chart, { point: (x, y) => this.point(x, y), rows: () => this.places() });
     keepDrawn(this.chart, () => this.draw());
   }
 
@@ -42,8 +41,17 @@ class Histograms {
     this.rows = PHASES.map((phase) => own.filter((it) => it.phase === phase)).filter((row) => row.length > 0);
   }
 
-  /** @param {{x: number, y: number}} point @returns {Card | undefined} */
-  point({ x, y }) {
+  /** @returns {Row[]} */
+  places() {
+    const { left, firstBin, binWidth } = this.plot;
+    return this.rows.map((row, index) => {
+      const bins = [...new Set(row.flatMap((it) => it.bins.map(([bin]) => bin)))].sort((a, b) => a - b);
+      return { y: HEAD_HEIGHT + (index + 1) * ROW_HEIGHT - 6, xs: bins.map((bin) => left + (bin - firstBin + 0.5) * binWidth) };
+    });
+  }
+
+  /** @param {number} x @param {number} y @returns {Card | undefined} */
+  point(x, y) {
     const row = this.rows[Math.floor((y - HEAD_HEIGHT) / ROW_HEIGHT)];
     const bin = this.plot.firstBin + Math.floor((x - this.plot.left) / this.plot.binWidth);
     if (!row || inBin(row, bin) === 0) return undefined;

@@ -1,25 +1,14 @@
-// Starts the page.
-
-byId("theme").addEventListener("click", () => {
-  const { style } = document.documentElement;
-  const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  style.colorScheme = isDark ? "light" : "dark";
-});
-
-for (const copy of document.querySelectorAll(".copy")) {
-  copy.addEventListener("click", async () => {
-    const yaml = copy.previousElementSibling ?? copy;
-    try {
-      await navigator.clipboard.writeText(yaml.textContent ?? "");
-      copy.textContent = "Copied";
-    } catch {
-      // A page that a CI system serves over plain HTTP has no clipboard.
-      getSelection()?.selectAllChildren(yaml);
-      copy.textContent = "Selected";
-    }
-  });
-}
+// Starts the report.
 
 if (document.getElementById("signature")) new Signature();
-new Timeline();
+const timeline = new Timeline();
 if (document.getElementById("histograms")) new Histograms();
+
+// A pod's name in a table opens its panel.
+const podsByName = new Map(data.pods.map((pod) => [pod.name, pod]));
+for (const cell of document.querySelectorAll("td.code, td > .code")) {
+  const pod = podsByName.get(cell.textContent ?? "");
+  if (!pod) continue;
+  cell.replaceChildren();
+  button(cell, pod.name, () => timeline.panel?.open(pod)).className = "link";
+}

@@ -2,6 +2,13 @@
 
 /** @type {Record<string, string | undefined>} */
 const STREAM_ENDS = { client: "closed by the client", goodbye: "closed gracefully" };
+/** @type {Record<string, string | undefined>} */
+const FATES = { killed: "SIGKILL when the grace period ran out, ", crashed: "crashed, " };
+
+/** @param {Mark} mark */
+function streamEnd(mark) {
+  return STREAM_ENDS[mark.what] ?? `cut (${mark.what})`;
+}
 
 /** A time on the run's clock, and against its pod's moments. @param {number} time @param {Pod | undefined} pod */
 function placed(time, pod) {
@@ -15,8 +22,9 @@ function placed(time, pod) {
 /** @param {Mark} mark @returns {Card} */
 function markCard(mark) {
   const pod = mark.pod === undefined ? undefined : data.pods[mark.pod];
+  if (pod && FATES[mark.what]) return deathCard(pod, mark.what);
   const isStream = mark.messages !== undefined;
-  const what = isStream ? `stream ${STREAM_ENDS[mark.what] ?? `cut (${mark.what})`}` : mark.what;
+  const what = isStream ? `stream ${streamEnd(mark)}` : mark.what;
   const together = `${count(mark.count)} from ${clock(mark.first)} to ${clock(mark.last ?? mark.first)}; this is the longest`;
   /** @type {Card["rows"]} */
   const own = isStream
@@ -49,12 +57,42 @@ function markCard(mark) {
 
 /** @param {Pod} pod @returns {Card} */
 function podCard(pod) {
+  const { stop } = pod;
+  const lag = (/** @type {0 | 1} */ which) => typeof stop?.lag[which] === "number" && lasting(stop.lag[which] ?? 0);
   /** @type {Card["rows"]} */
-  const moments = Object.entries(pod.moments).flatMap(([name, moment]) => {
-    if (!moment) return [];
-    const [at, toEarliest, toLatest, source] = moment;
-    const bounds = toLatest - toEarliest > MS ? `, ${clock(at + toEarliest)} to ${clock(at + toLatest)}` : "";
-    return [[spaced(name), `${isRough(moment) ? "~ " : ""}${clock(at)} (${source}${bounds})`]];
+  const ends = (stop?.containers ?? []).map(([name, fate, code, reason]) => {
+    const exit = code === null ? "no exit code" : `exit code ${code}${reason ? ` (${reason})` : ""}`;
+    return [`container ${name}`, `${FATES[fate] ?? ""}${exit}`];
   });
-  return { title: pod.name, rows: [["node", pod.node], ...moments] };
+  return {
+    title: pod.name,
+    rows: [
+      ["node", pod.node],
+      ["preStop", stop?.hook],
+      ["grace period", stop && lasting(stop.grace)],
+      ...ends,
+      ["routing lag", lag(0)],
+      ["lag tolerated", lag(1)],
+      ["held requests", stop?.holds],
+      ["causes", stop?.causes.join(", ")],
+      ["tested for", stop && (stop.coverage.join(", ") || "nothing")],
+      ["stopped", !stop && (pod.moments.deleted ? "outside the part of the run that is judged" : "not in this run")],
+    ],
+  };
+}
+
+/** @param {Pod} pod @param {string} what @returns {Card} */
+function deathCard(pod, what) {
+  const moment = pod.moments[what];
+  const when = moment && `${isRough(moment) ? "~ " : ""}${placed(moment[0], pod)} (${moment[3]})`;
+  return { title: `${pod.name}: ${what}`, rows: [["at", when], ...podCard(pod).rows] };
+}
+
+/** The lines that a pod printed near a place on its lane. @param {View} view @param {Pod} pod @param {number} x */
+function logCard(view, pod, x) {
+  const near = (pod.log ?? []).filter(([at]) => view.holds(at) && Math.abs(view.x(at) - x) <= REACH);
+  /** @type {Card["rows"]} */
+  const rows = near.slice(0, 6).map(([at, , text]) => [inPodTime(pod, at), text]);
+  rows.push(["", near.length > 6 && `and ${count(near.length - 6)} more in the pod's panel`]);
+  return near.length > 0 ? { title: `${pod.name} printed`, rows } : undefined;
 }

@@ -13,7 +13,7 @@
  */
 
 const STARTING_MOMENTS = ["created", "ready", "firstRouted"];
-const STOPPING_MOMENTS = ["deleted", "unready", "stopping", "signal", "listenerClosed", "lastRouted", "exited", "gone"];
+const STOPPING_MOMENTS = ["deleted", "unready", "stopping", "signal", "listenerClosed", "lastRouted", "exited", "killed", "crashed", "gone"];
 /** The moments whose lines run down through the picture. */
 const KEY_MOMENTS = ["ready", "signal", "listenerClosed", "lastRouted", "exited"];
 const RAIL_HEIGHT = 16;
@@ -47,7 +47,7 @@ function railsFor(chosen) {
 
 /** @param {Element} picture @param {View} view @param {Rail} rail @param {number} y @param {boolean} isChosen */
 function drawRail(picture, view, rail, y, isChosen) {
-  label(picture, isChosen ? "end strong" : "end", view.left - 8, y, spaced(rail.name));
+  label(picture, `end ${isChosen ? "strong" : FATES[rail.name] ? "harm" : ""}`, view.left - 8, y, spaced(rail.name));
   rule(picture, "grid", view.left, y + 0.5, view.right, y + 0.5);
   view.stretch(picture, "band bounds", rail.earliest, rail.latest, y - 3, 7);
   for (const x of new Set(rail.each.filter((at) => view.holds(at)).map((at) => Math.round(view.x(at))))) {
@@ -145,10 +145,17 @@ class Signature {
   /** @type {Rail[]} */
   rails = [];
   byEnd = data.failsInFlight;
+  /** Where the view ended before the reader changed it. */
+  firstEnd = 0;
 
   constructor() {
     const chart = byId("signature-chart");
-    this.view = new View(chart, byId("signature-zoom"), { draw: () => this.draw(), point: (x, y) => this.point(x, y) });
+    this.view = new View(chart, byId("signature-zoom"), {
+      draw: () => this.draw(),
+      point: (x, y) => this.point(x, y),
+      rows: () => this.rows(),
+      chosen: () => 0,
+    });
     const first = Math.max(
       data.profiles.findIndex((profile) => profile.moment === data.firstMoment),
       0,
@@ -165,7 +172,10 @@ class Signature {
     if (data.timeline.failures.length > 0) {
       choices(byId("signature-when"), ["failures when sent", "when ended"], +this.byEnd, (index) => {
         this.byEnd = index === 1;
+        const { from, to } = this.view;
+        const isZoomed = from !== this.view.whole.from || to !== this.firstEnd;
         this.choose(data.profiles.indexOf(this.profile));
+        if (isZoomed) Object.assign(this.view, { from, to });
         this.draw();
       });
     }
@@ -184,13 +194,24 @@ class Signature {
     );
     const keyTimes = this.rails.filter((rail) => KEY_MOMENTS.includes(rail.name)).map((rail) => rail.latest);
     const last = most([profile.from + (lastUsed + 1) * profile.width, 0, ...keyTimes]);
-    this.view.to = Math.min(this.view.to, last + (last - profile.from) / 5);
+    this.firstEnd = this.view.to = Math.min(this.view.to, last + (last - profile.from) / 5);
     const estimated = this.rails.some((rail) => rail.name === profile.moment && rail.estimated);
     byId("signature-caption").textContent = [
       `Requests by time from their pod's “${spaced(profile.moment)}”${estimated ? ", which is an estimate" : ""},`,
       `pooled over ${counted(profile.pods, "pod")} in slices of ${lasting(profile.width)}.`,
       profile.hasUnattributed ? "Those of no known pod are placed against the nearest such moment of any pod." : "",
     ].join(" ");
+  }
+
+  /** @returns {Row[]} */
+  rows() {
+    const { view, profile, rails } = this;
+    const middles = profile.slices.map((_, index) => profile.from + (index + 0.5) * profile.width);
+    const used = middles.filter((time, index) => view.holds(time) && profile.slices[index].some(Boolean));
+    return [
+      ...rails.map((rail, row) => ({ y: (row + 0.5) * RAIL_HEIGHT, xs: [view.x(rail.at)] })),
+      { y: rails.length * RAIL_HEIGHT + 150, xs: used.map((time) => view.x(time)) },
+    ];
   }
 
   /** @param {number} x @param {number} y @returns {Card | undefined} */

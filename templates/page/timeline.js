@@ -1,57 +1,31 @@
-// The whole run: its steps, its traffic, and a lane for each pod.
+// The whole run, with a lane for each pod, and the record that the reader has chosen.
 
 const LANES_A_PAGE = 20;
-const STEPS_PANEL = { top: 0, bottom: 20 };
-const RATE_PANEL = { top: 32, bottom: 88 };
-const SLOWEST_PANEL = { top: 106, bottom: 152 };
 const LANES_TOP = 164;
-
-/**
- * The buckets in view, merged until each is wide enough to see. A merged one keeps every failure and the slowest.
- * @param {View} view
- */
-function bucketsIn(view) {
-  const { width, buckets } = data.timeline;
-  const requestsEach = sum(buckets.map(([ok, failed]) => ok + failed)) / buckets.length;
-  const inView = (view.to - view.from) / width;
-  // With only a few requests in each, a steady rate would look jagged.
-  const wanted = Math.max((4 * inView) / (view.right - view.left), Math.min(20 / requestsEach, inView / 100), 1);
-  const merge = roundUp(wanted);
-  const merged = [];
-  for (let index = Math.floor(view.from / width / merge) * merge; index * width < view.to; index += merge) {
-    const part = buckets.slice(Math.max(index, 0), index + merge);
-    const [ok, failed, unsent] = [0, 1, 2].map((field) => sum(part.map((bucket) => bucket[field])));
-    const slowest = most(part.map((bucket) => bucket[3]));
-    merged.push({ from: index * width, to: (index + merge) * width, ok, failed, unsent, slowest });
-  }
-  return merged;
-}
 
 class Timeline {
   lanes = allLanes();
   /** The lanes of this page. @type {Lane[]} */
   shown = [];
-  /** @type {ReturnType<typeof bucketsIn>} */
-  buckets = [];
   page = 0;
   /** @type {Mark | undefined} */
   chosen;
-  losses = [...data.timeline.failures, ...data.timeline.streams.filter((mark) => mark.cut)].sort(
-    (a, b) => a.first - b.first,
-  );
-  /** @type {Stretch[]} */
-  steps = [["warm-up", data.from, data.warmedUp ?? data.end], ...data.steps];
+  losses = this.lanes
+    .flatMap((lane) => [...lane.failures, ...lane.streams.filter((mark) => mark.cut), ...lane.deaths])
+    .sort((a, b) => a.first - b.first);
 
   constructor() {
     const chart = byId("timeline-chart");
     this.view = new View(chart, byId("timeline-zoom"), {
-      draw: () => this.draw(),
+      draw: () => this.drawWith(this.chosen && this.laneOf(this.chosen)),
       point: (x, y) => this.point(x, y),
+      rows: () => this.rows(),
       click: (x, y) => this.click(x, y),
+      chosen: () => this.chosen?.first,
     });
     this.view.cover(data.from, data.end);
     if (this.lanes.length > LANES_A_PAGE) {
-      this.lanes.sort((a, b) => b.lost - a.lost);
+      this.lanes.sort((a, b) => b.lost + b.deaths.length - a.lost - a.deaths.length);
       button(byId("timeline-pages"), "‹", () => this.turn(-1), "Previous pods");
       this.pageName = add(byId("timeline-pages"), "span");
       button(byId("timeline-pages"), "›", () => this.turn(1), "Next pods");
@@ -60,11 +34,35 @@ class Timeline {
       button(byId("timeline-failures"), "Previous failure", () => this.stepThrough(-1));
       button(byId("timeline-failures"), "Next failure", () => this.stepThrough(1));
     }
+    if (this.lanes.some((lane) => lane.pod)) {
+      byId("pod").hidden = false;
+      this.panel = new PodPanel(this.lanes, {
+        mark: (mark) => {
+          this.reveal(mark);
+          byId("record-close").focus({ preventScroll: true });
+        },
+        zoom: (lane) => this.zoomTo(lane),
+        change: () => this.draw(),
+      });
+    }
+    byId("record-pod").addEventListener("click", () => {
+      const pod = this.chosen && this.laneOf(this.chosen)?.pod;
+      if (pod) this.panel?.open(pod);
+    });
+    byId("record-close").addEventListener("click", () => {
+      this.keep(undefined);
+      chart.focus({ preventScroll: true });
+    });
     keepDrawn(chart, () => this.draw());
   }
 
   lanesInView() {
     return this.pageName ? this.lanes.filter((lane) => this.view.holds(lane.from, lane.to)) : this.lanes;
+  }
+
+  /** @param {Mark} mark */
+  laneOf(mark) {
+    return this.lanes.find((lane) => lane.pod === data.pods[mark.pod ?? -1]);
   }
 
   /** @param {number} by */
@@ -75,60 +73,98 @@ class Timeline {
 
   /** @param {number} by */
   stepThrough(by) {
-    const { view, losses } = this;
-    const now = this.chosen ? losses.indexOf(this.chosen) : -1;
-    const mark = losses[(Math.max(now + by, -1) + losses.length) % losses.length];
-    const half = (view.to - view.from) / 2;
-    if (!view.holds(mark.first)) view.show(mark.first - half, mark.first + half);
-    const row = this.lanesInView().findIndex((lane) => lane.failures.includes(mark) || lane.streams.includes(mark));
-    this.page = Math.floor(row / LANES_A_PAGE);
+    const now = this.chosen ? this.losses.indexOf(this.chosen) : -1;
+    this.reveal(this.losses[(Math.max(now + by, -1) + this.losses.length) % this.losses.length]);
+  }
+
+  /** Chooses a mark, wherever it is. @param {Mark} mark */
+  reveal(mark) {
+    const half = (this.view.to - this.view.from) / 2;
+    if (!this.view.holds(mark.first)) this.view.show(mark.first - half, mark.first + half);
     this.keep(mark);
   }
 
   /** @param {Mark | undefined} mark */
   keep(mark) {
+    const lane = mark && this.laneOf(mark);
     this.chosen = mark;
     showCard(byId("record"), mark && markCard(mark));
-    this.draw();
+    byId("kept").hidden = !mark;
+    byId("record-pod").hidden = !lane?.pod;
+    const place = mark ? this.losses.indexOf(mark) + 1 : 0;
+    byId("record-place").textContent = place > 0 ? `${count(place)} of ${count(this.losses.length)}` : "";
+    this.panel?.show(lane?.pod);
+    this.drawWith(lane);
+    if (!lane) return;
+    showTip(undefined, 0, 0);
+    this.scrollTo(lane);
+  }
+
+  /** Scrolls no further than it takes to have a lane between the buttons and the record. @param {Lane} lane */
+  scrollTo(lane) {
+    const top = this.view.chart.getBoundingClientRect().top + LANES_TOP + this.shown.indexOf(lane) * LANE_HEIGHT;
+    const [ceiling, floor] = [byId("timeline-bar").offsetHeight, innerHeight - byId("kept").offsetHeight - 16];
+    scrollBy(0, top + LANE_HEIGHT > floor ? top + LANE_HEIGHT - floor : Math.min(top - ceiling, 0));
+  }
+
+  /** @param {Lane} lane */
+  zoomTo(lane) {
+    const from = lane.pod?.moments.deleted?.[0] ?? lane.from;
+    const margin = Math.max((lane.to - from) / 8, 200 * MS);
+    if (this.chosen && this.laneOf(this.chosen) !== lane) this.keep(undefined);
+    this.view.show(from - margin, lane.to + margin);
+    this.drawWith(lane);
+    this.view.chart.focus({ preventScroll: true });
+    this.scrollTo(lane);
   }
 
   /** @param {number} x @param {number} y @returns {{lane?: Lane, mark?: Mark}} */
   at(x, y) {
     const lane = this.shown[Math.floor((y - LANES_TOP) / LANE_HEIGHT)];
-    const inPlot = lane && x >= this.view.left - REACH;
+    const inPlot = lane && x >= this.view.left - 4;
     return { lane, mark: inPlot ? markAt(this.view, lane, x, (y - LANES_TOP) % LANE_HEIGHT) : undefined };
+  }
+
+  /** @returns {Row[]} */
+  rows() {
+    const { view } = this;
+    const places = (/** @type {number[]} */ times) =>
+      times.filter((time) => view.holds(time)).map((time) => view.x(time)).sort((a, b) => a - b);
+    const lanes = this.shown.map((lane, row) => {
+      const marks = [...lane.failures, ...lane.deaths].map((mark) => mark.first);
+      const times = [...marks, ...lane.streams.map((mark) => mark.to), ...(lane.pod?.log ?? []).map(([at]) => at)];
+      return { y: LANES_TOP + (row + 0.5) * LANE_HEIGHT, xs: [view.left / 2, ...places(times)] };
+    });
+    return [{ y: RATE_PANEL.bottom - 8, xs: places(bucketsIn(view).map((it) => (it.from + it.to) / 2)) }, ...lanes];
   }
 
   /** @param {number} x @param {number} y @returns {Card | undefined} */
   point(x, y) {
+    const { view } = this;
     const { lane, mark } = this.at(x, y);
-    this.view.chart.classList.toggle("pointing", !!mark || (!!lane && x < this.view.left));
+    view.chart.classList.toggle("pointing", !!mark || (!!lane && x < view.left));
+    const lines = lane?.pod && x >= view.left ? logCard(view, lane.pod, x) : undefined;
+    if (lines && (y - LANES_TOP) % LANE_HEIGHT < LOG_TICK + 1) return lines;
     if (mark) return markCard(mark);
-    if (lane) return lane.pod && podCard(lane.pod);
-    if (x < this.view.left) return undefined;
-    const time = this.view.time(x);
-    const step = this.steps.find(([, from, to]) => from <= time && time <= to);
-    const bucket = this.buckets.find(({ from, to }) => from <= time && time <= to);
-    return (
-      bucket && {
-        title: `${clock(bucket.from)} to ${clock(bucket.to)}`,
-        rows: [
-          ["step", step?.[0]],
-          ["scheduled", `${count(bucket.ok)} ok, ${count(bucket.failed)} failed, ${count(bucket.unsent)} unsent`],
-          ["slowest success", bucket.ok > 0 && lasting(bucket.slowest)],
-          ["generator", data.stalls.some(([from, to]) => from <= time && time <= to) && "stalled"],
-        ],
-      }
-    );
+    if (lane) return lines ?? (lane.pod && podCard(lane.pod));
+    return x < view.left ? undefined : trafficCard(view, view.time(x));
   }
 
   /** @param {number} x @param {number} y */
   click(x, y) {
     const { lane, mark } = this.at(x, y);
-    if (!lane || mark || x >= this.view.left) return this.keep(mark);
-    const from = lane.pod?.moments.deleted?.[0] ?? lane.from;
-    const margin = Math.max((lane.to - from) / 8, 200 * MS);
-    this.view.show(from - margin, lane.to + margin);
+    if (mark) this.keep(mark);
+    else if (lane && x < this.view.left) {
+      this.zoomTo(lane);
+      if (lane.pod) this.panel?.open(lane.pod);
+    }
+  }
+
+  /** Draws the page that has a lane. @param {Lane | undefined} lane */
+  drawWith(lane) {
+    const row = lane ? this.lanesInView().indexOf(lane) : -1;
+    if (row >= 0) this.page = Math.floor(row / LANES_A_PAGE);
+    this.draw();
   }
 
   draw() {
@@ -145,65 +181,16 @@ class Timeline {
     const gutter = Math.min(Math.max(longestName * 7 + 52, 130), 260, Math.max(view.chart.clientWidth / 3, 110));
     const picture = view.picture(gutter, whole.bottom + 22);
 
-    this.drawSteps(picture, whole);
-    this.drawTraffic(picture);
+    drawSteps(picture, view, whole);
+    drawTraffic(picture, view);
     for (const [from, to] of data.stalls)
       view.stretch(picture, "band stall", from, to, RATE_PANEL.top, whole.bottom - RATE_PANEL.top, 2);
-    this.shown.forEach((lane, row) => drawLane(picture, view, lane, LANES_TOP + row * LANE_HEIGHT, this.chosen));
+    this.shown.forEach((lane, row) => {
+      const top = LANES_TOP + row * LANE_HEIGHT;
+      if (lane === this.panel?.lane) box(picture, "tint observed", 0, top + 3, view.left - 4, LANE_HEIGHT - 6, 4);
+      drawLane(picture, view, lane, top, this.chosen);
+    });
     level(picture, view, whole.bottom, "");
     timeAxis(picture, view, whole, false);
-  }
-
-  /** @param {Element} picture @param {Panel} whole */
-  drawSteps(picture, whole) {
-    const { view } = this;
-    label(picture, "strong", 0, STEPS_PANEL.bottom / 2, "steps");
-    for (const [name, from, to] of this.steps) {
-      const [x, width] = [view.x(from), view.x(to) - view.x(from)];
-      if (width <= 0) continue;
-      box(picture, "fill left", x, STEPS_PANEL.top, Math.max(width - 2, 1), STEPS_PANEL.bottom, 4);
-      if (width < 66) continue;
-      rule(picture, "grid", x, STEPS_PANEL.bottom, x, whole.bottom);
-      const room = Math.floor((width - 10) / 6.6);
-      label(
-        picture,
-        "strong",
-        x + 6,
-        STEPS_PANEL.bottom / 2,
-        name.length > room ? `${name.slice(0, room - 1)}…` : name,
-      );
-    }
-  }
-
-  /** @param {Element} picture */
-  drawTraffic(picture) {
-    const { view } = this;
-    const buckets = (this.buckets = bucketsIn(view));
-    const rate = SECOND / (buckets[0].to - buckets[0].from);
-    label(picture, "strong", 0, RATE_PANEL.top + 8, "requests/s");
-    const height = countAxis(
-      picture,
-      view,
-      RATE_PANEL,
-      rate * most(buckets.map((it) => it.ok + it.failed + it.unsent)),
-    );
-    for (const { from, to, ok, failed, unsent } of buckets) {
-      view.column(picture, "sent", from, to, RATE_PANEL.bottom, height(rate * (ok + failed + unsent)));
-      view.column(picture, "unjudged", from, to, RATE_PANEL.bottom, height(rate * (failed + unsent)));
-      if (to > (data.warmedUp ?? data.end))
-        view.column(picture, "failed", from, to, RATE_PANEL.bottom, height(rate * failed));
-    }
-    label(picture, "strong", 0, SLOWEST_PANEL.top + 8, "slowest");
-    const y = latencyAxis(
-      picture,
-      view,
-      SLOWEST_PANEL,
-      buckets.filter((it) => it.ok > 0).map((it) => it.slowest),
-    );
-    curve(
-      picture,
-      "max",
-      buckets.map((it) => (it.ok > 0 ? [view.x((it.from + it.to) / 2), y(it.slowest)] : null)),
-    );
   }
 }

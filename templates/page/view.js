@@ -15,11 +15,15 @@ class View {
    * @param {object} on
    * @param {() => void} on.draw
    * @param {(x: number, y: number) => Card | undefined} on.point
+   * @param {() => Row[]} on.rows
    * @param {(x: number, y: number) => void} [on.click]
+   * @param {() => number | undefined} on.chosen The time that a zoom keeps in view.
    */
   constructor(chart, controls, on) {
     this.chart = chart;
     this.draw = on.draw;
+    this.chosen = on.chosen;
+    this.cursor = new Cursor(chart, on);
     this.overlay = add(chart, "div");
     this.overlay.className = "overlay";
     button(controls, "−", () => this.zoom(2), "Zoom out");
@@ -29,27 +33,26 @@ class View {
     button(controls, "All", () => this.show(this.whole.from, this.whole.to));
 
     chart.addEventListener("pointerdown", (event) => {
+      delete chart.dataset.dragged;
       if (event.button !== 0) return;
       this.anchor = pointIn(chart, event).x;
       chart.setPointerCapture(event.pointerId);
     });
     chart.addEventListener("pointermove", (event) => {
-      const { x, y } = pointIn(chart, event);
+      const { x } = pointIn(chart, event);
       this.shade(this.anchor ?? x, x);
-      showTip(event, this.anchor === undefined ? on.point(x, y) : undefined);
     });
     chart.addEventListener("pointerup", (event) => {
-      const [{ x, y }, anchor] = [pointIn(chart, event), this.anchor];
+      const [{ x }, anchor] = [pointIn(chart, event), this.anchor];
       this.anchor = undefined;
       this.shade(0, 0);
-      if (anchor === undefined) return;
-      if (Math.abs(x - anchor) < 5) on.click?.(x, y);
-      else this.show(this.time(Math.min(x, anchor)), this.time(Math.max(x, anchor)));
+      if (anchor === undefined || Math.abs(x - anchor) < REACH) return;
+      chart.dataset.dragged = "true";
+      this.show(this.time(Math.min(x, anchor)), this.time(Math.max(x, anchor)));
     });
-    chart.addEventListener("pointerleave", (event) => {
+    chart.addEventListener("pointerleave", () => {
       this.anchor = undefined;
       this.shade(0, 0);
-      showTip(event, undefined);
     });
     chart.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
     chart.addEventListener("keydown", (event) => this.key(event));
@@ -57,7 +60,7 @@ class View {
 
   /** A plain wheel scrolls the page, as it does anywhere. @param {WheelEvent} event */
   wheel(event) {
-    if (event.ctrlKey || event.metaKey) this.zoom(1.003 ** event.deltaY, this.time(pointIn(this.chart, event).x));
+    if (event.ctrlKey || event.metaKey) this.scale(1.003 ** event.deltaY, this.time(pointIn(this.chart, event).x));
     else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(event.deltaX / (this.right - this.left));
     else return;
     event.preventDefault();
@@ -86,11 +89,21 @@ class View {
     const length = Math.min(Math.max(to - from, 10 * MS), this.whole.to - this.whole.from);
     this.from = Math.min(Math.max((from + to - length) / 2, this.whole.from), this.whole.to - length);
     this.to = this.from + length;
+    this.cursor.clear();
     this.draw();
   }
 
-  /** @param {number} factor */
-  zoom(factor, around = (this.from + this.to) / 2) {
+  /** Zooms in on the cursor, or on what was chosen unless the reader has moved away from it. @param {number} factor */
+  zoom(factor) {
+    const { at } = this.cursor;
+    const wanted = at && at.x >= this.left ? this.time(at.x) : this.chosen();
+    const middle = wanted !== undefined && this.holds(wanted) ? wanted : (this.from + this.to) / 2;
+    const half = ((this.to - this.from) * factor) / 2;
+    this.show(middle - half, middle + half);
+  }
+
+  /** @param {number} factor @param {number} around The time that stays where it is. */
+  scale(factor, around) {
     this.show(around - (around - this.from) * factor, around + (this.to - around) * factor);
   }
 

@@ -1,56 +1,7 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { after, test } from "node:test";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { test } from "node:test";
 
-import { chromium } from "playwright-core";
-
-const FIXTURES = fileURLToPath(new URL("../fixtures/format-1", import.meta.url));
-const scratch = mkdtempSync(join(tmpdir(), "draingauge-browser-"));
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
-
-after(async () => {
-  await browser.close();
-  rmSync(scratch, { recursive: true });
-});
-
-/** Opens a stored run's report for `use`. The page must raise no error and ask for nothing but itself. */
-async function withReport(fixture, use, options = {}) {
-  const out = join(scratch, fixture);
-  const made = spawnSync(process.env.DRAINGAUGE, ["report", join(FIXTURES, fixture), "--out", out]);
-  assert.ok([0, 1, 3].includes(made.status), `${made.error ?? made.stderr}`);
-  const url = pathToFileURL(join(out, "report.html")).href;
-  const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, offline: true, ...options });
-  const problems = [];
-  page.on("pageerror", (error) => problems.push(error.message));
-  page.on("console", (message) => problems.push(message.text()));
-  page.on("request", (request) => request.url() === url || problems.push(request.url()));
-  await page.goto(url);
-  await use(page, JSON.parse(readFileSync(join(out, "summary.json"), "utf8")));
-  await page.close();
-  assert.deepEqual(problems, []);
-}
-
-/** The stretch of time that a chart shows, in microseconds. */
-async function shown(page, chart) {
-  const [from, to] = (await page.getAttribute(chart, "data-shown")).split(" ").map(Number);
-  return { from, to, length: to - from };
-}
-
-async function pointAt(locator) {
-  await locator.scrollIntoViewIfNeeded();
-  const { x, y, width, height } = await locator.boundingBox();
-  await locator.page().mouse.move(x + width / 2, y + height / 2);
-}
-
-async function clickAt(locator) {
-  await pointAt(locator);
-  await locator.page().mouse.down();
-  await locator.page().mouse.up();
-}
+import { clickAt, cutOff, isOnScreen, pointAt, shown, withReport } from "./support.js";
 
 for (const fixture of ["fail", "pass", "inconclusive", "odd-names"]) {
   test(`${fixture}: the verdict, findings and gaps come before the charts, which fit a phone`, () =>
@@ -68,7 +19,8 @@ for (const fixture of ["fail", "pass", "inconclusive", "odd-names"]) {
       await page.setViewportSize({ width: 390, height: 800 });
       await page.waitForFunction(() => document.querySelector("#timeline-chart svg").viewBox.baseVal.width < 390);
       assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
-      for (const button of await page.locator(".choices button").all()) await button.click();
+      assert.deepEqual(await cutOff(page), []);
+      for (const button of await page.locator(".bar .choices button").all()) await button.click();
     }));
 }
 
@@ -132,6 +84,7 @@ test("the timeline zooms by dragging, by keys and to a pod, and comes back", () 
 
     const { pod, moments } = summary.terminations[1];
     await clickAt(chart.getByText(pod));
+    assert.ok((await page.inputValue("#pod-choice")).startsWith(pod));
     const near = await shown(page, "#timeline-chart");
     assert.ok(
       near.length < whole.length && near.from < moments.deleted.atMs * 1000 && moments.exited.atMs * 1000 < near.to,
@@ -195,3 +148,54 @@ test("without scripts the verdict and the tables still show", () =>
     },
     { javaScriptEnabled: false },
   ));
+
+test("a pod's panel has its moments with their sources, and its own requests by phase", () =>
+  withReport("fail", async (page, summary) => {
+    const rows = (part) => page.$$eval(`${part} tr`, (all) => all.map((row) => [...row.cells].map((it) => it.textContent)));
+    for (const { pod, moments, requests } of summary.terminations) {
+      await page.locator("#grace").getByRole("button", { name: pod }).click();
+      assert.ok(await isOnScreen(page.locator("#pod-choice")));
+      const sources = (await rows("#pod-moments")).slice(1).map((row) => row[2]);
+      assert.ok(Object.values(moments).every(({ source }) => sources.includes(source)));
+      const phases = (await rows("#pod-traffic")).slice(1);
+      assert.match(phases[0].join(), /^steady,[1-9]\d+,\d+,[\d.]+ ms/);
+      assert.equal(phases.reduce((failed, row) => failed + +row[2], 0), requests.failed);
+    }
+  }));
+
+test("streams that end on one spot are counted there, and the panel has each", () =>
+  withReport("no-close-frame-broken", async (page, summary) => {
+    const cut = Math.max(...summary.terminations.map(({ streams }) => streams.cut));
+    assert.ok((await page.locator("#timeline-chart .crowd").allTextContents()).includes(`×${cut}`));
+    await page.click("#pod summary");
+    assert.equal(await page.locator("#pod details button.harm").count(), cut);
+    await page.locator("#pod details button.harm").last().click();
+    assert.match(await page.textContent("#record"), /stream cut/);
+    assert.ok(await isOnScreen(page.locator("#kept")));
+  }));
+
+test("a kill has a mark and a record", () =>
+  withReport("signal-ignored-broken", async (page, summary) => {
+    const marks = page.locator("#timeline-chart .death");
+    assert.equal(await marks.count(), summary.terminations.filter(({ killed }) => killed).length);
+    await clickAt(marks.first());
+    assert.match(await page.textContent("#record"), /: killed.*SIGKILL when the grace period ran out, exit code 137/);
+  }));
+
+test("among many pods, the next failure and its record are on screen, and a zoom keeps them there", () =>
+  withReport("odd-names", async (page) => {
+    const parts = ["#kept", "#timeline-chart .chosen", "#timeline-failures"].map((it) => page.locator(it));
+    for (const name of ["Previous failure", "Next failure", "Next failure", "Zoom in", "Zoom in", "Zoom in", "Zoom out"]) {
+      await page.locator("#timeline").getByRole("button", { name }).click();
+      for (const part of parts) assert.ok(await isOnScreen(part), `${part} after ${name}`);
+    }
+  }));
+
+test("the signature picture keeps its zoom when failures are counted the other way", () =>
+  withReport("fail", async (page) => {
+    await page.locator("#signature").getByRole("button", { name: "Zoom in" }).click({ clickCount: 3 });
+    const zoomed = await shown(page, "#signature-chart");
+    assert.ok(zoomed.from < 0 && zoomed.to > 0);
+    await page.getByRole("button", { name: "when ended" }).click();
+    assert.deepEqual(await shown(page, "#signature-chart"), zoomed);
+  }));

@@ -11,6 +11,7 @@ mod examples;
 mod manual;
 mod moments;
 mod outcome;
+mod patches;
 mod safety;
 mod settings;
 mod steps;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::exposures::lag_tolerated;
 use super::outage::Outages;
+use super::pod_phases::PodPhases;
 use crate::analysis::inference::{Placement, StreamPlacement, Timeline};
 use crate::analysis::support::latency::{self, COARSE, FINE, Latencies, Percentiles};
 use crate::analysis::terminations::{Holding, Termination};
@@ -101,6 +102,8 @@ pub struct TerminationTraffic {
     pub streams: StreamCounts,
     /// Of the successful requests, by the phase in which they were sent.
     pub latency: BTreeMap<Phase, Percentiles>,
+    /// Of all the successes that it was sent while it was steady, and not only of those that outlived its deletion.
+    pub steady_latency: Option<Percentiles>,
     pub coverage: Vec<Coverage>,
     /// The longest successful request that the pod served in the whole run.
     pub longest_request: Option<Micros>,
@@ -200,7 +203,7 @@ impl PodTally {
         }
     }
 
-    pub fn finish(&self, timeline: &Timeline, stop: &Termination) -> TerminationTraffic {
+    pub fn finish(&self, timeline: &Timeline, stop: &Termination, phases: &PodPhases) -> TerminationTraffic {
         let routing = stop.routing_lag.map(|_| Coverage::Routing);
         let held =
             matches!(stop.holding, Some(Holding::Finished | Holding::Dropped { .. })).then_some(Coverage::InFlight);
@@ -211,6 +214,7 @@ impl PodTally {
             latency: self.latencies.iter().filter_map(|(phase, it)| Some((*phase, Percentiles::of(it)?))).collect(),
             coverage: coverage.into_iter().collect(),
             longest_request: timeline.evidence.pods[stop.id].longest_success,
+            steady_latency: phases.get(&stop.id).and_then(|phases| phases.get(&Phase::Steady)?.successes),
             retryable: self.retryable,
             lag_tolerated: lag_tolerated(timeline, stop),
         }

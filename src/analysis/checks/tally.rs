@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::counts::{Counts, Generator, PodTally, StreamCounts, TerminationTraffic, TrafficSummary, TrafficTally};
 use super::exposures::{Exposure, Exposures};
 use super::gates::{GateResult, Gauge};
+use super::pod_phases::{PodPhaseTally, PodPhases};
 use super::profile::{Profile, Profiler};
 use super::retryable::is_retryable;
 use super::uncertain_ends::UncertainEnds;
@@ -24,6 +25,7 @@ pub struct Checks {
     /// Of the terminations that are judged.
     pub terminations: BTreeMap<PodId, TerminationTraffic>,
     pub histograms: BTreeMap<(TrafficId, Phase, Outcome), Latencies>,
+    pub pod_phases: PodPhases,
     pub profiles: Vec<Profile>,
     pub gates: Vec<GateResult>,
     pub exposures: Vec<Exposure>,
@@ -44,6 +46,7 @@ struct Tally<'a, F> {
     traffic: Vec<TrafficTally>,
     pods: Vec<PodTally>,
     histograms: BTreeMap<(TrafficId, Phase, Outcome), Latencies>,
+    pod_phases: PodPhaseTally,
     lateness: Latencies,
     untrusted: u64,
     unsent_detail: Option<String>,
@@ -67,6 +70,7 @@ impl Checks {
             traffic: facts.run.traffic.iter().map(|_| TrafficTally::new()).collect(),
             pods: vec![PodTally::default(); facts.pods.len()],
             histograms: BTreeMap::new(),
+            pod_phases: PodPhaseTally::default(),
             lateness: latency::empty(FINE),
             untrusted: 0,
             unsent_detail: None,
@@ -77,7 +81,8 @@ impl Checks {
         history.replay(&mut |record| {
             tally.take(record);
         });
-        let of_stop = |stop: &Termination| (stop.id, tally.pods[stop.id].finish(timeline, stop));
+        let pod_phases = tally.pod_phases.finish();
+        let of_stop = |stop: &Termination| (stop.id, tally.pods[stop.id].finish(timeline, stop, &pod_phases));
         let exposures = tally.exposures.finish(timeline);
         Self {
             requests: tally.requests,
@@ -87,6 +92,7 @@ impl Checks {
             terminations: timeline.judged_stops().map(of_stop).collect(),
             traffic: tally.traffic.into_iter().map(TrafficTally::finish).collect(),
             histograms: tally.histograms,
+            pod_phases,
             profiles: tally.profilers.into_iter().map(Profiler::finish).collect(),
             gates: tally.gauges.iter().map(|gauge| gauge.result(exposures.len() as u64)).collect(),
             exposures,
@@ -144,6 +150,7 @@ impl<'a, F: FnMut(&Loss, &Placement)> Tally<'a, F> {
         let (sent, length) = (request.began(), request.finished - request.scheduled);
         let histogram = self.histograms.entry((request.traffic, place.phase, outcome));
         latency::record(histogram.or_insert_with(|| latency::empty(FINE)), length);
+        self.pod_phases.request(request, &place);
         if !request.resent {
             latency::record(&mut self.lateness, sent - request.scheduled);
         }

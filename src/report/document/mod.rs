@@ -2,11 +2,13 @@
 //! with these. Their text is escaped as it is rendered.
 
 mod markdown;
+pub(super) mod script;
 mod terminal;
 
 use std::ops::Range;
 
 use askama::Template;
+use script::{FRAME, Script};
 pub use terminal::wrap;
 
 use super::escape::{html_prose, page};
@@ -102,6 +104,10 @@ pub struct Bar {
 impl Document {
     fn shown(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(|block| !block.is_empty())
+    }
+
+    fn script(&self) -> Script {
+        Script::of(&[FRAME])
     }
 
     pub fn html(&self) -> String {

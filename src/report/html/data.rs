@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::Timeline;
-use crate::analysis::{Analysis, Latencies, Percentiles, PodLife, Profile, Slice};
+use super::{Timeline, pods};
+use crate::analysis::{Analysis, Latencies, Percentiles, Profile, Slice};
 use crate::model::{Cause, MomentKind};
 use crate::report::escape::line;
 
@@ -32,7 +32,7 @@ pub fn of(analysis: &Analysis, timeline: &Timeline) -> Value {
         "traffic": analysis.run.traffic.iter().map(|traffic| line(&traffic.name)).collect::<Vec<_>>(),
         "steps": steps.collect::<Vec<_>>(),
         "stalls": analysis.generator.stalls,
-        "pods": analysis.pods.iter().map(pod).collect::<Vec<_>>(),
+        "pods": pods::data(analysis),
         "firstMoment": first_moment(analysis),
         "failsInFlight": fails_in_flight(analysis),
         "profiles": analysis.profiles.iter().map(profile).collect::<Vec<_>>(),
@@ -55,18 +55,6 @@ fn fails_in_flight(analysis: &Analysis) -> bool {
     let outcomes = analysis.traffic.iter().flat_map(|traffic| &traffic.outcomes);
     let connects: u64 = outcomes.filter(|(outcome, _)| outcome.is_connect_failure()).map(|(_, count)| count).sum();
     connects * 2 < analysis.judged.failed
-}
-
-fn pod(pod: &PodLife) -> Value {
-    let bands: Vec<_> = pod.bands.iter().map(|band| (band.phase, band.from, band.to)).collect();
-    let moments =
-        pod.moments.iter().map(|(kind, it)| (kind, (it.at, it.earliest - it.at, it.latest - it.at, it.source)));
-    json!({
-        "name": line(&pod.name),
-        "node": pod.node.as_deref().map(line),
-        "bands": bands,
-        "moments": moments.collect::<BTreeMap<_, _>>(),
-    })
 }
 
 fn profile(profile: &Profile) -> Value {

@@ -45,6 +45,9 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
     if let Some(lag) = stops.iter().filter_map(|stop| stop.routing_lag).max() {
         tiles.push(Tile { label: "Longest routing lag", value: length(lag), aside: String::new(), is_harm: false });
     }
+    if let Some(lag) = stops.iter().filter_map(|stop| stop.traffic.lag_tolerated).min() {
+        tiles.push(Tile { label: "Lag tolerated", value: length(lag), aside: String::new(), is_harm: false });
+    }
     if let Some((time, stop)) = stops.iter().filter_map(|it| Some((it.termination_time?, it))).max_by_key(|it| it.0) {
         let (value, aside) = (between(stop, time, &[MomentKind::Exited]), format!("of {}", length(stop.grace)));
         tiles.push(Tile { label: "Longest termination", value, aside, is_harm: false });

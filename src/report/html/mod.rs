@@ -3,13 +3,14 @@
 mod data;
 mod figures;
 mod marks;
+mod pods;
 mod timeline;
 
 use askama::Template;
-use base64::Engine;
 use figures::{GraceBar, Tile};
 pub use timeline::Timeline;
 
+use super::document::script::{FRAME, Script};
 use super::document::{Block, Entry, Table, prose as in_prose};
 use super::{escape, prose, run, stops, words};
 use crate::analysis::{Analysis, TerminationResult, TrafficSummary};
@@ -17,15 +18,17 @@ use crate::history::TrafficFacts;
 use crate::model::Protocol;
 
 const SCRIPT: &str = concat!(
-    "\"use strict\";\n",
     include_str!("../../../templates/page/data.js"),
     include_str!("../../../templates/page/dom.js"),
     include_str!("../../../templates/page/format.js"),
     include_str!("../../../templates/page/axes.js"),
+    include_str!("../../../templates/page/cursor.js"),
     include_str!("../../../templates/page/view.js"),
     include_str!("../../../templates/page/signature.js"),
     include_str!("../../../templates/page/record.js"),
     include_str!("../../../templates/page/lanes.js"),
+    include_str!("../../../templates/page/traffic.js"),
+    include_str!("../../../templates/page/panel.js"),
     include_str!("../../../templates/page/timeline.js"),
     include_str!("../../../templates/page/histograms.js"),
     include_str!("../../../templates/page/main.js"),
@@ -41,24 +44,16 @@ struct Page<'a> {
     tiles: Vec<Tile>,
     terminations: Block,
     grace_bars: Vec<GraceBar<'a>>,
-    script: String,
-    /// Lets the browser run our script and no other.
-    script_hash: String,
     data: String,
 }
 
 pub fn render(analysis: &Analysis, mut timeline: Timeline) -> String {
     let (stops, table) = stops::table(analysis, TERMINATIONS);
-    // A browser hashes the script after it has dropped the carriage returns that a checkout can have added.
-    let script = SCRIPT.replace('\r', "");
-    let hash = ring::digest::digest(&ring::digest::SHA256, script.as_bytes());
     let mut page = Page {
         analysis,
         tiles: figures::tiles(analysis),
         grace_bars: figures::grace_bars(&stops),
         terminations: with_causes(table, &stops),
-        script,
-        script_hash: base64::engine::general_purpose::STANDARD.encode(hash),
         data: String::new(),
     };
     loop {
@@ -71,6 +66,18 @@ pub fn render(analysis: &Analysis, mut timeline: Timeline) -> String {
 }
 
 impl Page<'_> {
+    fn script(&self) -> Script {
+        Script::of(&[FRAME, SCRIPT])
+    }
+
+    fn has_deaths(&self) -> bool {
+        self.analysis.terminations.iter().any(|stop| [stop.killed, stop.crashed].contains(&Some(true)))
+    }
+
+    fn has_logs(&self) -> bool {
+        false
+    }
+
     fn findings(&self) -> Vec<Block> {
         prose::findings(self.analysis).iter().map(Block::from).collect()
     }
@@ -88,7 +95,7 @@ impl Page<'_> {
 /// The page has room for two more columns.
 fn with_causes(mut table: Table, stops: &[&TerminationResult]) -> Block {
     table.headings.extend(["causes", "tested for"]);
-    table.footer += " Point at a time for its source.";
+    table.footer += " A pod's name opens its panel, which has the source of each.";
     for (row, stop) in table.rows.iter_mut().zip(stops) {
         let causes = Vec::from_iter(stop.causes.iter().map(ToString::to_string)).join(", ");
         let coverage = Vec::from_iter(stop.traffic.coverage.iter().map(ToString::to_string)).join(", ");

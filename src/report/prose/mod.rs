@@ -13,6 +13,7 @@ mod untested;
 
 use figures::{counted, number};
 pub use proven::{also_needed, proven};
+pub use untested::holding;
 
 use super::summary::{Doubt, Exposure, Finding, GateResult, Untested};
 use crate::advice;

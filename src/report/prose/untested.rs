@@ -1,7 +1,7 @@
 //! What a run did not test, and what would test it.
 
 use super::doubts::numbered;
-use crate::analysis::{Analysis, Untested, Untold};
+use crate::analysis::{Analysis, Holding, Untested, Untold};
 use crate::history::{Run, Unheld};
 use crate::model::Coverage;
 use crate::report::summary;
@@ -37,6 +37,15 @@ pub fn untested(untested: Untested, run: &Run) -> summary::Untested {
     };
     let text = format!("{subject}: {why}. {}", change(untested));
     summary::Untested { coverage: Some(coverage), text: text.trim_end().into() }
+}
+
+/// What came of the requests that were held open at one pod.
+pub fn holding(holding: Holding, signal: &str) -> String {
+    match holding {
+        Holding::Finished => format!("finished after {signal}"),
+        Holding::Dropped { .. } => "dropped as the server exited".into(),
+        Holding::Untold(untold) => held(untold, signal),
+    }
 }
 
 fn held(untold: Untold, signal: &str) -> String {

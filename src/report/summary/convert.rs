@@ -157,6 +157,7 @@ impl From<&analysis::TerminationResult> for Termination {
             held_ms: stop.held.map(milliseconds),
             longest_request_ms: traffic.longest_request.map(milliseconds),
             latency_by_phase: convert(traffic.latency, Into::into),
+            steady_latency: traffic.steady_latency.map(Into::into),
             moments: convert(stop.moments, Into::into),
             containers: stop.containers.into_iter().map(Into::into).collect(),
         }

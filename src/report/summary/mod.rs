@@ -177,6 +177,7 @@ pub struct Termination {
     pub held_ms: Option<f64>,
     pub longest_request_ms: Option<f64>,
     pub latency_by_phase: BTreeMap<Phase, Percentiles>,
+    pub steady_latency: Option<Percentiles>,
     pub moments: BTreeMap<MomentKind, Moment>,
     pub containers: Vec<Container>,
 }

@@ -1,11 +1,12 @@
 //! The measures of a termination that are compared.
 
-use std::collections::BTreeSet;
+use strum::IntoEnumIterator;
 
 use super::change::{Change, Judgement, Unit};
 use super::side::Side;
 use super::statistics::mean;
 use super::{Least, likeness};
+use crate::model::Phase;
 use crate::report::summary::{Percentiles, Termination};
 
 /// A termination's percentile of fewer requests than this is only shown.
@@ -24,6 +25,11 @@ fn unknown_kills(baseline: &Side, candidate: &Side) -> Option<String> {
              against {before} of the baseline's {of_before}."
         )
     })
+}
+
+/// A termination's own `steady` is only of the few requests that outlived the deletion, which are the slow ones.
+fn latency_in(phase: Phase, stop: &Termination) -> Option<&Percentiles> {
+    if phase == Phase::Steady { stop.steady_latency.as_ref() } else { stop.latency_by_phase.get(&phase) }
 }
 
 pub fn changes(
@@ -62,15 +68,14 @@ pub fn changes(
     }
 
     let mut times = Vec::new();
-    let stops = || baseline.terminations().chain(candidate.terminations());
     // The median of a mixture jumps between its parts.
     let has_median = [baseline, candidate].iter().all(|side| side.0[0].summary.traffic.len() == 1);
-    for phase in stops().flat_map(|stop| stop.latency_by_phase.keys()).collect::<BTreeSet<_>>() {
+    for phase in Phase::iter() {
         for (name, is_median) in [("p50", true), ("p99", false)].into_iter().skip(usize::from(!has_median)) {
             let latency = |fewest| {
                 let pick =
                     |of: &Percentiles| (of.count >= fewest).then_some(if is_median { of.p50_ms } else { of.p99_ms });
-                let sample = |side: &Side| side.each(|stop| pick(stop.latency_by_phase.get(phase)?));
+                let sample = |side: &Side| side.each(|stop| pick(latency_in(phase, stop)?));
                 change(&format!("{name} in {phase}"), Unit::Ms, least.latency_ms, &sample)
             };
             times.extend(latency(ENOUGH_REQUESTS).or_else(|| latency(1).map(Change::unjudged)));

@@ -259,6 +259,20 @@ fn a_slower_stop_is_worse_unless_it_buys_fewer_losses() {
 }
 
 #[test]
+fn steady_latency_is_that_of_all_steady_requests_and_not_of_those_that_outlived_the_deletion() {
+    let of = |ms| Percentiles { count: 50, p50_ms: ms, p90_ms: ms, p99_ms: ms, p999_ms: ms, max_ms: ms };
+    let with = |steady, outliving| {
+        let mut run = lossy(&[0; 5]);
+        for stop in &mut run.terminations {
+            (stop.steady_latency, stop.latency_by_phase) = (Some(of(steady)), [(Phase::Steady, of(outliving))].into());
+        }
+        run
+    };
+    assert_eq!(judgement(&compared(&with(2.0, 2.0), &with(2.0, 400.0)), "p99 in steady"), NoWorse);
+    assert_eq!(judgement(&compared(&with(2.0, 400.0), &with(400.0, 400.0)), "p99 in steady"), Worse);
+}
+
+#[test]
 fn latency_is_judged_only_on_enough_requests() {
     let with = |count, ms| {
         let mut run = lossy(&[0; 5]);
