@@ -43,6 +43,9 @@ pub fn fix(finding: &Finding, stage: &StageFacts) -> Fix {
     if is_deployment && matches!(finding.evidence, Some(Evidence::CapacityGap { in_rollout: true, .. })) {
         return Fix::Surge;
     }
+    if matches!(finding.evidence, Some(Evidence::UpstreamStopped { .. })) {
+        return Fix::General;
+    }
     finding.need.as_ref().and_then(|need| setting(finding.cause, need, has_sleep_action(stage))).unwrap_or(Fix::General)
 }
 
@@ -80,6 +83,9 @@ fn setting(cause: Cause, need: &Need, has_sleep_action: bool) -> Option<Fix> {
         | Cause::NodeWithoutEndpoint
         | Cause::EvictionBlocked
         | Cause::Crashed
+        | Cause::ErrorsWhileDraining
+        | Cause::SteadyStateErrors
+        | Cause::StrayEndpoint
         | Cause::Undetermined => None,
     }
 }

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use causes::LossesByCause;
-pub use causes::{Ambiguity, Evidence, Finding, Harms, Need};
+pub use causes::{Ambiguity, Code, Evidence, Finding, Harms, Need, Slowness};
 pub use checks::{
     AbruptEnd, Caveat, Counts, Exposed, Exposure, GateResult, Generator, Observed, Profile, Slice, StreamCounts,
     TerminationTraffic, TrafficSummary, UncertainEnd, WarmUpFailure,
@@ -30,8 +30,8 @@ pub use support::latency::{Latencies, Percentiles};
 pub use terminations::{ContainerStop, Crash, Fate, Holding, PodLife, Termination, Untold};
 pub use verdict::{CleanBound, Doubt, Remark, Untested};
 
-use crate::history::{Replay, Request, Run, Stream, TrafficId, Warning};
-use crate::model::{Cause, Outcome, Phase, Verdict};
+use crate::history::{LogLine, Note, Replay, Request, Run, Stream, TrafficId, Warning};
+use crate::model::{Cause, Outcome, Phase, Server, Verdict};
 
 /// Times and lengths are microseconds. Unless a field says otherwise, it leaves out the warm-up, which is not judged.
 #[derive(Debug, Clone)]
@@ -76,6 +76,7 @@ pub struct Analysis {
     pub profiles: Vec<Profile>,
 
     timeline: Timeline,
+    losses: LossesByCause,
 }
 
 /// A termination, and what came of it.
@@ -91,6 +92,8 @@ pub fn analyse(history: &impl Replay) -> Analysis {
     let timeline = Timeline::read(history, Facts::read(history));
     let mut losses = LossesByCause::new(&timeline);
     let checks = Checks::read(history, &timeline, |loss, place| losses.enter(&timeline, loss, place));
+    causes::fold(&timeline, &mut losses);
+    causes::enter_slow(history, &timeline, &checks.gates, &mut losses);
     let findings = causes::findings(&timeline, &losses);
     let doubts = verdict::doubts(&timeline, &checks);
     let verdict = verdict::verdict(&timeline, &checks, &doubts);
@@ -103,9 +106,7 @@ pub fn analyse(history: &impl Replay) -> Analysis {
     let mut terminations: Vec<_> = timeline.judged_stops().map(result).collect();
     terminations.sort_by_key(|stop| stop.deleted);
     let reached = terminations.iter().filter(|stop| !stop.traffic.coverage.is_empty()).count();
-    let bears = |warning: &&Warning| {
-        findings.iter().any(|it| warning.causes.iter().any(|cause| *cause == it.cause || it.candidates.contains(cause)))
-    };
+    let bears = |warning: &&Warning| findings.iter().any(|it| warning.causes.iter().any(|cause| it.may_be(*cause)));
     let facts = &timeline.facts;
     Analysis {
         run: facts.run.clone(),
@@ -132,6 +133,7 @@ pub fn analyse(history: &impl Replay) -> Analysis {
         pod_phases: checks.pod_phases,
         profiles: checks.profiles,
         timeline,
+        losses,
     }
 }
 
@@ -148,7 +150,18 @@ impl Analysis {
     }
 
     fn cause(&self, loss: Option<Loss>, place: &Placement) -> Option<Cause> {
-        loss.filter(|_| place.judged && place.trusted).map(|loss| causes::of_loss(&self.timeline, &loss, place).cause())
+        loss.filter(|_| place.judged && place.trusted).map(|loss| self.losses.cause_of(&self.timeline, &loss, place))
+    }
+
+    /// What a pod printed as it stopped, in order.
+    pub fn log(&self, pod: PodId) -> &[LogLine] {
+        &self.timeline.facts.pods[pod].log
+    }
+
+    /// The servers that responses named.
+    pub fn servers(&self) -> Vec<Server> {
+        let named = |note: &Note| if let Note::Server(server) = note { Some(*server) } else { None };
+        self.timeline.facts.notes.iter().filter_map(named).collect()
     }
 
     pub fn is_retryable(&self, request: &Request) -> bool {

@@ -96,6 +96,12 @@ pub struct RunFlags {
     /// Let `exec` steps run commands on this host
     #[arg(long)]
     allow_exec: bool,
+    /// Keep what stopping pods print, in output/ [default on kind and the local stage]
+    #[arg(long, overrides_with = "no_logs")]
+    logs: bool,
+    /// Keep nothing that pods print
+    #[arg(long)]
+    no_logs: bool,
     /// Print what would be touched, and change nothing
     #[arg(long, conflicts_with = "json")]
     dry_run: bool,
@@ -113,6 +119,7 @@ pub struct RunFlags {
 impl RunFlags {
     pub async fn execute(self, scenario: Scenario) -> Result<ExitCode> {
         let mut scenario = self.hold.apply(self.image.apply(scenario));
+        scenario.logs = (self.logs || self.no_logs).then_some(self.logs).or(scenario.logs);
         scenario.repeat(self.repeat.into());
         let mut options = Options {
             out: self.out,

@@ -10,7 +10,7 @@ use crate::history::{self, Writer};
 use crate::report::FILE_NAMES;
 use crate::report::folder::{refuse_existing, remove_if_there};
 use crate::scenario::{Scenario, Target};
-use crate::stage::local::Logs;
+use crate::stage::{Feed, Logs};
 
 const RESULTS: &str = "results";
 const SCENARIO: &str = "scenario.resolved.yaml";
@@ -36,7 +36,7 @@ impl Folder {
             path: options.out.clone().unwrap_or_else(|| default_folder(&scenario.name, None)),
             given: options.out.is_some(),
             overwrite: options.overwrite,
-            has_output: matches!(scenario.target, Target::Local(_)),
+            has_output: scenario.target != Target::None && scenario.logs != Some(false),
             created: false,
         };
         let path = &folder.path;
@@ -99,8 +99,9 @@ impl Folder {
         }
     }
 
-    pub fn keep_output(&self, logs: &Logs) -> Result<()> {
-        if self.created { logs.store(&self.path.join(OUTPUT)).map_err(|error| self.unwritable(&error)) } else { Ok(()) }
+    pub fn keep_output(&self, feed: &Feed) -> Result<()> {
+        let stored = if self.created { feed.logs.store(&self.path.join(OUTPUT), &feed.view()) } else { Ok(()) };
+        stored.map_err(|error| self.unwritable(&error))
     }
 
     pub fn unwritable(&self, error: &io::Error) -> Error {

@@ -26,7 +26,7 @@ use crate::model::Clock;
 use crate::redact::Redacted;
 use crate::scenario::{Action, Scenario, Target};
 use crate::stage::kubernetes::{Access, KubernetesStage};
-use crate::stage::local::{LocalStage, Logs};
+use crate::stage::local::LocalStage;
 use crate::stage::{Feed, NoStage};
 use crate::{output, report};
 
@@ -66,18 +66,16 @@ pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
     scenario.learn_secrets();
     let mut folder = Folder::choose(options, scenario)?;
     let (feed, events) = Feed::new(Clock::start());
+    let told = feed.clone();
     let session = Session { scenario, options, feed: feed.clone(), events, folder: &mut folder };
     let outcome = match &scenario.target {
         Target::None => session.run(NoStage::new(feed)).await,
         Target::Cluster(target) => {
             session.run(KubernetesStage::new(scenario, target, &options.access, feed, options.progress)).await
         }
-        Target::Local(target) => {
-            let mut logs = Logs::default();
-            let outcome = session.run(LocalStage::new(target.clone(), feed, &mut logs)).await;
-            outcome.and(folder.keep_output(&logs))
-        }
+        Target::Local(target) => session.run(LocalStage::new(target.clone(), feed, scenario.logs != Some(false))).await,
     };
+    let outcome = outcome.and(folder.keep_output(&told));
     let Some(directory) = folder.into_created() else {
         return Err(outcome.err().unwrap_or(Error::Interrupted));
     };

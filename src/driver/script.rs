@@ -34,7 +34,10 @@ pub struct Script<'a> {
 impl Script<'_> {
     pub async fn play(&self, stage: &mut impl Stage) -> Result<()> {
         self.progress.begin("Warming up");
-        let unclean = self.warm_up().await;
+        let unclean = tokio::select! {
+            unclean = self.warm_up() => unclean,
+            error = stage.collapse() => return Err(error),
+        };
         for (traffic, _) in
             (0..).zip(&self.scenario.traffic).filter(|(_, it)| it.payload.narrows_expect() && unclean.is_empty())
         {

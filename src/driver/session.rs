@@ -89,6 +89,8 @@ impl Session<'_> {
             // The run has failed already, and keeps what it can.
             let _ = timeout(HANDOVER, recorder.record()).await;
         }
+        let printed = feed.logs.printed(&feed.view());
+        printed.into_iter().for_each(|lines| feed.tell(lines));
         feed.tell(Happening::Ended(match &outcome {
             Ok(()) => Ending::Complete,
             Err(Error::Interrupted) => Ending::Interrupted,

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EndpointChange, HoldRound, Note, Pod, Run, TrafficId, Unheld};
+use super::{EndpointChange, HoldRound, LogLine, Note, Pod, Run, Stray, TrafficId, Unheld};
 use crate::model::{Bounds, Cause, Micros, MomentKind, Source};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -55,6 +55,12 @@ pub enum Happening {
 
     Pod(Pod),
     Endpoints(EndpointChange),
+    Stray(Stray),
+    /// What one container printed as it stopped, less the lines that only repeat others. It is told at the end.
+    Printed {
+        uid: String,
+        lines: Vec<LogLine>,
+    },
     /// The run's own call stopped a pod, between `sent` and this event.
     Disrupted {
         uid: String,
@@ -138,6 +144,8 @@ pub enum Disruption {
 pub enum Notice {
     Killing,
     FailedPreStopHook,
+    /// A probe failed.
+    Unhealthy,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

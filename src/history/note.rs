@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::TrafficId;
+use crate::model::Server;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,6 +30,13 @@ pub enum Note {
     LogUnreadable {
         error: String,
     },
+    /// The container has variables from a Secret that the run has not seen.
+    LogWithheld {
+        container: String,
+        secret: String,
+    },
+    /// From a `Server` header.
+    Server(Server),
     SignalNotLogged {
         pod: String,
     },

@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use serde::{Deserialize, Serialize};
 
+use super::Launch;
 use crate::model::{Bounds, Hook, Micros};
 
 /// A target pod's whole state, recorded whenever it changes.
@@ -54,6 +55,7 @@ pub struct Container {
     pub hook: Hook,
     /// Whether its preStop handler is a `tcpSocket`, which the kubelet does not run and a patch has to remove.
     pub has_tcp_socket: bool,
+    pub launch: Launch,
     pub restarts: u32,
     pub exit: Option<Exit>,
 }

@@ -66,7 +66,7 @@ impl Rule {
             }
             Self::ShellKeepsSignal => vec![SignalIgnored, HardStop],
             Self::WrapperKeepsSignal => vec![SignalIgnored, HardStop, DrainDeadlineShort, Crashed],
-            Self::SelectsStrayPods => vec![Undetermined],
+            Self::SelectsStrayPods => vec![StrayEndpoint],
             Self::SidecarNotNative => vec![SidecarExitsFirst],
             Self::BudgetBlocksEviction => vec![EvictionBlocked],
             Self::PublishesUnready => vec![UnreadyPublished],

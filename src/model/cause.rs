@@ -43,5 +43,8 @@ pub enum Cause {
     NodeWithoutEndpoint,
     EvictionBlocked,
     Crashed,
+    ErrorsWhileDraining,
+    SteadyStateErrors,
+    StrayEndpoint,
     Undetermined,
 }

@@ -97,7 +97,13 @@ fn event(event: &Event) -> Event {
                 *command = redactor.line(command);
             }
         }
-        Happening::Pod(pod) => pod.containers.iter_mut().for_each(|it| it.hook = redactor.hook(&it.hook)),
+        Happening::Pod(pod) => {
+            for container in &mut pod.containers {
+                container.hook = redactor.hook(&container.hook);
+                container.launch.wrappers.iter_mut().chain(&mut container.launch.program).for_each(clean);
+            }
+        }
+        Happening::Printed { lines, .. } => lines.iter_mut().for_each(|line| clean(&mut line.text)),
         Happening::StepEnded { problem: Some(text), .. }
         | Happening::Ended(Ending::Broke(text))
         | Happening::Notice { message: text, .. } => {
@@ -116,6 +122,8 @@ fn event(event: &Event) -> Event {
             | Note::HooksLeftOut { .. }
             | Note::ResetAfterResponses
             | Note::FewDescriptors { .. }
+            | Note::LogWithheld { .. }
+            | Note::Server(_)
             | Note::SignalNotLogged { .. },
         ) => {}
         Happening::Clock { .. }
@@ -129,6 +137,7 @@ fn event(event: &Event) -> Event {
         | Happening::Scheduled { .. }
         | Happening::Ended(Ending::Complete | Ending::Interrupted)
         | Happening::Endpoints(_)
+        | Happening::Stray(_)
         | Happening::Disrupted { .. }
         | Happening::Observed { .. }
         | Happening::Listener { .. }

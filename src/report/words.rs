@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::prose;
 pub use super::prose::figures::{counted, number as count};
 use super::summary::{Doubt, Exposure};
-use crate::analysis::{Analysis, Harms};
+use crate::analysis::{Analysis, Harms, TrafficSummary};
 use crate::history::{Run, StageFacts};
 use crate::model::{MILLISECOND, Micros, Outcome, SECOND, Verdict, milliseconds, seconds};
 
@@ -44,6 +44,7 @@ pub fn harms(harms: Harms) -> String {
         (harms.crashed, "pod", "crashed"),
         (harms.holds_dropped, "pod", "dropped holds"),
         (harms.blocked_steps, "step", "blocked"),
+        (harms.slow, "request", "slow"),
     ];
     let done = parts.iter().filter(|part| part.0 > 0);
     done.map(|(number, noun, verb)| format!("{} {verb}", counted(*number, noun))).collect::<Vec<_>>().join(", ")
@@ -93,6 +94,13 @@ pub fn totals(analysis: &Analysis) -> String {
         return format!("No request was judged. The warm-up had {sent}: {} ok.", count(warmup.ok));
     }
     let mut text = format!("{}: {} ok", counted(judged.scheduled, "request"), count(judged.ok));
+    let sum = |of: fn(&TrafficSummary) -> u64| analysis.traffic.iter().map(of).sum::<u64>();
+    let marred = [(sum(|it| it.stalls), "stalled"), (sum(|it| it.resent), "resent")];
+    let marred: Vec<_> =
+        marred.iter().filter(|it| it.0 > 0).map(|(sum, how)| format!("{} {how}", count(*sum))).collect();
+    if !marred.is_empty() {
+        text += &format!(" ({})", marred.join(", "));
+    }
     if judged.failed > 0 {
         text += &format!(
             ", {} failed ({})",

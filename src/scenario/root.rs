@@ -29,6 +29,8 @@ pub struct Scenario {
     pub traffic: Vec<Traffic>,
     /// Whether requests are held open across each stop signal.
     pub hold: bool,
+    /// Whether to keep what stopping pods print. If it is missing, the stage decides.
+    pub logs: Option<bool>,
     pub steps: Vec<Step>,
     /// With the default gates that stay. Never empty.
     pub gates: Vec<Gate>,
@@ -49,6 +51,7 @@ pub static SCENARIO: Section = Section {
             Flag,
             "Keep requests open across each pod's SIGTERM, to see whether it drains. Default: true if `traffic` is left out.",
         ),
+        public("logs", Flag, "Keep what stopping pods print, in output/. Default: true on kind and the local stage."),
         public("steps", List(&step::SHAPE), "What is done while traffic runs. Default: one rollout."),
         public(
             "gates",
@@ -100,6 +103,7 @@ impl Scenario {
             target,
             traffic,
             hold,
+            logs: fields.read("logs", flag)?,
             steps,
             gates,
             require: fields.read("require", require)?.unwrap_or_default(),
@@ -111,13 +115,14 @@ impl Scenario {
     }
 
     fn write(&self, store: &mut Store) -> Value {
-        let Self { name, target, traffic, hold, steps, gates, require, warmup, agent } = self;
+        let Self { name, target, traffic, hold, logs, steps, gates, require, warmup, agent } = self;
         present(json!({
             "format": 1,
             "name": name,
             "target": target.write(store),
             "traffic": traffic.iter().map(|group| group.write(store)).collect::<Value>(),
             "hold": hold.then_some(true),
+            "logs": logs,
             "steps": steps.iter().map(|step| step.write(store)).collect::<Value>(),
             "gates": gates,
             "defaultGates": (!default_gates(gates, false, *hold).is_empty()).then_some(false),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use tokio::sync::{mpsc, watch};
 
+use super::logs::Logs;
 use crate::history::{Endpoint, EndpointChange, Happening, Pod, Record};
 use crate::model::Clock;
 use crate::redact;
@@ -30,6 +31,7 @@ impl View {
 #[derive(Debug, Clone)]
 pub struct Feed {
     pub clock: Clock,
+    pub logs: Logs,
     records: mpsc::UnboundedSender<Record>,
     view: watch::Sender<View>,
 }
@@ -37,7 +39,7 @@ pub struct Feed {
 impl Feed {
     pub fn new(clock: Clock) -> (Self, mpsc::UnboundedReceiver<Record>) {
         let (records, receiver) = mpsc::unbounded_channel();
-        (Self { clock, records, view: watch::Sender::default() }, receiver)
+        (Self { clock, logs: Logs::default(), records, view: watch::Sender::default() }, receiver)
     }
 
     /// Records that something happened just now. A pod that has not changed is left out.

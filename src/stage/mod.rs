@@ -3,14 +3,17 @@
 mod feed;
 pub mod kubernetes;
 pub mod local;
+mod logs;
 mod none;
+mod sieve;
 
 use std::ffi::OsString;
 
 pub use feed::{Feed, View};
+pub use logs::{Log, Logs};
 pub use none::NoStage;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::history::StageFacts;
 use crate::scenario::{Step, Traffic};
 use crate::traffic::Handle;
@@ -33,6 +36,11 @@ pub trait Stage {
     /// What the command of an `exec` step needs in its environment to reach this stage and no other.
     fn exec_environment(&mut self) -> Result<Vec<(&'static str, OsString)>> {
         Ok(Vec::new())
+    }
+
+    /// Returns only if no pod is left and none will come back, so that there is nothing to wait for.
+    async fn collapse(&self) -> Error {
+        std::future::pending().await
     }
 
     async fn restore(&mut self) -> Result<()>;

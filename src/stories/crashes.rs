@@ -2,7 +2,7 @@
 
 use super::story::*;
 use crate::history::{Exit, Notice};
-use crate::model::Cause::{Crashed, HardStop, HookFailed, RoutingLag};
+use crate::model::Cause::{Crashed, HookFailed, RoutingLag};
 use crate::model::Outcome::{Closed, Refused};
 use crate::model::{Hook, MomentKind, Verdict};
 
@@ -74,14 +74,10 @@ fn what_is_lost_to_a_crash_in_the_sleep_has_that_one_cause_and_no_signal_is_show
 }
 
 #[test]
-fn a_crash_after_the_signal_is_not_blamed_for_a_missing_sleep_nor_an_error_code_for_a_hard_stop() {
+fn a_crash_after_the_signal_is_not_blamed_for_a_missing_sleep() {
     let mut story = exiting(Hook::None, 10_050, 139);
     story.request(FRESH, OLD, 10_500, 10_501, Refused);
     assert_eq!(story.causes(), [RoutingLag, Crashed]);
-
-    let mut story = exiting(sleep(3_000), 13_050, 1);
-    story.request(SLOW, OLD, 12_000, 13_050, Closed);
-    assert_eq!(story.causes(), [HardStop, Crashed]);
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub fn harms(run: &Summary) -> Harms {
         cut: run.streams.cut,
         killed,
         crashed,
-        blocked_steps: 0,
+        ..Harms::default()
     }
 }
 
@@ -82,7 +82,7 @@ pub fn allowed<'a>(runs: impl Iterator<Item = &'a Summary>) -> String {
         killed: sum.killed + more.killed,
         crashed: sum.crashed + more.crashed,
         holds_dropped: sum.holds_dropped + more.holds_dropped,
-        blocked_steps: 0,
+        ..Harms::default()
     });
     match sum.total() {
         0 => String::new(),

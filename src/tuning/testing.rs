@@ -46,6 +46,7 @@ pub fn summary(failed: &[u64], cause: Cause) -> Summary {
             evidence: "Requests failed.".into(),
             fix: "Mend it.".into(),
             yaml: None,
+            log: Vec::new(),
             harms: Harms { failed: run.judged.failed, ..Harms::default() },
             pods: run
                 .terminations

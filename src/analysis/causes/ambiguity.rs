@@ -5,7 +5,6 @@ use crate::model::Cause;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Ambiguity {
     NoPod,
-    SteadyPod,
     NeverRecovered,
     StartOrStop,
     SidecarOrHook,
@@ -17,12 +16,15 @@ pub enum Ambiguity {
     KilledListening,
     KilledSidecar,
     KilledIdle,
+    SlowWhileStopping,
+    SlowConnect,
 }
 
 impl Ambiguity {
     pub fn candidates(self) -> &'static [Cause] {
         match self {
-            Self::NoPod | Self::SteadyPod => &[],
+            Self::NoPod | Self::SlowWhileStopping => &[],
+            Self::SlowConnect => &[Cause::RoutingLag, Cause::CapacityGap],
             Self::NeverRecovered => &[Cause::ReadyTooEarly],
             Self::StartOrStop => &[Cause::ReadyTooEarly, Cause::RejectsWhileRouted],
             Self::SidecarOrHook => &[Cause::SidecarExitsFirst, Cause::RejectsWhileRouted],
@@ -33,6 +35,18 @@ impl Ambiguity {
             Self::BusyKeepalive => &[Cause::KeepaliveRace, Cause::GraceTooShort],
             Self::KilledListening | Self::KilledSidecar => &[Cause::SignalIgnored, Cause::GraceTooShort],
             Self::KilledIdle => &[Cause::GraceTooShort, Cause::StreamHoldsPod],
+        }
+    }
+
+    /// Whether a flaw that can lead to a cause is worth showing beside it. The less is known, the more is.
+    pub fn may_be(self, cause: Cause) -> bool {
+        use Cause::{CapacityGap, EvictionBlocked, ReadyTooEarly, StrayEndpoint};
+        match self {
+            Self::NoPod => cause != EvictionBlocked,
+            Self::WhileStopping | Self::SlowWhileStopping | Self::KilledIdle => {
+                ![CapacityGap, EvictionBlocked, ReadyTooEarly, StrayEndpoint].contains(&cause)
+            }
+            _ => self.candidates().contains(&cause),
         }
     }
 }

@@ -7,7 +7,10 @@ use crate::analysis::inference::{Loss, Placement, Symptom, Timeline};
 use crate::analysis::terminations::LONG;
 use crate::model::{Attribution, Cause, Micros};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+const GRPC_CANCELLED: u16 = 1;
+const GRPC_UNAVAILABLE: u16 = 14;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Diagnosis {
     Found(Cause),
     Undetermined(Ambiguity),
@@ -45,12 +48,29 @@ fn symptom_at(stop: &Stop, loss: &Loss) -> Symptom {
             Symptom::NotConnected
         }
         // A server that gives up on its work may still send an error for it.
-        Symptom::Gateway | Symptom::Rejected if loss.is_server_error() && was_given_up => Symptom::Broken,
+        Symptom::Gateway if loss.is_server_error() && was_given_up => Symptom::Broken,
+        Symptom::Rejected if loss.is_server_error() && was_given_up && tells_of_a_cut(stop, loss) => Symptom::Broken,
         Symptom::Gateway => Symptom::Rejected,
         // The pod's address went before word of its exit could leave.
         Symptom::Silent if stop.exited.is_some_and(|exit| loss.ended >= exit.earliest) => Symptom::Broken,
         symptom => symptom,
     }
+}
+
+/// Whether an error stands for work that was ended, and not for work that ran on and went wrong.
+fn tells_of_a_cut(stop: &Stop, loss: &Loss) -> bool {
+    let is_relayed = match loss.status {
+        Some(GRPC_CANCELLED | GRPC_UNAVAILABLE) => true,
+        // A proxy inside the pod lost its upstream under this request.
+        Some(502 | 504) => loss.sent < stop.signal.at - SLACK,
+        _ => false,
+    };
+    // A deadline ends all that is running at one moment, before its time, and the exit follows.
+    let is_deadline = loss.ended > stop.signal.at + AT_ONCE
+        && stop.exited.is_some_and(|exit| loss.ended >= exit.earliest - AT_ONCE)
+        && (loss.age() < stop.usual(loss.traffic_id) - SLACK || stop.finished_work())
+        && stop.died_only_at(loss.ended);
+    is_relayed || is_deadline
 }
 
 impl<'a> Case<'a> {
@@ -87,7 +107,9 @@ impl<'a> Case<'a> {
         let is_new = !loss.is_reused() && !loss.responded && loss.sent >= stop.deleted - SLACK;
         // However long a quick request had waited, it was lost by being sent there so late.
         let was_no_work = !stop.is_slow(loss.traffic_id) || (loss.age() < LONG && !stop.work_died_at(self.ended));
-        self.symptom == Symptom::Broken && is_new && is_at_close && was_no_work
+        // One that came while the server still ran as ever, and was left waiting, was not late but queued.
+        let came_late = loss.sent >= closed.earliest.min(stop.signal.earliest) - LONG;
+        self.symptom == Symptom::Broken && is_new && is_at_close && was_no_work && came_late
     }
 }
 

@@ -1,12 +1,15 @@
 //! A finding's evidence: what happened at the pod that did most harm.
 
 use super::ambiguity::Ambiguity;
+use super::harms::{Code, Slowness};
 use super::losses::Losses;
 use super::stop::Stop;
-use super::{kill, routing, shutdown};
+use super::{kill, routing, shutdown, steady, wrapper};
+use crate::analysis::events::PodId;
 use crate::analysis::inference::Timeline;
-use crate::analysis::terminations::Crash;
-use crate::model::{Cause, Hook, Micros, StepKind};
+use crate::analysis::terminations::{Crash, LONG};
+use crate::history::{Exit, Notice, Stray};
+use crate::model::{Cause, Hook, Micros, SECOND, StepKind};
 
 /// Times count from the pod's deletion, or from its stop signal where a variant says so.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,8 +24,11 @@ pub enum Evidence {
         last_dialed: Micros,
     },
     RejectsWhileRouted {
-        status: u16,
         from: Micros,
+        last_routed: Micros,
+    },
+    /// A proxy inside the pod answered for an application that had gone.
+    UpstreamStopped {
         last_routed: Micros,
     },
     /// From SIGTERM, as are those below.
@@ -37,15 +43,30 @@ pub enum Evidence {
         dropped: Micros,
         oldest: Micros,
         exited: Option<Micros>,
+        code: Option<i32>,
+    },
+    /// It dropped its work, and did not exit.
+    DroppedAndStayed {
+        killed: Micros,
+    },
+    WrapperLeft {
+        exited: Micros,
+        code: Option<i32>,
+    },
+    ErrorsWhileDraining {
+        from: Micros,
+        exited: Option<Micros>,
     },
     HoldsDropped {
         dropped: Micros,
+        code: Option<i32>,
         exited: Option<Micros>,
     },
     DrainDeadlineShort {
         cut: Micros,
         grace: Micros,
         grace_left: Micros,
+        code: Option<i32>,
     },
     GraceTooShort {
         killed: Micros,
@@ -94,7 +115,6 @@ pub enum Evidence {
     },
     /// From when it turned ready.
     ReadyTooEarly {
-        status: Option<u16>,
         failed_until: Micros,
     },
     UnreadyPublished,
@@ -111,11 +131,37 @@ pub enum Evidence {
         pod: String,
         reason: String,
     },
+    /// Its time, and that of the next, counts from the start of the run.
+    EveryPodTurned {
+        at: Micros,
+        is_credential: bool,
+    },
+    /// A pod turned unready, with no deletion.
+    Lapsed {
+        pod: PodId,
+        at: Micros,
+        probe: Option<String>,
+        exit: Option<Exit>,
+        was_restarted: bool,
+        left_no_endpoint: bool,
+    },
+    SteadyPod {
+        is_before_any_stop: bool,
+    },
+    StrayEndpoint(Stray),
+    /// With the time from the pod's turning ready, or from its deletion if that came first.
+    Slow {
+        slowest: Slowness,
+        usual: Micros,
+        since_ready: Option<Micros>,
+        since_deleted: Option<Micros>,
+        ambiguity: Option<Ambiguity>,
+    },
     Undetermined(Ambiguity),
 }
 
 /// Missing if a moment that it needs is not known.
-pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Evidence> {
+pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses, turns: &[Option<Micros>]) -> Option<Evidence> {
     let facts = &timeline.facts;
     let worst = losses.worst();
     let (stop, entry) = (worst.and_then(|(pod, _)| Stop::of(timeline, pod)), worst.map(|(_, entry)| entry));
@@ -127,7 +173,32 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Evidence
     let (first_end, last_sent) = (|| Some(entry?.ended?.0), || Some(entry?.sent?.1));
     let dropped = || since_signal(first_end()?.min(stop?.exited.map_or(Micros::MAX, |exit| exit.latest)));
     let oldest = || Some(first_end()? - entry?.sent?.0);
+    let (exited, code) = (|| since_signal(stop?.exited?.at), || stop?.serving.exit_code);
+    if let Some(slowest) = losses.slowest {
+        let pod = worst.map(|(pod, _)| &facts.pods[pod]);
+        return Some(Evidence::Slow {
+            slowest,
+            usual: timeline.evidence.traffic[usize::from(slowest.traffic)].usual,
+            since_ready: pod.filter(|pod| pod.is_new).and_then(|pod| Some(slowest.sent - pod.ready?)),
+            since_deleted: since_deleted(slowest.sent).filter(|since| *since >= 0),
+            ambiguity: losses.chief_ambiguity().map(|(ambiguity, _)| ambiguity),
+        });
+    }
     Some(match cause {
+        Cause::HardStop | Cause::SignalIgnored if stop.is_some_and(|stop| wrapper::left_early(&stop).is_some()) => {
+            Evidence::WrapperLeft { exited: exited()?, code: code() }
+        }
+        Cause::HardStop if stop.is_some_and(|stop| stop.kill().is_some() && kill::of_kill(&stop).cause() == cause) => {
+            Evidence::DroppedAndStayed { killed: killed()? }
+        }
+        Cause::RejectsWhileRouted
+            if matches!(entry?.status, Some(502 | 504)) && entry?.sent?.0 >= stop?.signal.earliest - LONG =>
+        {
+            Evidence::UpstreamStopped { last_routed: since_deleted(last_sent()?)? }
+        }
+        Cause::ErrorsWhileDraining => Evidence::ErrorsWhileDraining { from: dropped()?, exited: exited() },
+        Cause::SteadyStateErrors => of_steady_pods(timeline, losses, turns)?,
+        Cause::StrayEndpoint => Evidence::StrayEndpoint(losses.stray.clone()?),
         Cause::RoutingLag => Evidence::RoutingLag {
             closed: since_deleted(closed()?.at)?,
             last_routed: since_deleted(last_sent()?.max(first_end()?.min(closed()?.latest)))?,
@@ -138,7 +209,6 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Evidence
             last_dialed: since_deleted(last_sent()?)?,
         },
         Cause::RejectsWhileRouted => Evidence::RejectsWhileRouted {
-            status: entry?.status?,
             from: since_deleted(first_end()?)?,
             last_routed: since_deleted(last_sent()?)?,
         },
@@ -146,17 +216,17 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Evidence
         Cause::AcceptQueueDropped => Evidence::AcceptQueueDropped { closed: dropped()?, longest_wait: oldest()? },
         Cause::HardStop if first_end().is_none() => Evidence::HoldsDropped {
             dropped: since_signal(stop?.termination.dropped_holds()?.min(stop?.exited?.at))?,
-            exited: stop?.exited.and_then(|exit| since_signal(exit.at)),
+            exited: exited(),
+            code: code(),
         },
-        Cause::HardStop => Evidence::HardStop {
-            dropped: dropped()?,
-            oldest: oldest()?,
-            exited: stop?.exited.and_then(|exit| since_signal(exit.at)),
-        },
+        Cause::HardStop => {
+            Evidence::HardStop { dropped: dropped()?, oldest: oldest()?, exited: exited(), code: code() }
+        }
         Cause::DrainDeadlineShort => Evidence::DrainDeadlineShort {
             cut: dropped()?,
             grace: grace()?,
             grace_left: grace()? - since_deleted(first_end()?)?,
+            code: code(),
         },
         Cause::GraceTooShort => Evidence::GraceTooShort {
             killed: killed()?,
@@ -193,9 +263,7 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Evidence
             let (code, exited) = (container.exit_code?, since_deleted(container.exited?.at)?);
             Evidence::Crashed { container: container.name.clone(), crash, code, exited }
         }
-        Cause::ReadyTooEarly => {
-            Evidence::ReadyTooEarly { status: entry?.status, failed_until: last_sent()? - facts.pods[worst?.0].ready? }
-        }
+        Cause::ReadyTooEarly => Evidence::ReadyTooEarly { failed_until: last_sent()? - facts.pods[worst?.0].ready? },
         Cause::UnreadyPublished => Evidence::UnreadyPublished,
         Cause::NodeWithoutEndpoint => Evidence::NodeWithoutEndpoint,
         Cause::CapacityGap => {
@@ -218,5 +286,29 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Evidence
             }
         }
         Cause::Undetermined => Evidence::Undetermined(losses.chief_ambiguity()?.0),
+    })
+}
+
+fn of_steady_pods(timeline: &Timeline, losses: &Losses, turns: &[Option<Micros>]) -> Option<Evidence> {
+    let (facts, first, last) = (&timeline.facts, losses.all.sent?.0, losses.all.ended?.1);
+    // The kubelet tells of a crash, or of a probe's failures, after the traffic has met them.
+    if let Some((id, lapse)) = steady::lapse_in(facts, first, last + 3 * SECOND) {
+        let pod = &facts.pods[id];
+        let is_then = |at: Micros| Some(at) > pod.ready && lapse.to.is_none_or(|to| at <= to);
+        let probe = pod.notices.iter().rfind(|it| it.notice == Notice::Unhealthy && is_then(it.arrived));
+        return Some(Evidence::Lapsed {
+            pod: id,
+            at: lapse.from,
+            probe: probe.map(|reported| reported.message.clone()),
+            exit: lapse.exit.clone(),
+            was_restarted: pod.restarts.iter().any(|at| *at >= lapse.from),
+            left_no_endpoint: routing::gap_in(timeline, first, last).is_some(),
+        });
+    }
+    let is_refusal = |code: &Code| matches!(code, Code::Http(401 | 403 | 302 | 303) | Code::Grpc(7 | 16));
+    let turn = losses.traffic.iter().filter_map(|traffic| turns[usize::from(*traffic)]).min();
+    Some(match turn.filter(|_| !losses.codes.is_empty()) {
+        Some(at) => Evidence::EveryPodTurned { at, is_credential: losses.codes.iter().all(is_refusal) },
+        None => Evidence::SteadyPod { is_before_any_stop: steady::is_before_any_stop(timeline, first) },
     })
 }

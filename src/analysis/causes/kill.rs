@@ -14,6 +14,12 @@ pub fn died_with_the_pod(case: &Case) -> Option<Diagnosis> {
     stop.kill().filter(|kill| case.ended >= kill - AT_ONCE).map(|_| of_kill(&stop))
 }
 
+/// A master that takes SIGTERM for a reload drops its work and then serves on, which looks like two faults.
+pub fn dropped_by_a_survivor(case: &Case) -> Option<Diagnosis> {
+    let stop = case.stop.filter(|stop| case.symptom == Symptom::Broken && case.ended >= stop.signal.earliest)?;
+    stop.kill().map(|_| of_kill(&stop)).filter(|diagnosis| *diagnosis == Diagnosis::Found(Cause::HardStop))
+}
+
 /// The container that was killed, the serving one before any other.
 pub fn victim<'a>(stop: &Stop<'a>) -> &'a ContainerStop {
     let killed = stop.termination.containers.iter().filter(|container| container.fate == Fate::Killed);
@@ -24,6 +30,7 @@ pub fn of_kill(stop: &Stop) -> Diagnosis {
     match stop.kill() {
         _ if hook_overran(stop) => Diagnosis::Found(Cause::HookOverrun),
         None => Diagnosis::Undetermined(Ambiguity::KilledSidecar),
+        Some(kill) if listened_until(stop, kill) && dropped_work(stop, kill) => Diagnosis::Found(Cause::HardStop),
         Some(kill) if answered_to_the_end(stop, kill) => Diagnosis::Found(Cause::SignalIgnored),
         Some(kill) if may_not_have_heard(stop, kill) => Diagnosis::Undetermined(Ambiguity::KilledListening),
         Some(kill) if took_streams_unwarned(stop, kill) => Diagnosis::Found(Cause::NoGoaway),
@@ -38,6 +45,13 @@ fn hook_overran(stop: &Stop) -> bool {
     let (container, grace) = (victim(stop), stop.termination.grace);
     let spent = container.signal.zip(container.stopping).map(|(signal, stopping)| signal.at - stopping.at);
     container.hook != Hook::None && grace > 0 && spent.is_some_and(|spent| spent >= grace - SLACK)
+}
+
+/// Whether connections ended under running work soon after the signal, which the process therefore had.
+fn dropped_work(stop: &Stop, kill: Micros) -> bool {
+    let soon = (stop.signal.at + 3 * AT_ONCE).min(kill - AT_ONCE).max(stop.signal.earliest);
+    stop.deaths(stop.signal.earliest, soon)
+        .any(|death| death.sent < stop.signal.at && !death.is_cut && !death.is_answer)
 }
 
 fn listened_until(stop: &Stop, kill: Micros) -> bool {

@@ -3,57 +3,48 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::ambiguity::Ambiguity;
 use super::case::Diagnosis;
-use super::kill;
+use super::harms::{Code, Harms, Slowness};
 use super::rules::of_loss;
 use super::stop::Stop;
+use super::{kill, steady, wrapper};
 use crate::analysis::events::{PodId, Refusal};
 use crate::analysis::inference::{Loss, Lost, Placement, Timeline};
-use crate::history::TrafficId;
+use crate::analysis::terminations::Crash;
+use crate::history::{Stray, TrafficId};
 use crate::model::{Attribution, Cause, Micros, Outcome};
 
-/// Each harm of a run is counted in exactly one finding.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Harms {
-    pub failed: u64,
-    pub cut: u64,
-    pub killed: u64,
-    pub crashed: u64,
-    pub blocked_steps: u64,
-    /// Pods that dropped all their holds.
-    pub holds_dropped: u64,
-}
-
-impl Harms {
-    pub fn total(self) -> u64 {
-        self.failed + self.cut + self.killed + self.crashed + self.blocked_steps + self.holds_dropped
-    }
-}
-
+#[derive(Debug, Clone)]
 pub struct LossesByCause {
     pub causes: BTreeMap<Cause, Losses>,
+    /// By traffic group, the time from which every pod failed it.
+    pub turns: Vec<Option<Micros>>,
+    /// Each cause whose harms are counted under another.
+    folded: BTreeMap<Cause, Cause>,
 }
 
 /// The harms of one cause.
-#[derive(Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Losses {
     pub all: Entry,
     pub pods: BTreeMap<PodId, Entry>,
     pub outcomes: BTreeMap<Outcome, u64>,
-    /// Those of the failures whose outcome is `status`.
-    pub statuses: BTreeSet<u16>,
+    pub codes: BTreeSet<Code>,
+    pub stream_codes: BTreeSet<Code>,
     pub traffic: BTreeSet<TrafficId>,
     pub has_inferred: bool,
     /// With the pods at which each was met.
     pub ambiguities: BTreeMap<Ambiguity, BTreeMap<Option<PodId>, u64>>,
     pub refusal: Option<Refusal>,
+    pub stray: Option<Stray>,
+    /// At the worst pod, if slow requests are all the harm.
+    pub slowest: Option<Slowness>,
+    /// The worst pod before another cause's harms were added, whose evidence is of that cause.
+    own_worst: Option<PodId>,
 }
 
-#[derive(Default, Clone, Copy)]
+#[derive(Debug, Default, Clone, Copy)]
 pub struct Entry {
     pub harms: Harms,
     /// The first and the last of each.
@@ -75,7 +66,8 @@ impl Entry {
 impl Losses {
     /// The pod with the most harm.
     pub fn worst(&self) -> Option<(PodId, &Entry)> {
-        self.pods.iter().min_by_key(|(_, entry)| Reverse(entry.harms.total())).map(|(pod, entry)| (*pod, entry))
+        let pods = self.pods.iter().filter(|(pod, _)| self.own_worst.is_none_or(|own| own == **pod));
+        pods.min_by_key(|(_, entry)| Reverse(entry.harms.total())).map(|(pod, entry)| (*pod, entry))
     }
 
     /// The ambiguity with the most harm, and its worst pod.
@@ -86,23 +78,77 @@ impl Losses {
 }
 
 impl LossesByCause {
+    fn diagnose(&self, timeline: &Timeline, loss: &Loss, place: &Placement) -> Diagnosis {
+        if steady::came_of_turn(self.turns[usize::from(loss.traffic_id)], loss) {
+            return Diagnosis::Found(Cause::SteadyStateErrors);
+        }
+        of_loss(timeline, loss, place)
+    }
+
+    /// The finding that a loss is counted in.
+    pub fn cause_of(&self, timeline: &Timeline, loss: &Loss, place: &Placement) -> Cause {
+        let cause = self.diagnose(timeline, loss, place).cause();
+        self.folded.get(&cause).copied().unwrap_or(cause)
+    }
+
     pub fn enter(&mut self, timeline: &Timeline, loss: &Loss, place: &Placement) {
-        let losses = self.of(of_loss(timeline, loss, place), place.pod);
+        let diagnosis = self.diagnose(timeline, loss, place);
+        let losses = self.of(diagnosis, place.pod);
         losses.all.add(loss);
-        if let Some(pod) = place.pod {
+        if diagnosis.cause() == Cause::StrayEndpoint {
+            let stray = steady::stray_of(timeline, loss, place.pod.is_some());
+            losses.has_inferred |= stray.is_some_and(|stray| loss.backend != Some(stray.address));
+            losses.stray = losses.stray.take().or_else(|| stray.cloned());
+        } else if let Some(pod) = place.pod {
+            losses.has_inferred |= place.attribution == Attribution::Inferred;
             losses.pods.entry(pod).or_default().add(loss);
         }
         if let Lost::Failed(outcome) = loss.how {
             *losses.outcomes.entry(outcome).or_default() += 1;
         }
-        losses.statuses.extend(loss.status.filter(|_| loss.how == Lost::Failed(Outcome::Status)));
+        if loss.is_cut() { &mut losses.stream_codes } else { &mut losses.codes }.extend(Code::of(loss));
         losses.traffic.insert(loss.traffic_id);
-        losses.has_inferred |= place.attribution == Attribution::Inferred;
+    }
+
+    /// Takes each pod's count of slow requests, and the slowest.
+    pub fn enter_slow(&mut self, diagnosis: Diagnosis, pods: BTreeMap<Option<PodId>, (u64, Slowness)>) {
+        let Some((&worst, &(_, slowest))) = pods.iter().max_by_key(|(_, (count, _))| *count) else { return };
+        let is_all = !self.causes.contains_key(&diagnosis.cause());
+        let losses = self.of(diagnosis, worst);
+        losses.own_worst = losses.worst().map(|(pod, _)| pod).or(worst.filter(|_| is_all));
+        losses.slowest = is_all.then_some(slowest);
+        for (pod, (count, slowest)) in pods {
+            losses.all.harms.slow += count;
+            losses.traffic.insert(slowest.traffic);
+            if let Some(pod) = pod {
+                losses.pods.entry(pod).or_default().harms.slow += count;
+            }
+        }
+    }
+
+    /// Counts the harms of one cause under another, whose evidence stays its own.
+    pub fn fold(&mut self, part: Cause, whole: Cause) {
+        let (Some(more), Some(losses)) = (self.causes.remove(&part), self.causes.get_mut(&whole)) else { return };
+        losses.own_worst = losses.worst().map(|(pod, _)| pod);
+        losses.all.harms += more.all.harms;
+        for (pod, entry) in more.pods {
+            losses.pods.entry(pod).or_default().harms += entry.harms;
+        }
+        for (outcome, count) in more.outcomes {
+            *losses.outcomes.entry(outcome).or_default() += count;
+        }
+        losses.codes.extend(more.codes);
+        losses.stream_codes.extend(more.stream_codes);
+        losses.traffic.extend(more.traffic);
+        losses.has_inferred |= more.has_inferred;
+        self.folded.values_mut().filter(|cause| **cause == part).for_each(|cause| *cause = whole);
+        self.folded.insert(part, whole);
     }
 
     /// Begins with the harms that are not of the traffic: kills, crashes and blocked steps.
     pub fn new(timeline: &Timeline) -> Self {
-        let mut all = Self { causes: BTreeMap::new() };
+        let turns = (0..).zip(&timeline.facts.run.traffic).map(|(id, _)| steady::turn_of(timeline, id)).collect();
+        let mut all = Self { causes: BTreeMap::new(), turns, folded: BTreeMap::new() };
         for stop in timeline.judged_stops().filter_map(|stop| Stop::of(timeline, stop.id)) {
             let id = stop.termination.id;
             if stop.termination.killed == Some(true) {
@@ -111,12 +157,14 @@ impl LossesByCause {
                 losses.pods.entry(id).or_default().harms.killed += 1;
             }
             if stop.termination.crashed == Some(true) {
-                let losses = all.of(Diagnosis::Found(Cause::Crashed), Some(id));
+                let is_exit_code = stop.crash().is_some_and(|(it, crash)| it.serves && crash == Crash::Error);
+                let cause = wrapper::left_early(&stop).filter(|_| is_exit_code).unwrap_or(Cause::Crashed);
+                let losses = all.of(Diagnosis::Found(cause), Some(id));
                 losses.all.harms.crashed += 1;
                 losses.pods.entry(id).or_default().harms.crashed += 1;
             }
             if stop.termination.dropped_holds().is_some() {
-                let losses = all.of(Diagnosis::Found(Cause::HardStop), Some(id));
+                let losses = all.of(Diagnosis::Found(wrapper::left_early(&stop).unwrap_or(Cause::HardStop)), Some(id));
                 losses.all.harms.holds_dropped += 1;
                 losses.pods.entry(id).or_default().harms.holds_dropped += 1;
             }

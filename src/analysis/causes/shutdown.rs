@@ -52,15 +52,23 @@ pub fn accept_queue_dropped(case: &Case) -> Option<Diagnosis> {
     let closed = stop.closed?;
     let is_at_close = (closed.earliest - 5 * SLACK..=closed.latest + AT_ONCE).contains(&case.ended);
     let had_waited = loss.age() >= LONG || stop.work_died_at(case.ended);
-    let mut work = stop.evidence.times.iter().filter(|(traffic, _)| stop.is_slow(**traffic));
-    let work_finished = work.any(|(_, times)| times.last_finished.is_some_and(|at| at > stop.signal.at + SLACK));
     if !(loss.was_never_read() && is_at_close && had_waited) {
         return None;
     }
     // A deadline resets the queue too. Only the fate of the running work tells, and that takes requests of a known pod.
     let is_late = case.ended > stop.signal.at + AT_ONCE && (stop.is_slow(loss.traffic_id) || !case.is_proven());
-    let is_open = is_late && !stop.deaths(case.ended - AT_ONCE, case.ended + AT_ONCE).any(|death| death.was_read);
-    found(Cause::AcceptQueueDropped, work_finished).or(is_open.then_some(Diagnosis::Undetermined(Ambiguity::NeverRead)))
+    let cut_nothing = !stop.deaths(case.ended - AT_ONCE, case.ended + AT_ONCE).any(|death| death.was_read);
+    // A quick request that had waited since before the signal shows an overloaded server, with no long work to cut.
+    let was_backlog = !stop.is_slow(loss.traffic_id) && loss.sent < stop.signal.earliest - LONG && cut_nothing;
+    found(Cause::AcceptQueueDropped, stop.finished_work() || was_backlog)
+        .or((is_late && cut_nothing).then_some(Diagnosis::Undetermined(Ambiguity::NeverRead)))
+}
+
+pub fn errors_while_draining(case: &Case) -> Option<Diagnosis> {
+    let (stop, loss) = (case.stop?, case.loss);
+    let was_running = stop.is_slow(loss.traffic_id) && loss.age() >= LONG && loss.sent < stop.signal.at - SLACK;
+    let is_error = case.symptom == Symptom::Rejected && loss.is_server_error() && loss.symptom != Symptom::Gateway;
+    found(Cause::ErrorsWhileDraining, is_error && was_running && is_after_signal(case, &stop))
 }
 
 pub fn no_goaway(case: &Case) -> Option<Diagnosis> {
@@ -98,7 +106,15 @@ pub fn hard_stop(case: &Case) -> Option<Diagnosis> {
     let closed = stop.closed.map(|closed| closed.at).filter(|at| *at <= stop.signal.at + SECOND - LONG);
     let closed = closed.filter(|at| *at <= stop.signal.latest);
     let is_at_signal = case.ended <= (stop.signal.at + AT_ONCE).max(closed.unwrap_or(0) + LONG);
-    found(Cause::HardStop, is_at_signal && !stop.served_after(case.ended))
+    found(Cause::HardStop, (is_at_signal || never_drained(&stop, case.ended)) && !stop.served_after(case.ended))
+}
+
+/// A server that listens and takes on work right up to the cut has only put off its exit, and has no timeout to raise.
+fn never_drained(stop: &Stop, cut: Micros) -> bool {
+    let last_taken = stop.evidence.last_fresh_success.max(stop.evidence.last_reused_success);
+    stop.serving.fate != Fate::Unknown
+        && stop.closed.is_some_and(|closed| closed.latest >= cut - LONG)
+        && last_taken.is_some_and(|at| at > stop.signal.at.midpoint(cut))
 }
 
 pub fn drain_deadline_short(case: &Case) -> Option<Diagnosis> {

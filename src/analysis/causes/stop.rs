@@ -3,7 +3,7 @@
 use crate::analysis::events::{PodFacts, PodId};
 use crate::analysis::inference::{Death, PodEvidence, Timeline};
 use crate::analysis::terminations::{ContainerStop, Crash, Fate, LONG, Termination};
-use crate::history::TrafficId;
+use crate::history::{Launch, TrafficId};
 use crate::model::{Hook, MILLISECOND, Micros, Moment, MomentKind, SECOND};
 
 /// How far apart two times can be measured that are really the same.
@@ -87,8 +87,29 @@ impl<'a> Stop<'a> {
 
     /// Whether a traffic group's requests usually take long enough to be work in flight, or none ever succeeded.
     pub fn is_slow(&self, traffic: TrafficId) -> bool {
-        let usual = self.timeline.evidence.traffic[usize::from(traffic)].usual;
-        usual == 0 || usual >= LONG / 2
+        self.usual(traffic) == 0 || self.usual(traffic) >= LONG / 2
+    }
+
+    pub fn usual(&self, traffic: TrafficId) -> Micros {
+        self.timeline.evidence.traffic[usize::from(traffic)].usual
+    }
+
+    /// Whether a slow request succeeded after the stop signal.
+    pub fn finished_work(&self) -> bool {
+        let after = self.signal.latest.min(self.signal.at + SLACK);
+        let mut work = self.evidence.times.iter().filter(|(traffic, _)| self.is_slow(**traffic));
+        work.any(|(_, times)| times.last_finished.is_some_and(|at| at > after))
+    }
+
+    /// Whether all the requests that died in flight after the stop signal did so at about this time.
+    pub fn died_only_at(&self, at: Micros) -> bool {
+        let others = self.deaths(self.signal.at.min(at - TOGETHER), at - TOGETHER);
+        others.chain(self.deaths(at + TOGETHER, Micros::MAX)).all(|death| death.is_cut)
+    }
+
+    /// How the serving container's server was started.
+    pub fn launch(&self) -> Option<&'a Launch> {
+        self.pod.state.containers.iter().find(|it| it.name == self.serving.name).map(|container| &container.launch)
     }
 
     pub fn deaths(&self, from: Micros, to: Micros) -> impl Iterator<Item = &'a Death> + use<'a> {

@@ -18,6 +18,8 @@ pub struct Readiness {
     node_gaps: HashMap<String, Intervals>,
     /// The ports behind the Service's port.
     pub ports: BTreeSet<u16>,
+    /// By UID, since when the endpoints that were ready have not been.
+    pub unready: HashMap<String, Micros>,
 }
 
 impl Readiness {
@@ -90,6 +92,6 @@ impl Tracker {
             pod.unready = self.unready.get(&pod.state.uid).copied();
         }
         let node_gaps = self.nodes.into_iter().map(|(node, gaps)| (node, gaps.finish())).collect();
-        Readiness { gaps: self.all.finish(), node_gaps, ports: self.ports }
+        Readiness { gaps: self.all.finish(), node_gaps, ports: self.ports, unready: self.unready }
     }
 }

@@ -7,7 +7,7 @@ use super::endpoints::{Readiness, Tracker};
 use super::pod::{PodFacts, PodId, Probed, Reported};
 use crate::analysis::support::intervals::{lower, raise};
 use crate::history::{
-    Ending, Event, Happening, Note, Replay, Run, ServiceFacts, StageFacts, TrafficFacts, TrafficId, Warning,
+    Ending, Event, Happening, Note, Replay, Run, ServiceFacts, StageFacts, Stray, TrafficFacts, TrafficId, Warning,
 };
 use crate::model::{Bounds, Micros, RoutingLag};
 
@@ -27,6 +27,8 @@ pub struct Facts {
     pub unclean: Vec<TrafficId>,
     /// For each traffic, the count that each generator gave.
     pub scheduled: BTreeMap<TrafficId, Vec<u64>>,
+    /// With when each was told.
+    pub strays: Vec<(Micros, Stray)>,
     pub refusals: Vec<Refusal>,
     pub stalls: Vec<(Micros, Micros)>,
     pub notes: Vec<Note>,
@@ -82,6 +84,7 @@ impl Facts {
         let Reader { mut facts, endpoints, .. } = reader;
         facts.readiness = endpoints.finish(&mut facts.pods);
         for pod in &mut facts.pods {
+            pod.log.sort_by_key(|line| line.at);
             pod.probes.sort_by_key(|probe| probe.sent);
             facts.nodes.extend(pod.state.node_ip.zip(pod.state.node.clone()));
         }
@@ -195,6 +198,8 @@ impl Reader {
                 self.about(uid, event, |pod| *pod.served_after_signal.get_or_insert(true) &= served);
             }
             Happening::Held { uid, round } => self.about(uid, event, |pod| pod.holds.push(round.clone())),
+            Happening::Stray(stray) => facts.strays.push((at, stray.clone())),
+            Happening::Printed { uid, lines } => self.about(uid, event, |pod| pod.log.extend_from_slice(lines)),
             Happening::Stall { since } => facts.stalls.push((*since, at)),
             Happening::Note(note) => facts.notes.push(note.clone()),
             Happening::Expected { traffic, statuses } => facts.expected.entry(*traffic).or_default().extend(statuses),

@@ -5,4 +5,4 @@ mod facts;
 mod pod;
 
 pub use facts::{Facts, Refusal, Span, StepSpan};
-pub use pod::{PodFacts, PodId, Probed, Reported};
+pub use pod::{Lapse, PodFacts, PodId, Probed, Reported};

@@ -1,7 +1,7 @@
 //! What the events say of one pod.
 
 use crate::analysis::support::intervals::lower;
-use crate::history::{Disruption, HoldRound, ListenerState, Notice, Pod, Unheld};
+use crate::history::{Disruption, Exit, HoldRound, ListenerState, LogLine, Notice, Pod, Unheld};
 use crate::model::{Bounds, Micros, Moment, MomentKind, Source};
 
 /// A position in the analysis's list of pods.
@@ -25,6 +25,9 @@ pub struct PodFacts {
     pub exits: Vec<(String, Micros)>,
     /// When a container was told to have been restarted.
     pub restarts: Vec<Micros>,
+    pub lapses: Vec<Lapse>,
+    /// In order of time.
+    pub log: Vec<LogLine>,
     pub disrupted: Option<(Disruption, Bounds)>,
     pub notices: Vec<Reported>,
     pub probes: Vec<Probed>,
@@ -33,6 +36,14 @@ pub struct PodFacts {
     pub served_after_signal: Option<bool>,
     pub holds: Vec<Result<HoldRound, Unheld>>,
     observed: Vec<(String, MomentKind, Moment)>,
+}
+
+/// A stretch in which a pod that had been ready was not, though nothing had deleted it.
+#[derive(Debug, Clone)]
+pub struct Lapse {
+    pub from: Micros,
+    pub to: Option<Micros>,
+    pub exit: Option<Exit>,
 }
 
 #[derive(Debug, Clone)]
@@ -67,6 +78,15 @@ impl PodFacts {
             if holds {
                 lower(since, at);
             }
+        }
+        let has_lapsed = !pod.ready && pod.deletion.is_none();
+        if has_lapsed && self.state.ready {
+            self.lapses.push(Lapse { from: at, to: None, exit: None });
+        }
+        if let Some(lapse) = self.lapses.last_mut().filter(|lapse| lapse.to.is_none()) {
+            lapse.to = (!has_lapsed).then_some(at);
+            let exit = pod.containers.iter().find_map(|container| container.exit.clone());
+            lapse.exit = lapse.exit.take().or(exit.filter(|_| has_lapsed));
         }
         for container in &pod.containers {
             let before = self.state.containers.iter().find(|known| known.name == container.name);

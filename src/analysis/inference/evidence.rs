@@ -85,6 +85,8 @@ pub struct Death {
     pub sent: Micros,
     pub is_cut: bool,
     pub responded: bool,
+    /// Whether it ended in a whole response, with an error.
+    pub is_answer: bool,
     /// False for a new connection that was reset with no answer.
     pub was_read: bool,
 }
@@ -265,8 +267,16 @@ impl Reader<'_> {
                 && (loss.ended - ended).abs() < 10 * MILLISECOND
         };
         if is_death && !self.deaths[id].iter().rev().take(16).any(adds_nothing) {
-            let responded = loss.responded && loss.symptom != Symptom::Rejected;
-            let death = Death { traffic: loss.traffic_id, sent: loss.sent, is_cut: loss.is_cut(), responded, was_read };
+            let is_answer = loss.symptom == Symptom::Rejected;
+            let responded = loss.responded && !is_answer;
+            let death = Death {
+                traffic: loss.traffic_id,
+                sent: loss.sent,
+                is_cut: loss.is_cut(),
+                responded,
+                is_answer,
+                was_read,
+            };
             self.deaths[id].push((loss.ended, death));
         }
     }

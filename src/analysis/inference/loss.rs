@@ -1,6 +1,6 @@
 //! A failed request or a cut stream, in the terms that inference and the causes share.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use crate::history::{ConnectionUse, Request, Stream, StreamEnd, TrafficFacts, TrafficId};
 use crate::model::{Micros, Outcome};
@@ -34,6 +34,8 @@ pub struct Loss<'a> {
     pub status: Option<u16>,
     pub connection: Option<ConnectionUse>,
     pub dialed: Option<IpAddr>,
+    /// The address that it reached in the end, as far as the client knows.
+    pub backend: Option<SocketAddr>,
     pub sent: Micros,
     pub ended: Micros,
     pub responded: bool,
@@ -59,6 +61,7 @@ impl<'a> Loss<'a> {
             status: request.status,
             connection: request.connection,
             dialed: request.peer.dialed.map(|address| address.ip()),
+            backend: request.peer.backend.or(request.peer.dialed),
             sent: request.began(),
             ended: request.finished,
             responded: request.first_byte.is_some() && symptom != Symptom::Gateway,
@@ -80,6 +83,7 @@ impl<'a> Loss<'a> {
             status: stream.code,
             connection: Some(stream.connection),
             dialed: stream.peer.dialed.map(|address| address.ip()),
+            backend: stream.peer.backend.or(stream.peer.dialed),
             sent: stream.opened,
             ended: stream.ended,
             responded: true,

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::causes::Finding;
-use crate::analysis::checks::Checks;
+use crate::analysis::causes::{Evidence, Finding};
+use crate::analysis::checks::{Checks, TrafficSummary};
 use crate::analysis::events::{Facts, PodId};
 use crate::analysis::inference::Timeline;
 use crate::analysis::terminations::Termination;
-use crate::history::{Note, StageFacts, TrafficId};
+use crate::history::{Note, StageFacts, Stray, TrafficId};
 use crate::model::{Cause, Hook, Micros, RoutingLag, SECOND, TrafficPath};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,6 +19,18 @@ pub enum Remark {
         statuses: Vec<u16>,
         is_grpc: bool,
     },
+    /// Successful requests that took far longer than their traffic group's median.
+    Stalled {
+        count: u64,
+        traffic: Vec<TrafficId>,
+        longest: Micros,
+    },
+    Resent {
+        count: u64,
+        traffic: Vec<TrafficId>,
+    },
+    /// No finding names it.
+    Stray(Stray),
     LagWasSet(Micros),
     /// Clients went on dialling each stopping pod this long, which may be what lost requests.
     LagWasAdded(RoutingLag),
@@ -42,7 +54,11 @@ pub enum Remark {
 
 pub fn remarks(timeline: &Timeline, checks: &Checks, findings: &[Finding]) -> Vec<Remark> {
     let (facts, streams) = (&timeline.facts, checks.streams);
-    let mut remarks = never_succeeded(facts);
+    let mut remarks = stalls_and_resends(checks);
+    remarks.extend(never_succeeded(facts));
+    if findings.iter().all(|finding| finding.cause != Cause::StrayEndpoint) {
+        remarks.extend(facts.strays.first().map(|(_, stray)| Remark::Stray(stray.clone())));
+    }
     remarks.extend(notes(&facts.notes).into_iter().map(Remark::Noted));
     if let StageFacts::Local { routing_lag, .. } = facts.run.stage {
         remarks.push(Remark::LagWasSet(routing_lag));
@@ -59,9 +75,10 @@ pub fn remarks(timeline: &Timeline, checks: &Checks, findings: &[Finding]) -> Ve
     remarks.extend(timeline.judged_stops().find_map(|stop| {
         Some(Remark::GraceShortened { pod: stop.id, from: stop.grace, to: facts.pods[stop.id].shortened.last()?.1 })
     }));
-    remarks.extend(
-        facts.pods.iter().position(|pod| pod.restarts.iter().any(|at| facts.judges(*at))).map(Remark::Restarted),
-    );
+    if findings.iter().all(|finding| !matches!(finding.evidence, Some(Evidence::Lapsed { .. }))) {
+        let restarted = facts.pods.iter().position(|pod| pod.restarts.iter().any(|at| facts.judges(*at)));
+        remarks.extend(restarted.map(Remark::Restarted));
+    }
     if streams.reopened_on_dying_pod > 0 {
         remarks.push(Remark::ReopenedOnStoppingPod(streams.reopened_on_dying_pod));
     }
@@ -71,6 +88,17 @@ pub fn remarks(timeline: &Timeline, checks: &Checks, findings: &[Finding]) -> Ve
     remarks
 }
 
+fn stalls_and_resends(checks: &Checks) -> Vec<Remark> {
+    let sum = |count: fn(&TrafficSummary) -> u64| {
+        let traffic: Vec<_> = (0..).zip(&checks.traffic).filter(|(_, it)| count(it) > 0).map(|(id, _)| id).collect();
+        (!traffic.is_empty()).then(|| (checks.traffic.iter().map(count).sum(), traffic))
+    };
+    let stalled = checks.traffic.iter().filter(|traffic| traffic.stalls > 0);
+    let longest = stalled.filter_map(|traffic| Some(traffic.latency?.max)).max().unwrap_or(0);
+    let stalls = sum(|it| it.stalls).map(|(count, traffic)| Remark::Stalled { count, traffic, longest });
+    stalls.into_iter().chain(sum(|it| it.resent).map(|(count, traffic)| Remark::Resent { count, traffic })).collect()
+}
+
 /// Each generator makes its own, so counts are added and repeats are dropped.
 fn notes(told: &[Note]) -> Vec<Note> {
     let mut notes = Vec::new();
@@ -78,6 +106,7 @@ fn notes(told: &[Note]) -> Vec<Note> {
     for note in told {
         match note {
             Note::NotServing { traffic, count } => *not_serving.entry(*traffic).or_default() += count,
+            Note::Server(_) => {}
             _ if notes.contains(note) => {}
             _ => notes.push(note.clone()),
         }

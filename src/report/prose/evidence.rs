@@ -1,51 +1,53 @@
 //! A finding's evidence: what happened at the pod that did most harm, in the run's own numbers, and then the total.
 
-use std::cmp::Reverse;
-
-use super::figures::{counted, ended, listed, number, secs, setting, were};
-use crate::analysis::{Ambiguity, Analysis, Crash, Evidence, Finding, Harms};
-use crate::model::{Cause, Outcome};
+use super::figures::{ended, latency, listed, secs, setting, were};
+use super::harms::{codes, total};
+use super::undetermined::{may_be, seen};
+use crate::analysis::{Analysis, Crash, Evidence, Finding, Slowness};
+use crate::history::{Exit, Launch, Stray};
+use crate::model::{Cause, is_wrapper};
 
 pub fn evidence(finding: &Finding, analysis: &Analysis) -> String {
     let pod = finding.worst.map_or("A pod", |pod| &analysis.pods[pod].name);
-    let story = finding.evidence.as_ref().map(|evidence| story(evidence, pod, &analysis.run.stop_signal()));
+    let signal = analysis.run.stop_signal();
+    let story = finding.evidence.as_ref().map(|evidence| story(evidence, finding, pod, &signal));
     let is_of_pods = !matches!(finding.cause, Cause::CapacityGap | Cause::NodeWithoutEndpoint);
     let inferred =
         (finding.has_inferred && is_of_pods).then(|| "Timing alone ties some or all of this to its pod.".to_string());
-    [story, total(finding, analysis, is_of_pods), inferred].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    [story, wrapped(finding, &signal), total(finding, analysis, is_of_pods), inferred]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
-fn total(finding: &Finding, analysis: &Analysis, is_of_pods: bool) -> Option<String> {
-    let Harms { failed, cut, killed, crashed, holds_dropped, .. } = finding.harms;
-    let named = |outcome: &Outcome| match outcome {
-        Outcome::Status if !finding.statuses.is_empty() => format!("status {}", listed(&finding.statuses, "or")),
-        _ => outcome.to_string(),
-    };
-    let mut outcomes: Vec<_> = finding.outcomes.iter().collect();
-    outcomes.sort_by_key(|(_, count)| Reverse(**count));
-    let outcomes = match outcomes[..] {
-        [(only, _)] => vec![named(only)],
-        _ => outcomes.iter().map(|(outcome, count)| format!("{} {}", number(**count), named(outcome))).collect(),
-    };
-    let harms = [
-        (failed > 0).then(|| format!("{} failed ({})", counted(failed, "request"), outcomes.join(", "))),
-        (cut > 0).then(|| format!("{} cut", were(cut, "stream"))),
-        (killed > 0).then(|| format!("{} killed", were(killed, "pod"))),
-        (crashed > 0).then(|| format!("{} crashed", counted(crashed, "pod"))),
-        (holds_dropped > 0).then(|| format!("{} dropped the requests held open", counted(holds_dropped, "pod"))),
-    ];
-    let harms = Some(listed(harms.into_iter().flatten(), "and")).filter(|harms| !harms.is_empty())?;
-    let names = finding.traffic.iter().map(|id| format!("`{}`", analysis.run.traffic_name(*id)));
-    let is_some_traffic = (1..analysis.run.traffic.len()).contains(&finding.traffic.len());
-    let traffic = if is_some_traffic { format!("; only {} suffered", listed(names, "and")) } else { String::new() };
-    Some(match finding.pods.len() {
-        2.. if killed + crashed > 0 => format!("In all, {harms}{traffic}."),
-        pods @ 2.. if is_of_pods => format!("Over {pods} pods, {harms}{traffic}."),
-        _ => format!("{harms}{traffic}."),
-    })
+/// As `npm > sh > node`.
+fn tree(launch: &Launch) -> String {
+    let server = launch.program.as_deref().unwrap_or("the server");
+    launch.wrappers.iter().map(String::as_str).chain([server]).collect::<Vec<_>>().join(" > ")
 }
 
-fn story(evidence: &Evidence, pod: &str, signal: &str) -> String {
+/// Who got the signal, where that was a wrapper and nothing has shown that it did its part.
+fn wrapped(finding: &Finding, signal: &str) -> Option<String> {
+    let launch = &finding.launch;
+    let is_suspect = match finding.evidence.as_ref()? {
+        Evidence::WrapperLeft { .. } => true,
+        Evidence::SignalIgnored { .. } => launch.wrappers.iter().any(|name| is_wrapper(name)),
+        Evidence::HardStop { .. } | Evidence::HoldsDropped { .. } => {
+            launch.outlived.is_none() && launch.wrappers.iter().any(|name| is_wrapper(name))
+        }
+        _ => false,
+    };
+    let first = launch.wrappers.first().filter(|_| is_suspect)?;
+    Some(format!("{signal} went to {first} alone (`{}`).", tree(launch)))
+}
+
+fn with_code(code: Option<i32>) -> String {
+    code.map(|code| format!(" with code {code}")).unwrap_or_default()
+}
+
+fn story(evidence: &Evidence, finding: &Finding, pod: &str, signal: &str) -> String {
+    let (launch, codes) = (&finding.launch, codes(&finding.codes));
     let after_signal = |length| format!("{} after {signal}", secs(length));
     let after_deletion = |length| format!("{} after deletion", secs(length));
     match *evidence {
@@ -60,10 +62,24 @@ fn story(evidence: &Evidence, pod: &str, signal: &str) -> String {
             secs(closed),
             secs(last_dialed)
         ),
-        Evidence::RejectsWhileRouted { status, from, last_routed } => format!(
-            "{pod} answered with status {status} from {}, and requests reached it until {}.",
+        Evidence::RejectsWhileRouted { from, last_routed } if from > last_routed => {
+            format!("Requests reached {pod} until {}, and it answered them with {codes}.", after_deletion(last_routed))
+        }
+        Evidence::RejectsWhileRouted { from, last_routed } => format!(
+            "{pod} answered with {codes} from {}, and requests reached it until {}.",
             after_deletion(from),
             secs(last_routed)
+        ),
+        Evidence::UpstreamStopped { last_routed } => format!(
+            "In {pod}, {} outlived {}, which took no more work after {signal}. Clients, kept-alive ones above all, \
+             still reached it {}, and got {codes}.",
+            launch.program.as_deref().unwrap_or("a proxy"),
+            launch
+                .wrappers
+                .first()
+                .filter(|name| !is_wrapper(name))
+                .map_or("the application behind it", String::as_str),
+            after_deletion(last_routed)
         ),
         Evidence::KeepaliveRace { closed } => format!(
             "{pod} closed kept-alive connections {}, with no warning, \
@@ -76,17 +92,38 @@ fn story(evidence: &Evidence, pod: &str, signal: &str) -> String {
             after_signal(closed),
             secs(longest_wait)
         ),
-        Evidence::HardStop { dropped, oldest, exited } => {
-            let exit = exited.map(|at| format!(", and exited at {}", secs(at))).unwrap_or_default();
+        Evidence::HardStop { dropped, oldest, exited, code } => {
+            let exit = exited.map(|at| format!(", and exited{} at {}", with_code(code), secs(at))).unwrap_or_default();
             format!("{pod} dropped its running work, up to {} old, {}{exit}.", secs(oldest), after_signal(dropped))
         }
-        Evidence::HoldsDropped { dropped, exited } => {
-            let exit = exited.map(|at| format!(", and exited at {}", secs(at))).unwrap_or_default();
+        Evidence::HoldsDropped { dropped, exited, code } => {
+            let exit = exited.map(|at| format!(", and exited{} at {}", with_code(code), secs(at))).unwrap_or_default();
             format!("{pod} dropped every request that was held open to it {}{exit}.", after_signal(dropped))
         }
-        Evidence::DrainDeadlineShort { cut, grace, grace_left } => format!(
-            "{pod} let its work run for {} and then cut it, with {} of its {} grace period left.",
+        Evidence::DroppedAndStayed { killed } => format!(
+            "{pod} dropped its running work at {signal}, but did not exit: it kept its port until SIGKILL, {}.",
+            after_signal(killed)
+        ),
+        Evidence::WrapperLeft { exited, code } => format!(
+            "In {pod}, {} exited{} {}, which ended the container while {} {}.",
+            launch.wrappers.first().map_or("a wrapper", String::as_str),
+            with_code(code),
+            after_signal(exited),
+            launch.program.as_deref().unwrap_or("the server"),
+            match finding.cause {
+                Cause::SignalIgnored => format!("still took connections, as if it had never got {signal}"),
+                _ => "was still at work".into(),
+            }
+        ),
+        Evidence::ErrorsWhileDraining { from, exited } => format!(
+            "{pod} answered requests that it had taken before {signal}, but from {} on it answered them with {codes}{}.",
+            after_signal(from),
+            exited.map(|at| format!(", and it exited only at {}", secs(at))).unwrap_or_default()
+        ),
+        Evidence::DrainDeadlineShort { cut, grace, grace_left, code } => format!(
+            "{pod} let its work run for {} and then cut it{}, with {} of its {} grace period left.",
             after_signal(cut),
+            code.filter(|code| *code != 0).map(|code| format!(" and exited with code {code}")).unwrap_or_default(),
             secs(grace_left),
             setting(grace)
         ),
@@ -143,8 +180,8 @@ fn story(evidence: &Evidence, pod: &str, signal: &str) -> String {
             };
             format!("In {pod}, the container {container} {what} {}{when}.", after_deletion(exited))
         }
-        Evidence::ReadyTooEarly { status, failed_until } => {
-            let how = status.map_or("failed requests".into(), |status| format!("answered with status {status}"));
+        Evidence::ReadyTooEarly { failed_until } => {
+            let how = if codes.is_empty() { "failed requests".into() } else { format!("answered with {codes}") };
             format!("{pod} turned ready before it could serve: it {how} for {} more.", secs(failed_until))
         }
         Evidence::UnreadyPublished => {
@@ -164,40 +201,51 @@ fn story(evidence: &Evidence, pod: &str, signal: &str) -> String {
             were(refused, "eviction"),
             secs(lasted)
         )),
-        Evidence::Undetermined(ambiguity) => match ambiguity.candidates() {
-            [] => seen(ambiguity, pod, signal),
-            candidates => format!("{} That may be {}.", seen(ambiguity, pod, signal), listed(candidates, "or")),
-        },
-    }
-}
-
-fn seen(ambiguity: Ambiguity, pod: &str, signal: &str) -> String {
-    let what = match ambiguity {
-        Ambiguity::NoPod => return "No pod is known for these, and no termination fits them.".into(),
-        Ambiguity::StartOrStop => return "The errors came while one pod was new and another was stopping.".into(),
-        Ambiguity::SteadyPod => "failed while it was neither starting nor stopping",
-        Ambiguity::NeverRecovered => "failed from the moment that it was ready, and still did when the run ended",
-        Ambiguity::SidecarOrHook => "answered 503 during its hook, after another of its containers had exited",
-        Ambiguity::CloseCode => "closed WebSockets with a code that was not expected",
-        Ambiguity::NeverRead => {
-            "reset connections unread as it closed its listener, and nothing shows what became of its running work"
-        }
-        Ambiguity::NoStatus => &format!(
-            "cut work some time after {signal} and left no status, so it is not known whether SIGKILL did that"
+        Evidence::EveryPodTurned { at, .. } => format!(
+            "Every pod turned to {codes} at one moment, {} into the run, whether it was starting, steady or stopping.",
+            secs(at)
         ),
-        Ambiguity::WhileStopping => "failed while it was stopping, in a way and at a time that fit no one cause",
-        Ambiguity::BusyKeepalive => {
-            "stopped taking connections, but went on taking requests on those that it had until SIGKILL"
+        Evidence::Lapsed { at, ref probe, ref exit, was_restarted, left_no_endpoint, .. } => {
+            let exit = exit.as_ref().map(|Exit { code, reason, .. }| match reason.as_str() {
+                "OOMKilled" => "was OOM-killed".into(),
+                _ => format!("exited with code {code}"),
+            });
+            let probe = probe.as_ref().map(|message| format!(" The kubelet said: {}", ended(message)));
+            let unready = Some(format!("turned unready {} into the run", secs(at)));
+            let course = [unready, exit, was_restarted.then(|| "was restarted".into())];
+            format!(
+                "{pod} {}, though nothing had deleted it.{}{}",
+                listed(course.into_iter().flatten(), "and"),
+                probe.unwrap_or_default(),
+                if left_no_endpoint { " For a time no pod was ready." } else { "" }
+            )
         }
-        Ambiguity::KilledListening => {
-            "had its port open until SIGKILL, and nothing shows whether it still answered there"
+        Evidence::SteadyPod { is_before_any_stop } => format!(
+            "{pod} failed while it was neither starting nor stopping{}.",
+            if is_before_any_stop { ", and before any pod had been deleted" } else { "" }
+        ),
+        Evidence::StrayEndpoint(Stray { ref pod, ref owner, address, .. }) => format!(
+            "The Service also selects {pod} ({address}), which belongs to {} and not to the workload.",
+            owner.as_deref().unwrap_or("no controller")
+        ),
+        Evidence::Slow { slowest, usual, since_ready, since_deleted, ambiguity } => {
+            let Slowness { phase, length, limit, is_connect, .. } = slowest;
+            let when = match (since_deleted, since_ready) {
+                (Some(since), _) => format!(" in its `{phase}` phase, {}", after_deletion(since)),
+                (None, Some(since)) => format!(" in its `{phase}` phase, {} after it turned ready", secs(since)),
+                (None, None) if finding.worst.is_some() => format!(" in its `{phase}` phase"),
+                (None, None) => " that is not known".into(),
+            };
+            format!(
+                "{pod}{when}{} took {} to answer{}. The limit is {}, and {} is usual.{}",
+                if since_deleted.or(since_ready).is_some() { "," } else { "" },
+                latency(length),
+                if is_connect { ", because its first connect got no reply" } else { "" },
+                latency(limit),
+                latency(usual),
+                ambiguity.map(may_be).unwrap_or_default()
+            )
         }
-        Ambiguity::KilledSidecar => {
-            "had a container killed that is not the one behind the Service, so no traffic shows what it was doing"
-        }
-        Ambiguity::KilledIdle => {
-            "stopped answering, and was still running at SIGKILL with none of this run's work in flight"
-        }
-    };
-    format!("{pod} {what}.")
+        Evidence::Undetermined(ambiguity) => seen(ambiguity, pod, signal) + &may_be(ambiguity),
+    }
 }

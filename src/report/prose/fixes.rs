@@ -1,9 +1,12 @@
 //! What to change, for a finding.
 
 use super::figures::{secs, setting};
+use super::undetermined::how_to_decide;
 use crate::advice::Fix;
-use crate::analysis::{Ambiguity, Crash, Evidence, Finding};
-use crate::model::{Cause, Hook};
+use crate::analysis::{Crash, Evidence, Finding};
+use crate::history::{Exit, Launch};
+use crate::model::shell::is_shell;
+use crate::model::{Cause, Hook, is_script_runner, is_wrapper};
 
 pub fn fix(fix: Fix, finding: &Finding) -> String {
     let work = format!("the longest work seen ({})", secs(finding.need.as_ref().map_or(0, |need| need.work)));
@@ -41,7 +44,10 @@ pub fn fix(fix: Fix, finding: &Finding) -> String {
         Fix::Grace { grace } => format!("Raise the grace period to {}, to cover the hook and {work}.", setting(grace)),
         Fix::ServerTimeout { grace } => {
             let grace = grace.map(|grace| format!(" The grace period must then be {}.", setting(grace)));
-            format!("Raise the server's own shutdown timeout above {work}.{}", grace.unwrap_or_default())
+            format!(
+                "Raise the server's own shutdown timeout above {work}; if it has none, make it wait for its work.{}",
+                grace.unwrap_or_default()
+            )
         }
         Fix::EndStreams => "Raise the server's own shutdown timeout above its longest stream. \
                             If streams never end, close each gracefully when shutdown begins."
@@ -51,8 +57,60 @@ pub fn fix(fix: Fix, finding: &Finding) -> String {
 }
 
 fn general(finding: &Finding) -> String {
+    let is_wrapped = finding.launch.wrappers.iter().any(|name| is_wrapper(name));
     let text = match (finding.cause, &finding.evidence) {
-        (_, Some(Evidence::Undetermined(ambiguity))) => how_to_decide(*ambiguity),
+        (_, Some(Evidence::Undetermined(ambiguity) | Evidence::Slow { ambiguity: Some(ambiguity), .. })) => {
+            how_to_decide(*ambiguity)
+        }
+        (_, Some(Evidence::WrapperLeft { .. })) => &unwrap(&finding.launch),
+        (_, Some(Evidence::SignalIgnored { .. })) if is_wrapped => &format!(
+            "{} If that changes nothing, install a handler: PID 1 has no default one.",
+            unwrap(&finding.launch)
+        ),
+        (_, Some(Evidence::HardStop { .. } | Evidence::HoldsDropped { .. }))
+            if is_wrapped && finding.launch.outlived.is_none() =>
+        {
+            &format!(
+                "{} It must then handle the signal: close the listener, let running work finish, and exit.",
+                unwrap(&finding.launch)
+            )
+        }
+        (_, Some(Evidence::UpstreamStopped { .. })) => &format!(
+            "Drain {} first: have the preStop hook sleep, stop it gracefully (`nginx -s quit`), and wait until it has \
+             gone. Only then may the application stop. A longer sleep will not help: open connections stay on their pod.",
+            finding.launch.program.as_deref().unwrap_or("the proxy")
+        ),
+        (_, Some(Evidence::EveryPodTurned { is_credential: true, .. })) => {
+            "The traffic's credential has expired, or was withdrawn. Give it one that outlasts the run."
+        }
+        (_, Some(Evidence::EveryPodTurned { .. })) => {
+            "Look for what all pods share and what changed then: a dependency, a rate limit, or data that the traffic used up."
+        }
+        (_, Some(Evidence::Lapsed { exit: Some(Exit { reason, .. }), .. })) if reason == "OOMKilled" => {
+            "Raise the container's memory limit, or send less traffic. No hook or disruption budget will help."
+        }
+        (_, Some(Evidence::Lapsed { .. })) => {
+            "Mend what makes the pod fail its probes or exit under this traffic. No hook or disruption budget will help."
+        }
+        (Cause::SteadyStateErrors, Some(Evidence::Slow { .. })) => {
+            "This is no fault of a start or a stop. Run more replicas, send less traffic, or raise the gate's limit."
+        }
+        (Cause::SteadyStateErrors, _) => {
+            "Run with only a `wait` step. If that fails too, the fault is not in the shutdown: \
+             mend it, or allow for it with a gate such as `failed{phase=hook|draining|gone} == 0`. \
+             If not, the pods that stay cannot carry the load: run more."
+        }
+        (Cause::StrayEndpoint, _) => {
+            "Give that pod labels that the Service does not select, or add a label to the Service's selector that only \
+             the workload's pods have."
+        }
+        (Cause::ErrorsWhileDraining, _) => {
+            "Close what requests need (pools, clients, stores) only after the server has finished its running requests, \
+             and do not cancel their contexts at the signal. A longer timeout will not help."
+        }
+        (_, Some(Evidence::Crashed { crash: Crash::Error, .. })) if finding.harms.total() > finding.harms.crashed => {
+            "Mend the error that ends the process as it shuts down: it must let running work finish, and then exit with 0."
+        }
         (_, Some(Evidence::SidecarExitsFirst { first, .. })) => &format!(
             "Make {first} a native sidecar, which stops last: move it to `initContainers`, with \
              `restartPolicy: Always`. If it is the application itself, give it the same hook as the others."
@@ -116,7 +174,7 @@ fn general(finding: &Finding) -> String {
         }
         (Cause::NodeWithoutEndpoint, _) => {
             "Use the Cluster traffic policy, or keep a pod on every node that gets traffic (a DaemonSet with \
-             `maxSurge: 1`). Behind a load balancer, sleep in preStop until its health check has dropped the node."
+             `maxSurge: 1` and `maxUnavailable: 0`). Behind a load balancer, sleep in preStop until its health check has dropped the node."
         }
         (Cause::EvictionBlocked, _) => {
             "Let the budget allow one disruption: `maxUnavailable: 1`, or more replicas than `minAvailable`. \
@@ -126,41 +184,17 @@ fn general(finding: &Finding) -> String {
     text.into()
 }
 
-fn how_to_decide(ambiguity: Ambiguity) -> &'static str {
-    match ambiguity {
-        Ambiguity::NoPod | Ambiguity::StartOrStop => {
-            "Have each request name its pod, with `podHeader`, `route: endpoints` or `agent.network: host`."
+/// A script runner is the one to take out, even under a shell or over one.
+fn unwrap(launch: &Launch) -> String {
+    let server = launch.program.as_deref().unwrap_or("the server");
+    let first = launch.wrappers.first().map_or("the wrapper", String::as_str);
+    match launch.wrappers.iter().find(|name| is_script_runner(name)) {
+        Some(runner) => {
+            format!("Start {server} itself, with the command that {runner} runs for it, and not through {runner}.")
         }
-        Ambiguity::SteadyPod => {
-            "Run with only a `wait` step. If that fails too, the fault is not in the shutdown: \
-             allow for it with a gate such as `failed{phase=hook|draining|gone} == 0`."
+        None if launch.wrappers.iter().any(|name| is_shell(name)) => {
+            format!("Start {server} with `exec`, so that it takes the shell's place and gets the signal itself.")
         }
-        Ambiguity::NeverRecovered => {
-            "Add a long `wait` step at the end: a slow start recovers, and a broken release does not."
-        }
-        Ambiguity::SidecarOrHook => {
-            "Make the other container a native sidecar. If the errors stay, the hook causes them."
-        }
-        Ambiguity::CloseCode => {
-            "Close with 1001 or 1012 when stopping, or add the code to the traffic group's `expect`."
-        }
-        Ambiguity::NeverRead => {
-            "Add a preStop sleep, which empties a queue but does not cure a short deadline. \
-             Traffic to a slow path, with its pod known, would also tell."
-        }
-        Ambiguity::NoStatus => "Stop the pod without `force`.",
-        Ambiguity::WhileStopping => {
-            "Read these failures in requests.csv and streams.csv beside the pod's log, and run each traffic group alone."
-        }
-        Ambiguity::BusyKeepalive => {
-            "After SIGTERM, answer with `Connection: close`. A longer grace period helps only if work is cut even then."
-        }
-        Ambiguity::KilledListening | Ambiguity::KilledSidecar => {
-            "Run with a much longer grace period: a process that ignores SIGTERM uses all of any."
-        }
-        Ambiguity::KilledIdle => {
-            "Run with a much longer grace period. If it exits by itself, its own clean-up needs that time; \
-             if not, a timer, a thread or an open connection holds it."
-        }
+        None => format!("Start {server} itself, or have {first} pass the signal on and wait for it to exit."),
     }
 }

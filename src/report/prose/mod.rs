@@ -4,11 +4,14 @@ mod doubts;
 mod evidence;
 mod exposures;
 pub mod figures;
+mod finding;
 mod fixes;
 mod gates;
+mod harms;
 pub mod manual;
 mod proven;
 mod remarks;
+mod undetermined;
 mod untested;
 
 use figures::{counted, number};
@@ -16,7 +19,6 @@ pub use proven::{also_needed, proven};
 pub use untested::holding;
 
 use super::summary::{Doubt, Exposure, Finding, GateResult, Untested};
-use crate::advice;
 use crate::analysis::{self, Analysis, CleanBound};
 use crate::model::Verdict;
 
@@ -48,19 +50,7 @@ pub fn gates(analysis: &Analysis) -> Vec<GateResult> {
 }
 
 pub fn findings(analysis: &Analysis) -> Vec<Finding> {
-    let finding = |finding: &analysis::Finding| {
-        let fix = advice::fix(finding, &analysis.run.stage);
-        Finding {
-            cause: finding.cause,
-            evidence: evidence::evidence(finding, analysis),
-            fix: fixes::fix(fix, finding),
-            yaml: fix.yaml(finding, &analysis.run.stage),
-            harms: finding.harms,
-            pods: finding.pods.iter().map(|&pod| analysis.pods[pod].name.clone()).collect(),
-            candidates: finding.candidates.clone(),
-        }
-    };
-    analysis.findings.iter().map(finding).collect()
+    analysis.findings.iter().map(|it| finding::finding(it, analysis)).collect()
 }
 
 pub fn exposures(analysis: &Analysis) -> Vec<Exposure> {

@@ -1,16 +1,32 @@
 //! What is worth knowing beside a verdict.
 
-use super::figures::{counted, listed, secs, setting};
+use super::figures::{counted, latency, listed, secs, setting, were};
 use crate::analysis::{Analysis, PodId, Remark};
-use crate::history::{Note, Run};
+use crate::history::{Note, Run, Stray, TrafficId};
 use crate::model::LEAST_AFTER_SIGNAL;
 
 pub fn remark(remark: &Remark, analysis: &Analysis) -> String {
     let name = |pod: &PodId| &analysis.pods[*pod].name;
+    let groups =
+        |traffic: &[TrafficId]| listed(traffic.iter().map(|id| format!("`{}`", analysis.run.traffic_name(*id))), "and");
     match remark {
+        Remark::Stalled { count, traffic, longest } => format!(
+            "{} of {} stalled, for up to {}, and then succeeded. The gate `stalls == 0` fails such a run, and names the cause.",
+            counted(*count, "request"),
+            groups(traffic),
+            latency(*longest)
+        ),
+        Remark::Resent { count, traffic } => format!(
+            "{} resent in {}, after the server had refused to begin on them. A client that does not resend would have lost them.",
+            were(*count, "request"),
+            groups(traffic)
+        ),
+        Remark::Stray(Stray { pod, .. }) => {
+            format!("The Service also sends traffic to {pod}, which is not one of the workload's pods.")
+        }
         Remark::Noted(note) => of_note(note, &analysis.run),
         Remark::NeverSucceeded { traffic, statuses, is_grpc } => {
-            let groups = listed(traffic.iter().map(|id| format!("`{}`", analysis.run.traffic_name(*id))), "and");
+            let groups = groups(traffic);
             let (kind, flag) = if *is_grpc { ("gRPC status", "--grpc") } else { ("status", "--path") };
             format!(
                 "In the warm-up, {groups} got nothing but {kind} {}, which then counted as served. \
@@ -71,7 +87,11 @@ fn of_note(note: &Note, run: &Run) -> String {
              Raise the hard limit (ulimit -Hn), or spread the traffic with agent.replicas."
         ),
         Note::AgentStreamResumed { error } => format!("The stream to the agent broke ({error}) and was resumed."),
-        Note::LogUnreadable { error } => format!("signalLog: {error}."),
+        Note::LogUnreadable { error } => format!("A pod's log is missing: {error}."),
+        Note::LogWithheld { container, secret } => format!(
+            "The log of the container {container} was not kept: it could hold values of the Secret {secret}, which the run does not read."
+        ),
+        Note::Server(server) => format!("The server calls itself {server}."),
         Note::SignalNotLogged { pod } => format!("The log of {pod} ended without the text of signalLog."),
         Note::HooksLeftOut { objects } => {
             format!("Left out, since `helm install` would not run them: {}.", objects.join(", "))

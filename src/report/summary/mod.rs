@@ -66,6 +66,9 @@ pub enum Target {
 pub struct Finding {
     pub cause: Cause,
     pub evidence: String,
+    /// What its pod printed around the start of the harm.
+    #[serde(default)]
+    pub log: Vec<String>,
     pub fix: String,
     pub yaml: Option<String>,
     pub harms: Harms,

@@ -14,6 +14,7 @@ target:
   readyTimeout: 1m
   routingLag: aws-alb
 hold: true
+logs: false
 traffic:
   - name: orders
     protocol: http2

@@ -2,9 +2,9 @@
 
 mod advice;
 mod launch;
-mod logs;
 mod ports;
 mod probe;
+mod processes;
 pub mod reaper;
 mod reaper_client;
 mod replica;
@@ -14,15 +14,14 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::try_join_all;
+use futures::future::{join_all, try_join_all};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::launch::Launcher;
-pub use self::logs::Logs;
 use self::ports::Ports;
-use self::replica::{Replica, Shared};
-use super::{Feed, Problem, Stage};
+use self::replica::{CONTAINER, Replica, Shared};
+use super::{Feed, Log, Problem, Stage};
 use crate::error::{Error, Result};
 use crate::history::{Disruption, StageFacts};
 use crate::model::micros;
@@ -33,10 +32,10 @@ use crate::traffic::{Destination, Handle, Plan, Share};
 /// How long a start may take before the user is told what it waits for.
 const PATIENCE: Duration = Duration::from_secs(4);
 
-pub struct LocalStage<'a> {
+pub struct LocalStage {
     target: Local,
     feed: Feed,
-    logs: &'a mut Logs,
+    keeps_logs: bool,
     ports: Ports,
     /// Set by `prepare`.
     shared: Option<Arc<Shared>>,
@@ -48,12 +47,12 @@ pub struct LocalStage<'a> {
     closing: CancellationToken,
 }
 
-impl<'a> LocalStage<'a> {
-    pub fn new(target: Local, feed: Feed, logs: &'a mut Logs) -> Self {
+impl LocalStage {
+    pub fn new(target: Local, feed: Feed, keeps_logs: bool) -> Self {
         Self {
             target,
             feed,
-            logs,
+            keeps_logs,
             ports: Ports::new(),
             shared: None,
             replicas: Vec::new(),
@@ -68,7 +67,10 @@ impl<'a> LocalStage<'a> {
         let shared = self.shared.clone().ok_or_else(|| Error::Harness("the local stage is not prepared".into()))?;
         self.started += 1;
         let name = format!("replica-{}", self.started);
-        let log = self.logs.create(&name)?;
+        let log = Log::create(&name)?;
+        if self.keeps_logs {
+            self.feed.logs.keep_replica(&name, CONTAINER, log.clone());
+        }
         let (replica, lifecycle) =
             Replica::start(shared, name, self.ports.take()?, self.revision, log, self.closing.clone())?;
         self.tasks.spawn(lifecycle);
@@ -155,7 +157,7 @@ async fn all_gone(replicas: &[Replica]) -> Result<()> {
     try_join_all(replicas.iter().map(Replica::gone)).await.map(drop)
 }
 
-impl Stage for LocalStage<'_> {
+impl Stage for LocalStage {
     async fn prepare(&mut self) -> Result<StageFacts> {
         let launcher = Launcher::new(&self.target).await?;
         self.shared = Some(Arc::new(Shared::new(self.target.clone(), self.feed.clone(), launcher)?));
@@ -189,6 +191,14 @@ impl Stage for LocalStage<'_> {
                 "replicas were still starting or stopping after {}s: raise the step's timeout",
                 limit.as_secs_f64()
             ))),
+        }
+    }
+
+    async fn collapse(&self) -> Error {
+        let ends = join_all(self.replicas.iter().map(Replica::gone)).await;
+        match ends.into_iter().find_map(Result::err) {
+            Some(Error::Input(first)) => Error::Input(format!("every replica has exited. {first}")),
+            first => first.unwrap_or(Error::Interrupted),
         }
     }
 

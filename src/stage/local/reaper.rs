@@ -18,6 +18,7 @@ use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
+use super::processes;
 use crate::model::Micros;
 
 /// At the end of a run, how long a program has to remove its files between SIGTERM and SIGKILL.
@@ -35,8 +36,15 @@ pub struct Program {
 pub enum Order {
     Start(Program),
     Hook(Program),
-    Ping { sent: Micros },
-    Signal { number: i32, sent: Micros },
+    Ping {
+        sent: Micros,
+    },
+    Signal {
+        number: i32,
+        sent: Micros,
+    },
+    /// The processes from the main one down to the server, whose order of exit is to be reported.
+    Watch(Vec<i32>),
     Kill,
 }
 
@@ -57,6 +65,8 @@ pub enum Report {
     Signalled {
         sent: Micros,
     },
+    /// Whether the server ran on after a process above it had exited.
+    Outlived(bool),
     /// The main process has ended, and so have all the others.
     Exited {
         code: i32,
@@ -80,7 +90,7 @@ pub async fn serve(pid1: bool) -> io::Result<()> {
 
     let Some(Order::Start(program)) = next(&mut orders).await else { return Ok(()) };
     let mut processes = match spawn(&program, None, None) {
-        Ok(main) => Processes { main, pid1, hook: None, code: None },
+        Ok(main) => Processes { main, pid1, hook: None, watched: Vec::new(), code: None },
         Err(reason) => {
             report(&Report::Unstartable { reason });
             return Ok(());
@@ -101,6 +111,7 @@ pub async fn serve(pid1: bool) -> io::Result<()> {
         }
     }
     let code = processes.code;
+    processes.look();
     processes.end().await;
     if let Some(code) = code {
         report(&Report::Exited { code });
@@ -146,6 +157,7 @@ struct Processes {
     main: Pid,
     pid1: bool,
     hook: Option<Pid>,
+    watched: Vec<i32>,
     /// Set once the main process has ended.
     code: Option<i32>,
 }
@@ -165,7 +177,11 @@ impl Processes {
                     Err(reason) => report(&Report::HookEnded { failure: Some(reason) }),
                 }
             }
-            Order::Ping { sent } => report(&Report::Alive { sent }),
+            Order::Watch(path) => self.watched = path,
+            Order::Ping { sent } => {
+                report(&Report::Alive { sent });
+                self.look();
+            }
             Order::Signal { number, sent } => {
                 if Signal::from_named_raw(number).is_some_and(|signal| kill_process(self.main, signal).is_ok()) {
                     report(&Report::Signalled { sent });
@@ -173,6 +189,15 @@ impl Processes {
             }
             Order::Kill => drop(kill_process(self.main, Signal::KILL)),
         }
+    }
+
+    fn look(&mut self) {
+        let Some(outlived) = processes::has_outlived(&self.watched) else { return };
+        // The kernel ends a namespace's processes with its PID 1, so a server that is found dead there proves nothing.
+        if outlived || !self.pid1 {
+            report(&Report::Outlived(outlived));
+        }
+        self.watched.clear();
     }
 
     /// Collects the children that have ended, and says whether any is left.
@@ -217,12 +242,6 @@ impl Processes {
 
 /// On Linux, a process that left the group becomes the reaper's child when its parent dies. Elsewhere none is found.
 fn own_children() -> Vec<Pid> {
-    let own = std::process::id().to_string();
-    let child = |entry: io::Result<std::fs::DirEntry>| {
-        let path = entry.ok()?.path();
-        let pid = Pid::from_raw(path.file_name()?.to_str()?.parse().ok()?)?;
-        let stat = std::fs::read(path.join("stat")).ok()?;
-        (String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then_some(pid)
-    };
-    std::fs::read_dir("/proc").into_iter().flatten().filter_map(child).collect()
+    let own = rustix::process::getpid().as_raw_pid();
+    processes::all().iter().filter(|it| it.parent == own).filter_map(|child| Pid::from_raw(child.pid)).collect()
 }

@@ -10,11 +10,11 @@ use tokio::process::{Child, Command};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 
-use super::logs::Log;
 use super::reaper::{Order, Report};
 use crate::error::{Error, Result};
 use crate::history::Exit;
 use crate::model::{Bounds, Clock, Micros};
+use crate::stage::Log;
 
 /// What has become of a replica's processes.
 #[derive(Debug, PartialEq, Eq)]
@@ -32,12 +32,25 @@ pub struct ReaperClient {
     pub ping_every: Duration,
     pinged: Instant,
     alive_at: Micros,
+    /// The main process, once it has started.
+    pub main: Option<i32>,
+    /// Whether the server ran on after a process above it had exited.
+    pub outlived: Option<bool>,
 }
 
 impl ReaperClient {
     pub fn new(clock: Clock, orders: UnboundedSender<Order>, reports: UnboundedReceiver<Report>) -> Self {
         let ping_every = Duration::from_millis(200);
-        Self { clock, orders, reports, ping_every, pinged: Instant::now(), alive_at: clock.now() }
+        Self {
+            clock,
+            orders,
+            reports,
+            ping_every,
+            pinged: Instant::now(),
+            alive_at: clock.now(),
+            main: None,
+            outlived: None,
+        }
     }
 
     /// Starts a reaper. The future carries the messages, and ends with the reaper, which ends when the client is dropped.
@@ -78,7 +91,8 @@ impl ReaperClient {
             };
             let since = |earliest| Bounds { earliest, latest: self.clock.now() };
             match report.ok_or_else(|| Error::Harness("the process that watched over a replica was ended".into()))? {
-                Report::Started { .. } => {}
+                Report::Started { pid } => self.main = Some(pid),
+                Report::Outlived(outlived) => self.outlived = Some(outlived),
                 Report::Unstartable { reason } => return Err(Error::Input(reason)),
                 Report::HookEnded { failure } => return Ok(ProcessEvent::HookEnded { failure }),
                 Report::Alive { sent } => self.alive_at = sent,

@@ -12,8 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::advice::{early_exit, never_ready};
 use super::launch::Launcher;
-use super::logs::Log;
 use super::probe::Prober;
+use super::processes;
 use super::reaper::Order;
 use super::reaper_client::ReaperClient;
 use super::stop::{Handler, Progress, Stop, signal_named};
@@ -21,9 +21,9 @@ use crate::error::{Error, Result};
 use crate::history::{Container, Deletion, Disruption, Endpoint, Exit, Happening, Notice, Pod};
 use crate::model::{Bounds, Hook, MomentKind, Source, duration, micros};
 use crate::scenario::Local;
-use crate::stage::Feed;
+use crate::stage::{Feed, Log};
 
-const CONTAINER: &str = "app";
+pub const CONTAINER: &str = "app";
 const PROBE_EVERY: Duration = Duration::from_millis(25);
 /// A pod outlasts its container, which lets the probe of its port see the listener closed.
 const LINGER: Duration = Duration::from_millis(100);
@@ -90,8 +90,10 @@ impl Replica {
         let lifecycle = Lifecycle { shared, name: name.clone(), address: (Ipv4Addr::LOCALHOST, port).into(), log };
         let live = async move {
             lifecycle.shared.feed.tell(Happening::Pod(pod));
-            if let Some(outcome) = closing.run_until_cancelled(lifecycle.run(&mut client, deleted, &states)).await {
-                states.send_replace(State::Ended(outcome));
+            tokio::select! {
+                outcome = lifecycle.run(&mut client, deleted, &states) => drop(states.send_replace(State::Ended(outcome))),
+                () = lifecycle.log.watch(lifecycle.shared.feed.clock) => {}
+                () = closing.cancelled() => {}
             }
         };
         Ok((Self { name, deletions, state }, futures::future::join(live, carrier).map(drop)))
@@ -134,6 +136,7 @@ impl Lifecycle {
         states: &watch::Sender<State>,
     ) -> Result<()> {
         self.start_up(client).await?;
+        self.find_server(client).await;
         self.change_pod(|pod| pod.ready = true);
         self.set_endpoint(Some(false));
         states.send_replace(State::Ready);
@@ -149,7 +152,18 @@ impl Lifecycle {
         }
         self.set_endpoint(None);
         self.change_pod(|pod| pod.gone = true);
-        outcome
+        outcome.map_err(|error| match error {
+            Error::Input(problem) => Error::Input(format!("{problem}.\n{}", self.log.last_output())),
+            other => other,
+        })
+    }
+
+    async fn find_server(&self, client: &ReaperClient) {
+        let (Some(main), port) = (client.main, self.address.port()) else { return };
+        if let Ok((launch, path)) = tokio::task::spawn_blocking(move || processes::launch(main, port)).await {
+            client.order(Order::Watch(path));
+            self.change_pod(|pod| pod.containers.iter_mut().for_each(|container| container.launch = launch.clone()));
+        }
     }
 
     async fn start_up(&self, client: &mut ReaperClient) -> Result<()> {
@@ -192,6 +206,7 @@ impl Lifecycle {
                 }
             };
             self.exited(Stop { clock: feed.clock, grace, signal: *signal }.run(client, self.handler(), tell).await?);
+            self.change_pod(|pod| pod.containers.iter_mut().for_each(|it| it.launch.outlived = client.outlived));
             sleep(LINGER).await;
             Ok(())
         };
@@ -211,7 +226,7 @@ impl Lifecycle {
 
     fn crashed(&self, exit: Exit) -> Error {
         let (name, code) = (&self.name, self.exited(exit));
-        Error::Input(format!("{name} exited with {code} though nothing had stopped it: see output/{name}.log"))
+        Error::Input(format!("{name} exited with {code} though nothing had stopped it"))
     }
 
     /// Records an exit and returns its code.

@@ -1,9 +1,11 @@
 //! Each rule beside its nearest look-alike. `OLD` is deleted at 10,000, so with a sleep of 3 s its signal comes at 13,015,
 //! and SIGKILL at 20,015.
 
+mod evidence;
 mod kill;
 mod routing;
 mod shutdown;
+mod steady;
 
 use crate::history::{Happening, Notice, StageFacts, StreamEnd};
 use crate::model::Cause::*;
@@ -48,7 +50,7 @@ fn a_failure_on_a_steady_pod_is_not_blamed_on_another_pods_stop() {
     story.stops(10_020, 10_050, 0);
     story.request(FRESH, OTHER, 10_100, 10_101, Refused);
     let finding = only_finding(&story);
-    assert_eq!(finding.cause, Undetermined);
+    assert_eq!(finding.cause, SteadyStateErrors);
     assert!(finding.evidence.starts_with("web-1 failed while it was neither starting nor stopping"));
 }
 

@@ -167,7 +167,7 @@ fn an_odd_error_from_a_new_pod_that_had_already_served_is_not_ready_too_early() 
     let (mut story, new) = new_pod_failing(&[11_000], true);
     story.serves(FRESH, new, 10_100, 1);
     story.serves(FRESH, new, 11_100, 1);
-    assert_eq!(story.causes(), [Undetermined]);
+    assert_eq!(story.causes(), [SteadyStateErrors]);
 }
 
 #[test]
@@ -184,7 +184,7 @@ fn a_status_that_the_warm_up_never_saw_is_a_rejection_if_only_stopping_pods_give
     story.request(FRESH, OLD, 13_200, 13_201, Status).status = Some(401);
     assert_eq!(story.causes(), [RejectsWhileRouted]);
     story.request(FRESH, OTHER, 13_300, 13_301, Status).status = Some(401);
-    assert_eq!(story.causes(), [Undetermined]);
+    assert_eq!(story.causes(), [SteadyStateErrors]);
 }
 
 #[test]

@@ -191,12 +191,18 @@ impl Search {
                 .map(|tight| if self.purpose == Purpose::Verify { tight } else { Remedy::Sleep(doubled) }),
             // A sleep outlasts the work of new connections. Open ones stay on their pod, however long it is.
             Some(
-                Cause::HardStop | Cause::DrainDeadlineShort | Cause::AcceptQueueDropped | Cause::RejectsWhileRouted,
+                Cause::HardStop
+                | Cause::DrainDeadlineShort
+                | Cause::ErrorsWhileDraining
+                | Cause::AcceptQueueDropped
+                | Cause::RejectsWhileRouted,
             ) => longer(sleep_for(self.lag() + self.worst.request)).or_else(back_to_generous),
             Some(Cause::CapacityGap | Cause::NodeWithoutEndpoint | Cause::SidecarExitsFirst | Cause::Undetermined)
             | None => back_to_generous(),
             Some(
                 Cause::Crashed
+                | Cause::SteadyStateErrors
+                | Cause::StrayEndpoint
                 | Cause::KeepaliveRace
                 | Cause::SignalIgnored
                 | Cause::StreamHoldsPod

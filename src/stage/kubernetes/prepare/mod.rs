@@ -17,6 +17,7 @@ use super::survey::Survey;
 use super::target::Target;
 use super::target::convert::WallClock;
 use super::target::logs::SignalLog;
+use super::target::output::Output;
 use super::target::watch::Watches;
 use crate::agent::{self, RemoteAgent};
 use crate::error::Result;
@@ -37,6 +38,7 @@ pub struct Prepared {
     service: Value,
     links: Vec<RemoteAgent>,
     _watches: Watches,
+    _output: Option<AbortOnDropHandle<()>>,
     _signal_log: Option<AbortOnDropHandle<()>>,
 }
 
@@ -75,6 +77,10 @@ pub async fn prepare(
 
     target.feed = feed.clone();
     let watches = Watches::start(&target.survey, &service, feed, wall).await?;
+    let output = scenario.logs.unwrap_or(target.survey.connection.is_kind()).then(|| {
+        let (pods, objects) = (target.survey.namespaced(), target.survey.objects.as_slice().into());
+        AbortOnDropHandle::new(tokio::spawn(Output { pods, objects, feed: feed.clone(), wall }.follow_all()))
+    });
     let signal_log = wanted.signal_log.clone().map(|text| {
         let (pods, container) = (target.survey.namespaced(), target.survey.wiring.hook_container.clone());
         AbortOnDropHandle::new(tokio::spawn(SignalLog { pods, container, text, feed: feed.clone(), wall }.follow_all()))
@@ -88,7 +94,7 @@ pub async fn prepare(
     if !wanted.left_out.is_empty() {
         feed.tell(Happening::Note(Note::HooksLeftOut { objects: wanted.left_out.clone() }));
     }
-    Ok(Prepared { target, service, links, _watches: watches, _signal_log: signal_log })
+    Ok(Prepared { target, service, links, _watches: watches, _output: output, _signal_log: signal_log })
 }
 
 impl Prepared {

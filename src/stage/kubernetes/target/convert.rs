@@ -7,8 +7,8 @@ use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::api::discovery::v1::EndpointSlice;
 use kube::ResourceExt;
 
-use crate::history::{Container, Deletion, Endpoint, Exit, Happening, Notice, Pod};
-use crate::model::{Bounds, DEFAULT_GRACE, Hook, LEAST_AFTER_SIGNAL, Micros, SECOND};
+use crate::history::{Container, Deletion, Endpoint, Exit, Happening, Launch, Notice, Pod};
+use crate::model::{Bounds, DEFAULT_GRACE, Hook, LEAST_AFTER_SIGNAL, Micros, SECOND, Server, wrappers_in};
 use crate::redact;
 use crate::stage::kubernetes::api::pods::{self, has_ended, is_ready, statuses};
 
@@ -85,6 +85,7 @@ pub fn pod(pod: &core::Pod, earlier: Earlier, gone: bool, serving: &str, wall: W
             native_sidecar,
             hook: hook(container),
             has_tcp_socket: container.lifecycle.iter().flat_map(|it| &it.pre_stop).any(|it| it.tcp_socket.is_some()),
+            launch: launch(container),
             restarts,
             exit,
         }
@@ -130,6 +131,15 @@ fn shortened(first: Deletion, asked: Option<Deletion>, pod: &core::Pod) -> Delet
     Deletion { grace: later.map_or(first.grace, |grace| grace.min(first.grace)), ..first }
 }
 
+/// Only names are kept: the rest of a command can hold a secret.
+fn launch(container: &core::Container) -> Launch {
+    let words = container.command.iter().chain(&container.args).flatten();
+    let command: Vec<_> = words.map(String::as_str).collect();
+    let mut servers = Server::of_command(&command);
+    servers.extend(container.image.as_deref().and_then(Server::of_image));
+    Launch { wrappers: wrappers_in(&command), servers, ..Launch::default() }
+}
+
 fn hook(container: &core::Container) -> Hook {
     redact::hook(&Hook::of_handler(&serde_json::json!(container.lifecycle)["preStop"]))
 }
@@ -151,11 +161,12 @@ pub fn endpoints(slice: &EndpointSlice, port_name: Option<&str>) -> Vec<Endpoint
     slice.endpoints.iter().flatten().filter_map(endpoint).collect()
 }
 
-/// The first occurrence of a kubelet's event on a pod's stop.
+/// The first occurrence of a kubelet's event on a pod's stop, or on its probes.
 pub fn notice(event: &core::Event, wall: WallClock, now: Micros) -> Option<Happening> {
     let notice = match event.reason.as_deref()? {
         "Killing" => Notice::Killing,
         "FailedPreStopHook" => Notice::FailedPreStopHook,
+        "Unhealthy" => Notice::Unhealthy,
         _ => return None,
     };
     let field = event.involved_object.field_path.as_deref().unwrap_or_default();

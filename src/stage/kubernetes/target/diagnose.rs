@@ -78,10 +78,7 @@ async fn fatal_trouble(survey: &Survey, pod: &Pod) -> Option<Trouble> {
         let text = match waiting.reason.as_deref() {
             Some(reason @ ("ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" | "InvalidImageName")) => {
                 let image = &status.image;
-                let fix = match survey.connection.is_kind() {
-                    true => format!("Check the name, or load it with `kind load docker-image {image}`"),
-                    false => "Check the name, and the pull secret".into(),
-                };
+                let fix = pull_fix(pod, container, reason, survey.connection.is_kind());
                 format!("the image {image} cannot be pulled for the pod {name} ({reason}: {message}). {fix}")
             }
             Some("CreateContainerConfigError") => {
@@ -106,6 +103,22 @@ async fn fatal_trouble(survey: &Survey, pod: &Pod) -> Option<Trouble> {
     None
 }
 
+fn pull_fix(pod: &Pod, container: &str, reason: &str, is_kind: bool) -> String {
+    let specs = pod.spec.iter().flat_map(|spec| spec.containers.iter().chain(spec.init_containers.iter().flatten()));
+    let spec = specs.into_iter().find(|spec| spec.name == container).cloned().unwrap_or_default();
+    let load = format!("load it with `kind load docker-image {}`", spec.image.unwrap_or_default());
+    match (spec.image_pull_policy.as_deref(), is_kind) {
+        _ if reason == "InvalidImageName" => "Correct the name".into(),
+        (Some("Always"), true) => format!(
+            "Its imagePullPolicy is Always, the default for `latest` or no tag, so a loaded image is not used: \
+             set `imagePullPolicy: IfNotPresent`, and {load}"
+        ),
+        (Some("Never"), false) => "Its imagePullPolicy is Never and the node does not have it: set IfNotPresent".into(),
+        (_, true) => format!("Check the name, or {load}"),
+        (_, false) => "Check the name, and the pull secret".into(),
+    }
+}
+
 /// How a container ended, if it will not be tried again or has failed three times. A program may well crash once or
 /// twice while what it depends on starts.
 fn last_crash(pod: &Pod, status: &ContainerStatus) -> Option<ContainerStateTerminated> {
@@ -120,7 +133,7 @@ fn last_crash(pod: &Pod, status: &ContainerStatus) -> Option<ContainerStateTermi
 
 /// A Secret that gives the container variables, and is not among `objects`. A run reads no Secret from the cluster,
 /// and so cannot know what to hide.
-fn unseen_secret(pod: &Value, container: &str, objects: &[Value]) -> Option<String> {
+pub fn unseen_secret(pod: &Value, container: &str, objects: &[Value]) -> Option<String> {
     let container =
         items(&pod["containers"]).iter().chain(items(&pod["initContainers"])).find(|it| it["name"] == container)?;
     let single = items(&container["env"]).iter().map(|variable| &variable["valueFrom"]["secretKeyRef"]);
@@ -162,6 +175,18 @@ mod tests {
             [Some("all".into()), Some("db".into()), None]
         );
         assert_eq!(unseen("app", &[json!({"kind": "Secret", "metadata": {"name": "db"}})]), None);
+    }
+
+    #[test]
+    fn loading_an_image_is_not_enough_where_it_is_always_pulled() {
+        let fix = |policy: &str, is_kind| {
+            let pod = json!({"spec": {"containers": [{"name": "app", "image": "web", "imagePullPolicy": policy}]}});
+            pull_fix(&serde_json::from_value(pod).unwrap(), "app", "ErrImagePull", is_kind)
+        };
+        assert!(fix("Always", true).ends_with("IfNotPresent`, and load it with `kind load docker-image web`"));
+        assert_eq!(fix("Never", true), "Check the name, or load it with `kind load docker-image web`");
+        assert!(fix("Never", false).ends_with("set IfNotPresent"));
+        assert_eq!(fix("Always", false), "Check the name, and the pull secret");
     }
 
     #[test]

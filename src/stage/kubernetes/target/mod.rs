@@ -3,6 +3,8 @@
 pub mod convert;
 pub mod diagnose;
 pub mod logs;
+pub mod output;
+mod strays;
 pub mod watch;
 
 use std::time::Duration;

@@ -14,6 +14,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::convert::{self, Earlier, WallClock};
+use super::strays;
 use crate::error::{Error, Result};
 use crate::history::Happening;
 use crate::redact;
@@ -56,6 +57,8 @@ impl Watches {
         watches.follow(Watched::Endpoints, survey.namespaced(), slices, feed, on_slice).await?;
         let events = all().fields("involvedObject.kind=Pod");
         watches.follow(Watched::Events, survey.namespaced(), events, feed, on_event(feed.clone(), wall)).await?;
+        let workload = survey.workload.clone();
+        watches.0.spawn(strays::name_all(survey.namespaced(), move |pod| workload.owns(pod), feed.clone()));
         Ok(watches)
     }
 
@@ -178,7 +181,7 @@ fn on_event(feed: Feed, wall: WallClock) -> impl FnMut(Event<core::Event>) {
             && has_listed
         {
             feed.tell(notice);
-            if is_listed {
+            if is_listed && event.reason.as_deref() != Some("Unhealthy") {
                 feed.tell(Watched::Events.gap("it expired, and a pod stopped meanwhile"));
             }
         }

@@ -1,0 +1,117 @@
+//! One fault gets one finding. A rule sees one loss, so two rules can each claim a part of what one fault did.
+
+use super::harms::Code;
+use super::losses::{Losses, LossesByCause};
+use super::stop::{SLACK, Stop};
+use super::wrapper;
+use crate::analysis::inference::Timeline;
+use crate::analysis::terminations::Crash;
+use crate::model::Cause::{self, *};
+use crate::model::{MILLISECOND, Micros, Outcome, SECOND, is_wrapper};
+
+/// How late a timer can fire.
+const LATE: Micros = 120 * MILLISECOND;
+
+/// Whether the harms of the first cause are part of the fault that the second names.
+type Test = fn(&Timeline, &Losses, &Losses) -> bool;
+
+/// In order. What is folded away takes no further part.
+const FOLDS: &[(Cause, Cause, Test)] = &[
+    (Undetermined, SteadyStateErrors, are_the_same_errors),
+    (RejectsWhileRouted, SteadyStateErrors, are_fewer_of_the_same_errors),
+    (ErrorsWhileDraining, SteadyStateErrors, are_fewer_of_the_same_errors),
+    (SignalIgnored, RejectsWhileRouted, went_with_the_upstream),
+    (HardStop, SignalIgnored, are_both_the_wrappers),
+    (DrainDeadlineShort, ErrorsWhileDraining, are_fewer_of_the_same_errors),
+    (ErrorsWhileDraining, DrainDeadlineShort, are_fewer_of_the_same_errors),
+    (RejectsWhileRouted, ErrorsWhileDraining, are_the_same_errors),
+    (Undetermined, ErrorsWhileDraining, are_the_same_errors),
+    (DrainDeadlineShort, HardStop, are_fewer_cuts_of_one_kind),
+    (HardStop, DrainDeadlineShort, are_fewer_cuts_of_one_kind),
+    (HardStop, DrainDeadlineShort, are_only_holds),
+    (KeepaliveRace, HardStop, went_with_the_holds),
+    (Crashed, DrainDeadlineShort, is_the_deadlines_exit),
+    (Crashed, HardStop, is_the_wrappers_exit),
+    (DrainDeadlineShort, Crashed, were_cut_by_an_error_exit),
+    (HardStop, Crashed, were_cut_by_an_error_exit),
+    (RoutingLag, AcceptQueueDropped, joined_the_queue),
+];
+
+pub fn fold(timeline: &Timeline, all: &mut LossesByCause) {
+    for (part, whole, test) in FOLDS {
+        if all.causes.get(part).zip(all.causes.get(whole)).is_some_and(|(part, whole)| test(timeline, part, whole)) {
+            all.fold(*part, *whole);
+        }
+    }
+}
+
+fn stops<'a>(timeline: &'a Timeline, losses: &'a Losses) -> impl Iterator<Item = Stop<'a>> {
+    losses.pods.keys().filter_map(|pod| Stop::of(timeline, *pod))
+}
+
+fn share_a_pod(one: &Losses, other: &Losses) -> bool {
+    one.pods.keys().any(|pod| other.pods.contains_key(pod))
+}
+
+fn are_the_same_errors(_: &Timeline, part: &Losses, whole: &Losses) -> bool {
+    part.outcomes.get(&Outcome::Status) == Some(&part.all.harms.total()) && part.codes.is_subset(&whole.codes)
+}
+
+fn are_fewer_of_the_same_errors(timeline: &Timeline, part: &Losses, whole: &Losses) -> bool {
+    are_the_same_errors(timeline, part, whole) && part.all.harms.total() <= whole.all.harms.total()
+}
+
+/// A server may well drop its streams at once and give its requests a deadline. It cannot do both to its requests.
+fn are_fewer_cuts_of_one_kind(_: &Timeline, part: &Losses, whole: &Losses) -> bool {
+    let (part, whole) = (part.all.harms, whole.all.harms);
+    part.total() <= whole.total() && (part.failed.min(whole.failed) > 0 || part.cut.min(whole.cut) > 0)
+}
+
+fn are_only_holds(_: &Timeline, part: &Losses, whole: &Losses) -> bool {
+    part.all.harms.total() == part.all.harms.holds_dropped && share_a_pod(part, whole)
+}
+
+fn went_with_the_holds(timeline: &Timeline, part: &Losses, _: &Losses) -> bool {
+    stops(timeline, part).all(|stop| stop.termination.dropped_holds().is_some())
+}
+
+fn all_left_early(timeline: &Timeline, losses: &Losses) -> bool {
+    stops(timeline, losses).all(|stop| wrapper::left_early(&stop).is_some())
+}
+
+fn are_both_the_wrappers(timeline: &Timeline, part: &Losses, whole: &Losses) -> bool {
+    all_left_early(timeline, part) && all_left_early(timeline, whole)
+}
+
+/// The proxy in front outlived the application, whose exit then ended the container.
+fn went_with_the_upstream(timeline: &Timeline, part: &Losses, whole: &Losses) -> bool {
+    whole.codes.iter().all(|code| matches!(code, Code::Http(502 | 504))) && all_left_early(timeline, part)
+}
+
+fn only_exited_with_errors(timeline: &Timeline, crashes: &Losses) -> bool {
+    stops(timeline, crashes).all(|stop| stop.crash().is_some_and(|(it, crash)| it.serves && crash == Crash::Error))
+}
+
+/// Many servers exit with 1 when their time is up. A timeout is a round figure, and the time of a crash is not.
+fn is_the_deadlines_exit(timeline: &Timeline, crashes: &Losses, cuts: &Losses) -> bool {
+    let is_round = |stop: Stop| {
+        let cut = cuts.pods.get(&stop.termination.id).and_then(|entry| entry.ended);
+        cut.is_none_or(|(cut, _)| (cut - stop.signal.at + SLACK) % (SECOND / 2) <= SLACK + LATE)
+    };
+    share_a_pod(crashes, cuts) && only_exited_with_errors(timeline, crashes) && stops(timeline, crashes).all(is_round)
+}
+
+/// npm exits with 1 when SIGTERM has ended its child.
+fn is_the_wrappers_exit(timeline: &Timeline, crashes: &Losses, cuts: &Losses) -> bool {
+    let is_wrapped = |stop: Stop| stop.launch().is_some_and(|it| it.wrappers.iter().any(|name| is_wrapper(name)));
+    share_a_pod(crashes, cuts) && only_exited_with_errors(timeline, crashes) && stops(timeline, crashes).all(is_wrapped)
+}
+
+fn were_cut_by_an_error_exit(timeline: &Timeline, cuts: &Losses, crashes: &Losses) -> bool {
+    cuts.pods.keys().all(|pod| crashes.pods.contains_key(pod)) && only_exited_with_errors(timeline, crashes)
+}
+
+/// No connect failed, so these too were taken into the queue, and the sleep that empties it outlasts the routing.
+fn joined_the_queue(_: &Timeline, late: &Losses, queued: &Losses) -> bool {
+    late.outcomes.keys().all(|outcome| *outcome == Outcome::Reset) && share_a_pod(late, queued)
+}
