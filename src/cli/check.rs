@@ -1,5 +1,6 @@
 //! `check` runs the scenario that `init` prints for the same words.
 
+mod curl;
 mod draft;
 mod port;
 #[cfg(test)]
@@ -9,6 +10,7 @@ mod words;
 
 use std::process::ExitCode;
 
+pub(super) use curl::{Curl, traffic_alone};
 pub(super) use draft::Draft;
 pub(super) use port::{Port, objects};
 pub(super) use words::Words;

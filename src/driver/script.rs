@@ -79,6 +79,9 @@ impl Script<'_> {
     fn warmed_up(&self, began: Micros) -> Option<Vec<TrafficId>> {
         let Scenario { traffic, warmup, .. } = self.scenario;
         let (tally, now) = (self.tally.borrow(), self.feed.clock.now());
+        if tally.has_failed_login {
+            return Some((0..).take(traffic.len()).collect());
+        }
         let unclean: Vec<_> =
             (0..traffic.len()).filter(|&index| !tally.is_clean(index, &traffic[index], warmup.tolerate, now)).collect();
         // A traffic group that has not failed may only be slow to answer.

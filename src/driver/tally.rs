@@ -15,6 +15,7 @@ const CLEAN_STRETCH: Micros = SECOND;
 pub struct Tally {
     /// When the last generator so far began to send.
     pub started: Option<Micros>,
+    pub has_failed_login: bool,
     pub traffic: Vec<Counts>,
     /// For each traffic group, when each status that counted as served was first and last seen.
     statuses: Vec<BTreeMap<u16, (Micros, Micros)>>,
@@ -40,6 +41,7 @@ impl Tally {
         match record {
             Record::Event(event) => match &event.what {
                 Happening::TrafficStarted => self.started = self.started.max(Some(event.at)),
+                Happening::LoginFailed { .. } => self.has_failed_login = true,
                 // A new pod may get the address, or the name, of one that has gone.
                 Happening::Pod(pod) if pod.gone => {
                     self.addresses.retain(|address| !pod.listens_on(*address));

@@ -25,6 +25,13 @@ pub enum Happening {
     },
     /// One of several generators has found its route, and waits for the others. It is not stored.
     AwaitingStart,
+    /// What a login took, on its way to the driver's redactor. It is not stored.
+    Secret(String),
+    /// The login of this variable gave no first token, or a renewal failed for too long.
+    LoginFailed {
+        name: String,
+        reason: String,
+    },
     TrafficStarted,
     /// Warm-up is over. `unclean` names each traffic that never had a clean stretch; then no step runs.
     WarmedUp {

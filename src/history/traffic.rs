@@ -136,6 +136,8 @@ pub enum StreamEnd {
     /// A close code or a gRPC status that was not expected.
     Status,
     Protocol,
+    /// A gRPC message failed `expectBody`.
+    Body,
 }
 
 impl StreamEnd {

@@ -93,6 +93,8 @@ pub enum Outcome {
     Dns,
     Tls,
     Protocol,
+    /// The status was an expected one, and the body was not.
+    Body,
 }
 
 impl Outcome {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde_json::Value;
 
 use super::encodings::{base64_decoded, encoded, percent_decoded};
@@ -76,6 +76,11 @@ impl Secrets {
         }
     }
 
+    /// One of many, such as a column of passwords: it is looked for only as a whole.
+    pub fn credential(&mut self, value: &str) {
+        self.add(value, SHORTEST);
+    }
+
     pub(super) fn password(&mut self, value: &str) {
         self.add(value.trim(), SHORTEST);
         self.value(value);
@@ -108,8 +113,10 @@ impl Secrets {
 
     pub(super) fn add(&mut self, secret: &str, shortest: usize) {
         for secret in [secret.to_owned(), percent_decoded(secret)] {
-            let is_setting =
-                pattern!(r"^(?i:{SETTINGS}|\d{{1,5}}|<hidden>|[\d.]{{7,15}}\.\d+(?::\d+)?)$").is_match(&secret);
+            let is_setting = pattern!(
+                r"^(?i:{SETTINGS}|\d{{1,5}}|<hidden>|(?:\w+[ =])?\{{\{{[^{{}}]*\}}\}}|[\d.]{{7,15}}\.\d+(?::\d+)?)$"
+            )
+            .is_match(&secret);
             if (shortest..=LONGEST).contains(&secret.len()) && !is_setting {
                 self.0.insert(secret);
             }
@@ -129,21 +136,28 @@ fn strings(json: &Value) -> Vec<String> {
 #[derive(Debug, Default)]
 pub struct Redactor {
     secrets: BTreeSet<String>,
-    /// Finds each secret in each of its encodings.
-    finder: Option<AhoCorasick>,
+    /// Each finds these encodings of some of the secrets, and has more of them than the next.
+    finders: Vec<(BTreeSet<String>, AhoCorasick)>,
     pod_names: HashSet<String>,
 }
 
 impl Redactor {
     pub fn learn(&mut self, secrets: Secrets) {
-        if secrets.0.is_subset(&self.secrets) {
+        let new = secrets.0.into_iter().filter(|secret| self.secrets.insert(secret.clone()));
+        let mut forms: BTreeSet<_> = new.flat_map(|secret| encoded(&secret)).collect();
+        if forms.is_empty() {
             return;
         }
-        self.secrets.extend(secrets.0);
-        let forms: BTreeSet<_> = self.secrets.iter().flat_map(|secret| encoded(secret)).collect();
+        // A login brings a token every few seconds, and building one finder anew for each would hold up the run.
+        while let Some((smaller, _)) = self.finders.pop_if(|(known, _)| known.len() <= forms.len()) {
+            forms.extend(smaller);
+        }
         // Encoders differ in the case of their hex digits, and servers lower the case of what they repeat.
-        let finder = AhoCorasick::builder().ascii_case_insensitive(true).build(forms);
-        self.finder = Some(finder.expect("the limits of a scenario are far below the finder's"));
+        let finder = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .build(&forms);
+        self.finders.push((forms, finder.expect("the limits of a scenario are far below the finder's")));
     }
 
     pub fn keep_pod_name(&mut self, name: &str) {
@@ -179,7 +193,7 @@ impl Redactor {
             (found.len() >= SHORT || word_around(found, char::is_alphanumeric) == *found)
                 && !self.is_pod_name(&text[word_around(found, |c| c.is_ascii_alphanumeric() || c == '-')])
         };
-        let found = self.finder.iter().flat_map(|finder| finder.find_overlapping_iter(text));
+        let found = self.finders.iter().flat_map(|(_, finder)| finder.find_overlapping_iter(text));
         found.map(|found| found.range()).filter(counts).collect()
     }
 }

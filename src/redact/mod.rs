@@ -19,6 +19,7 @@ use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
 pub use known::{Redactor, Secrets};
 pub use records::{RecordRedactor, Redacted, summary};
 use serde_json::Value;
+pub use shape::is_secret_name;
 
 use crate::model::Hook;
 

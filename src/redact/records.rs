@@ -38,8 +38,24 @@ pub struct RecordRedactor {
 }
 
 impl RecordRedactor {
-    pub fn records(&mut self, records: &[Record]) -> Vec<Record> {
-        records.iter().map(|record| self.record(record).into_owned()).collect()
+    /// A secret among them is learned, and goes no further.
+    pub fn records<'r>(&mut self, records: &'r [Record]) -> Cow<'r, [Record]> {
+        if records.iter().all(|record| matches!(self.record(record), Cow::Borrowed(_))) {
+            return Cow::Borrowed(records);
+        }
+        let mut kept = Vec::with_capacity(records.len());
+        for record in records {
+            if let Record::Event(event) = record
+                && let Happening::Secret(value) = &event.what
+            {
+                let mut secrets = Secrets::default();
+                secrets.password(value);
+                learn(secrets);
+            } else {
+                kept.push(self.record(record).into_owned());
+            }
+        }
+        Cow::Owned(kept)
     }
 
     fn record<'r>(&mut self, record: &'r Record) -> Cow<'r, Record> {
@@ -109,9 +125,11 @@ fn event(event: &Event) -> Event {
         | Happening::Notice { message: text, .. } => {
             *text = redactor.unvetted(text);
         }
+        Happening::Secret(value) => HIDDEN.clone_into(value),
         Happening::Warning(warning) => [&mut warning.message, &mut warning.fix].into_iter().for_each(clean),
         Happening::EvictionRefused { reason: text, .. }
         | Happening::Gap { reason: text }
+        | Happening::LoginFailed { reason: text, .. }
         | Happening::Note(
             Note::AgentStreamResumed { error: text } | Note::LogUnreadable { error: text } | Note::Sentence(text),
         ) => clean(text),

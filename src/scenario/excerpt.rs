@@ -95,6 +95,13 @@ fn hide_secrets(text: &str, keys: &Keys, node: &Node, near: &Range<usize>, hidde
                 let name = key.scalar().unwrap_or_default();
                 match (name, &value.value) {
                     ("http" | "exec", Value::Map(_)) => hide_secrets(text, keys, value, near, hidden),
+                    // A variable can have any name, and its one word may be a token that was meant as a constant.
+                    ("vars", Value::Map(named)) => {
+                        for (_, value) in named.iter() {
+                            hidden.extend(value.scalar().map(|_| value.place.bytes.clone()));
+                            hide_secrets(text, keys, value, near, hidden);
+                        }
+                    }
                     ("headers" | "env", Value::Map(named)) => {
                         hidden.extend(
                             named

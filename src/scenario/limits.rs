@@ -5,7 +5,7 @@ use std::time::Duration;
 const MIB: usize = 1 << 20;
 
 pub const SCENARIO_BYTES: usize = MIB;
-/// For manifests, bodies, certificates and descriptor sets.
+/// For manifests, bodies, CSV files, certificates and descriptor sets.
 pub const FILE_BYTES: usize = 16 * MIB;
 pub const NESTING: usize = 64;
 /// The keys and values of a file, with each alias counted as a copy.
@@ -14,6 +14,11 @@ pub const EXPANDED_BYTES: usize = 32 * MIB;
 /// The bodies, messages, headers and certificates of a scenario together.
 pub const PAYLOAD_BYTES: usize = 64 * MIB;
 pub const NAME_CHARS: usize = 100;
+pub const VARIABLES: usize = 100;
+/// Of the cells of CSV files that one traffic group sends as secrets. Each has to be looked for in every log.
+pub const CREDENTIAL_BYTES: usize = MIB;
+/// Of one text of `expectBody`.
+pub const EXPECTED_BYTES: usize = 16 << 10;
 pub const TRAFFIC: usize = 64;
 pub const STEPS: usize = 1_000;
 pub const GATES: usize = 1_000;

@@ -6,8 +6,10 @@ use super::excerpt::{Keys, describe, describe_unparsed};
 use super::limits;
 use super::root::{SCENARIO, Scenario};
 use super::text::read_text;
+use super::traffic::unknown_names;
 use super::yaml::{self, Mistake, Node, Read};
 use crate::error::{Error, Result};
+use crate::output;
 
 impl Scenario {
     pub fn load(path: &Path) -> Result<Self> {
@@ -48,7 +50,11 @@ impl Scenario {
 }
 
 fn read(root: &Node, default_name: &str, directory: &Path) -> Read<Scenario> {
-    Scenario::read(root, default_name, directory).map_err(with_the_keys_home)
+    let scenario = Scenario::read(root, default_name, directory).map_err(with_the_keys_home)?;
+    for warning in unknown_names(&scenario.traffic, &scenario.vars) {
+        output::tell(&format!("warning: {warning}"));
+    }
+    Ok(scenario)
 }
 
 /// A section does not know the others, so only here can a key be sent to the one where it belongs.

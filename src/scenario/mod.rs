@@ -35,10 +35,10 @@ pub use schema::json_schema;
 pub use secret::Secret;
 pub use step::{Action, DrainScope, Rollout, Step};
 pub use target::{Cluster, Local, Port, Target, parse_hook};
-pub use text::decode_text;
+pub use text::{decode_text, read_standard_input};
 pub use traffic::{
-    DnsCaching, Expect, HEALTH_CHECK, HEALTH_WATCH, Head, Load, Payload, Role, Route, Tls, Traffic, TransferRates,
-    parse_protocol,
+    Definition, DnsCaching, Expect, ExpectBody, HEALTH_CHECK, HEALTH_WATCH, Head, Load, Login, Pattern, Payload, Role,
+    Route, Source, Syntax, Table, Take, Tls, Traffic, TransferRates, Variable, Vars, parse_protocol,
 };
 #[cfg(test)]
 pub use traffic::{GrpcCall, HttpRequest, Messages, Pool};

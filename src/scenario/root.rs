@@ -14,7 +14,7 @@ use super::secret::REMOVED;
 use super::step::{self, Step};
 use super::store::{Store, present};
 use super::target::{self, Target};
-use super::traffic::{self, TRAFFIC, Traffic};
+use super::traffic::{self, TRAFFIC, Traffic, VARS, Vars};
 use super::warmup::{WARMUP, Warmup};
 use super::yaml::{Node, Read};
 use crate::model::suggest::names;
@@ -25,6 +25,7 @@ use crate::redact;
 pub struct Scenario {
     pub name: String,
     pub target: Target,
+    pub vars: Vars,
     /// Never empty.
     pub traffic: Vec<Traffic>,
     /// Whether requests are held open across each stop signal.
@@ -45,6 +46,7 @@ pub static SCENARIO: Section = Section {
         public("format", Count, "The version of the scenario format: 1."),
         public("name", Text, "The run's name in reports. Default: the file's name."),
         public("target", target::SHAPE, "What is stopped. With none, traffic to URLs is only measured."),
+        public("vars", VARS, "Values for {{name}} in paths, headers, bodies and messages."),
         public("traffic", List(&Map(&TRAFFIC)), "What is sent. Default: fresh and pooled HTTP/1.1."),
         public(
             "hold",
@@ -78,8 +80,9 @@ impl Scenario {
         }
         let files = Files::new(directory);
         let mut target = fields.read("target", |node| Target::read(node, &files))?.unwrap_or(Target::None);
+        let vars = fields.read("vars", |node| Vars::read(node, &target, &files))?.unwrap_or_default();
         let traffic = match items(fields, "traffic", limits::TRAFFIC)? {
-            Some(items) => traffic::list(items, &target, &files)?,
+            Some(items) => traffic::list(items, &target, &vars, &files)?,
             None if target == Target::None => {
                 return Err(root.mistake("a scenario needs a `target`, as `target: {workload: deployment/web}`"));
             }
@@ -101,6 +104,7 @@ impl Scenario {
         let mut scenario = Self {
             name: fields.read("name", label)?.unwrap_or_else(|| default_name.to_owned()),
             target,
+            vars,
             traffic,
             hold,
             logs: fields.read("logs", flag)?,
@@ -115,11 +119,12 @@ impl Scenario {
     }
 
     fn write(&self, store: &mut Store) -> Value {
-        let Self { name, target, traffic, hold, logs, steps, gates, require, warmup, agent } = self;
+        let Self { name, target, vars, traffic, hold, logs, steps, gates, require, warmup, agent } = self;
         present(json!({
             "format": 1,
             "name": name,
             "target": target.write(store),
+            "vars": vars.write(store),
             "traffic": traffic.iter().map(|group| group.write(store)).collect::<Value>(),
             "hold": hold.then_some(true),
             "logs": logs,

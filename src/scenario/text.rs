@@ -25,6 +25,11 @@ pub(super) fn read_text(path: &Path, limit: usize) -> Result<String, String> {
     decode_text(&read_file(path, limit)?).map_err(|why| format!("cannot read {}: {why}", path.display()))
 }
 
+/// As much as a scenario may hold.
+pub fn read_standard_input() -> Result<String, String> {
+    decode_text(&read_at_most(std::io::stdin(), limits::SCENARIO_BYTES)?)
+}
+
 /// Stops at the limit, so that a device or a pipe with no end is refused too.
 pub(super) fn read_at_most(source: impl Read, limit: usize) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();

@@ -6,6 +6,7 @@ mod exposures;
 mod gates;
 mod holds;
 mod moments;
-pub mod story;
+pub mod requests;
+mod story;
 mod uncertain_ends;
 mod verdict;

@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use http::HeaderMap;
+use http::header::SERVER;
 
 use super::failure::Failure;
-use super::flow::{Flow, Pin};
+use super::flow::{Flow, Pin, UNRECORDED};
 use super::net::ConnectionState;
-use crate::history::{ConnectionUse, Peer, Record, Request};
-use crate::model::{MILLISECOND, Micros, Outcome, SECOND};
+use super::protocol::Sending;
+use crate::history::{ConnectionUse, Note, Peer, Record, Request};
+use crate::model::{MILLISECOND, Micros, Outcome, SECOND, Server};
 use crate::scenario::Load;
 
 /// A request this late would say more about the generator than about the target.
@@ -26,6 +28,7 @@ pub struct Attempt<'f> {
     /// When it ended, if that was before it was known to have.
     pub finished: Option<Micros>,
     state: Option<Rc<ConnectionState>>,
+    template: Sending<'f>,
 }
 
 /// What a stream inherits from its opening.
@@ -51,23 +54,46 @@ pub fn admit(flow: &Flow, scheduled: Micros) -> bool {
 impl<'f> Attempt<'f> {
     pub fn new(flow: &'f Flow, scheduled: Micros) -> Self {
         flow.group.scheduled.update(|count| count + 1);
-        Self { flow, record: Request::unsent(flow.id, scheduled), finished: None, state: None }
+        let template = Sending::Fixed(&flow.template);
+        Self { flow, record: Request::unsent(flow.id, scheduled), finished: None, state: None, template }
+    }
+
+    /// Once the attempt is running, with its variables filled in.
+    pub fn template(&self) -> Sending<'f> {
+        self.template.clone()
     }
 
     /// Does the work within the traffic group's timeout, and records how it went.
     pub async fn run<T>(mut self, work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>) -> Option<T> {
-        self.record.sent = Some(self.flow.world.now());
-        let result = tokio::time::timeout(self.flow.traffic.timeout, work(&mut self)).await;
-        match result.unwrap_or_else(|_| Err(self.time_out())) {
+        match self.within_timeout(work).await {
             Ok(value) => {
                 self.record.outcome = Outcome::Ok;
                 Some(value)
             }
             Err(failure) => {
-                self.fail(failure);
+                let values = if self.was_denied() { &self.template.values[..] } else { &[] };
+                let excuse = values.iter().filter_map(|value| value.turned_away(&self.flow.world)).last();
+                self.fail(excuse.unwrap_or(failure));
                 None
             }
         }
+    }
+
+    pub async fn within_timeout<T>(
+        &mut self,
+        work: impl AsyncFnOnce(&mut Self) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let flow = self.flow;
+        self.template = flow.template.fill()?;
+        self.record.sent = Some(flow.world.now());
+        let result = tokio::time::timeout(flow.traffic.timeout, work(self)).await;
+        result.unwrap_or_else(|_| Err(self.time_out()))
+    }
+
+    /// Whether its status is one that a server gives to a client that is not logged in.
+    pub fn was_denied(&self) -> bool {
+        // gRPC's PERMISSION_DENIED and UNAUTHENTICATED, and HTTP's with a redirect to the login page.
+        matches!(self.record.status, Some(7 | 16 | 302 | 303 | 307 | 401 | 403))
     }
 
     fn time_out(&self) -> Failure {
@@ -113,6 +139,11 @@ impl<'f> Attempt<'f> {
             self.record.peer.answered_by = Some(name.to_owned());
             state.answered_by(name);
         }
+        if self.flow.asks_for_server.replace(false)
+            && let Some(server) = headers.get(SERVER).and_then(|value| Server::of_header(value.to_str().ok()?))
+        {
+            self.flow.world.note(Note::Server(server));
+        }
         if self.flow.traffic.protocol().is_over_http2() {
             self.record.first_byte = Some(self.flow.world.now());
         }
@@ -131,7 +162,7 @@ impl<'f> Attempt<'f> {
         let has_lasted = record.maybe_processed && record.sent.is_some_and(|sent| record.finished - sent >= IN_FLIGHT);
         match record.outcome {
             Outcome::Ok => true,
-            Outcome::Closed | Outcome::Truncated | Outcome::Status => has_lasted,
+            Outcome::Closed | Outcome::Truncated | Outcome::Status | Outcome::Body => has_lasted,
             Outcome::Reset | Outcome::Timeout => {
                 let was_unqueued = idle_until.is_some_and(|until| record.scheduled < until);
                 has_lasted && (was_unqueued || self.state.as_ref().is_some_and(|state| state.first_byte().is_some()))
@@ -161,7 +192,7 @@ impl Drop for Attempt<'_> {
             Some(Pin::Across { idle_until }) => self.was_taken_up(&record, idle_until),
             Some(Pin::Trial) => false,
         };
-        if !is_recorded {
+        if !is_recorded || self.flow.id == UNRECORDED {
             return self.flow.group.scheduled.update(|count| count - 1);
         }
         if record.outcome == Outcome::Ok {

@@ -1,23 +1,29 @@
 //! One of a scenario's traffic groups, prepared for sending, and how it opens a connection.
 
+use std::cell::Cell;
 use std::net::SocketAddr;
 use std::rc::Rc;
 
 use http::HeaderName;
-use http::header::CONTENT_TYPE;
+use http::header::{CONTENT_TYPE, SERVER};
 
 use super::attempt::Attempt;
 use super::failure::{Failure, Hangup};
 use super::group::Group;
+use super::login::Login;
 use super::net::{Census, ConnectionState, Router, SocketOptions, Tls, Wire, secure};
 use super::pool::Pool;
 use super::protocol::Template;
+use super::supply::Supply;
 use super::world::World;
 use super::{Destination, pacer};
 use crate::error::{Error, Result};
 use crate::history::{ConnectionUse, PINNED, Peer, TrafficId};
 use crate::model::{Micros, Protocol, Reuse};
-use crate::scenario::{Head, Load, Traffic};
+use crate::scenario::{Head, Load, Source, Traffic};
+
+/// The id of a login's flow, whose requests and connections are no part of the history.
+pub const UNRECORDED: TrafficId = TrafficId::MAX;
 
 pub struct Flow {
     pub id: TrafficId,
@@ -26,9 +32,13 @@ pub struct Flow {
     pub router: Router,
     pub tls: Option<Tls>,
     pub template: Template,
-    /// Of a response: the one that names the pod, and then any that the protocol reads.
+    /// Of a response: the one that names the pod, any that the protocol reads, and last `Server`.
     pub wanted_headers: Vec<HeaderName>,
+    /// Whether the next response is to tell which server the pods run. Only the first is asked.
+    pub asks_for_server: Cell<bool>,
     pub pool: Pool,
+    /// Those whose tokens it is the first to use.
+    pub logins: Vec<Rc<Login>>,
     pub group: Rc<Group>,
     pub pin: Option<Pin>,
     /// Kept for connections that last, which have to reach every pod.
@@ -50,7 +60,15 @@ impl Flow {
     pub fn new(id: TrafficId, traffic: Traffic, destination: &Destination, world: &Rc<World>) -> Result<Self> {
         let invalid = |problem: String| Error::Input(format!("traffic `{}`: {problem}", traffic.name));
         let head = traffic.payload.head().cloned().unwrap_or_else(|| Head::new(traffic.protocol()));
-        let template = Template::new(&traffic, &head, destination).map_err(invalid)?;
+        let (mut supplies, mut logins) = (Vec::new(), Vec::new());
+        for variable in &traffic.vars.0 {
+            let (supply, is_new) = world.supplies.of(variable, world.share).map_err(invalid)?;
+            if let (Source::Login(login), Supply::Login(session), true) = (&variable.source, &*supply, is_new) {
+                logins.extend(Login::chain(login, session.clone(), &traffic, destination, world)?);
+            }
+            supplies.push(supply);
+        }
+        let template = Template::new(&traffic, &head, destination, supplies).map_err(invalid)?;
         let tls = traffic.tls.as_ref().map(|tls| Tls::new(tls, template.host(), traffic.protocol()));
         let lasts = traffic.connection == Reuse::Pooled || matches!(traffic.load, Load::Streams(_));
         let pod_header = HeaderName::try_from(&head.pod_header)
@@ -62,8 +80,10 @@ impl Flow {
             router: Router::new(&traffic.route, destination, world).map_err(invalid)?,
             tls: tls.transpose().map_err(invalid)?,
             template,
-            wanted_headers: [pod_header].into_iter().chain(protocols_header).collect(),
+            wanted_headers: [pod_header].into_iter().chain(protocols_header).chain([SERVER]).collect(),
+            asks_for_server: Cell::new(id != UNRECORDED && traffic.route.kind().path().ends_at_pod()),
             pool: Pool::new(&traffic, world.share, world.routable().len()),
+            logins,
             group: Rc::new(Group::new(head.expect)),
             pin: None,
             census: (lasts && traffic.route.kind().path().ends_at_pod()).then(Rc::default),
@@ -82,7 +102,9 @@ impl Flow {
             tls: self.tls.clone().filter(|_| !self.is_proxied()),
             template: self.template.clone(),
             wanted_headers: self.wanted_headers.clone(),
+            asks_for_server: Cell::new(false),
             pool: Pool::new(&traffic, self.world.share, 1),
+            logins: Vec::new(),
             group: self.group.clone(),
             pin: Some(pin),
             census: None,
@@ -93,6 +115,10 @@ impl Flow {
     /// Whether one of its lasting connections is known to lead to this pod.
     pub fn is_open_to(&self, pod: SocketAddr) -> bool {
         self.census.as_ref().is_some_and(|census| census.has(pod))
+    }
+
+    pub fn headers_to_keep(&self) -> &[HeaderName] {
+        &self.wanted_headers[..self.wanted_headers.len() - usize::from(!self.asks_for_server.get())]
     }
 
     pub fn is_proxied(&self) -> bool {

@@ -13,7 +13,7 @@ use tokio::time::MissedTickBehavior;
 use super::flow::Flow;
 use super::net::Sockets;
 use super::world::World;
-use super::{Command, Handle, Plan, Probe, Share, across, hold, late, pacer, preflight, probe};
+use super::{Command, Handle, Plan, Probe, Share, across, hold, late, login, pacer, preflight, probe};
 use crate::error::{Error, Result};
 use crate::history::{EndpointChange, Happening, Note, Record};
 use crate::model::{Clock, MILLISECOND, Micros, micros};
@@ -155,6 +155,7 @@ impl Generator {
 async fn send_traffic(world: Rc<World>, flows: Rc<[Rc<Flow>]>, start: oneshot::Receiver<Micros>) {
     let traffic = async {
         futures::future::join_all(flows.iter().map(|flow| preflight::await_route(flow))).await;
+        login::start(&flows).await;
         let start = if world.share == Share::WHOLE {
             world.now()
         } else {

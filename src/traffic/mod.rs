@@ -11,6 +11,7 @@ mod generator;
 mod group;
 mod hold;
 mod late;
+mod login;
 mod net;
 mod pacer;
 mod plan;
@@ -20,6 +21,7 @@ mod probe;
 mod protocol;
 mod silence;
 mod stream;
+mod supply;
 #[cfg(test)]
 mod tests;
 mod world;

@@ -79,10 +79,11 @@ async fn ask(world: &World, flows: &[Rc<Flow>], probe: &Probe) {
     // Traffic to a URL shows what the proxy speaks, not the pod.
     let direct = flows.iter().filter(|flow| !flow.is_proxied());
     let flow = direct.min_by_key(|flow| flow.traffic.protocol() == Protocol::Tcp);
+    let filled = flow.and_then(|flow| flow.template.fill().ok());
     let greeting = flow.map_or(HTTP1_GREETING, |flow| match flow.traffic.protocol() {
         Protocol::Http1 | Protocol::Websocket | Protocol::Sse => HTTP1_GREETING,
         Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream => HTTP2_GREETING,
-        Protocol::Tcp => &flow.template.bytes,
+        Protocol::Tcp => filled.as_ref().map_or(&[][..], |template| &template.bytes[..]),
     });
     world.sleep_until(probe.ask_at).await;
     let Ok(stream) = connect(world, probe, false).await else { return };

@@ -35,6 +35,7 @@ impl From<Failure> for Ending {
             Outcome::Reset => StreamEnd::Reset,
             Outcome::Timeout => StreamEnd::Silence,
             Outcome::Status => StreamEnd::Status,
+            Outcome::Body => StreamEnd::Body,
             _ => StreamEnd::Protocol,
         };
         Self { end, code: None, detail: Some(failure.detail.into_owned()) }

@@ -10,6 +10,7 @@ use tokio_util::task::TaskTracker;
 
 use super::Share;
 use super::net::Sockets;
+use super::supply::Supplies;
 use crate::history::{Endpoint, EndpointChange, Happening, Note, Record};
 use crate::model::{Clock, Micros};
 
@@ -17,6 +18,7 @@ pub struct World {
     pub clock: Clock,
     pub share: Share,
     pub sockets: Sockets,
+    pub supplies: Supplies,
     /// Whether warm-up is over.
     pub measuring: Cell<bool>,
     /// Whether the pods have been seen to end a TLS connection with close_notify.
@@ -44,6 +46,7 @@ impl World {
             clock,
             share,
             sockets,
+            supplies: Supplies::default(),
             measuring: Cell::new(false),
             pods_send_close_notify: Cell::new(false),
             once_serving: RefCell::default(),

@@ -25,6 +25,8 @@ pub struct Facts {
     pub generators_started: usize,
     pub clock_uncertainty: Micros,
     pub unclean: Vec<TrafficId>,
+    /// Why each login that failed did so, by the name of its variable.
+    pub failed_logins: BTreeMap<String, String>,
     /// For each traffic, the count that each generator gave.
     pub scheduled: BTreeMap<TrafficId, Vec<u64>>,
     /// With when each was told.
@@ -200,12 +202,13 @@ impl Reader {
             Happening::Held { uid, round } => self.about(uid, event, |pod| pod.holds.push(round.clone())),
             Happening::Stray(stray) => facts.strays.push((at, stray.clone())),
             Happening::Printed { uid, lines } => self.about(uid, event, |pod| pod.log.extend_from_slice(lines)),
+            Happening::LoginFailed { name, reason } => drop(facts.failed_logins.insert(name.clone(), reason.clone())),
             Happening::Stall { since } => facts.stalls.push((*since, at)),
             Happening::Note(note) => facts.notes.push(note.clone()),
             Happening::Expected { traffic, statuses } => facts.expected.entry(*traffic).or_default().extend(statuses),
             Happening::Warning(warning) => facts.warnings.push(warning.clone()),
             // Gaps are gathered with the traffic: damage among its records shows only when they are read.
-            Happening::Gap { .. } | Happening::AwaitingStart => {}
+            Happening::Gap { .. } | Happening::AwaitingStart | Happening::Secret(_) => {}
         }
     }
 

@@ -50,7 +50,7 @@ impl<'a> Loss<'a> {
             Outcome::Reset | Outcome::Closed | Outcome::Truncated => Symptom::Broken,
             Outcome::Timeout => Symptom::Silent,
             Outcome::Status if is_proxys && matches!(request.status, Some(502..=504)) => Symptom::Gateway,
-            Outcome::Status => Symptom::Rejected,
+            Outcome::Status | Outcome::Body => Symptom::Rejected,
             Outcome::Dns | Outcome::Tls | Outcome::Protocol => Symptom::Other,
         };
         Some(Self {
@@ -71,7 +71,7 @@ impl<'a> Loss<'a> {
     pub fn of_stream(stream: &Stream, traffic: &'a TrafficFacts) -> Option<Self> {
         let symptom = match stream.end {
             StreamEnd::Client | StreamEnd::Goodbye => return None,
-            StreamEnd::Fin | StreamEnd::Reset | StreamEnd::Status => Symptom::Broken,
+            StreamEnd::Fin | StreamEnd::Reset | StreamEnd::Status | StreamEnd::Body => Symptom::Broken,
             StreamEnd::Silence => Symptom::Silent,
             StreamEnd::Protocol => Symptom::Other,
         };
@@ -112,10 +112,11 @@ impl<'a> Loss<'a> {
         self.ended - self.sent
     }
 
-    /// Whether its status says that the server, and not the request, was at fault.
+    /// Whether its status, or a wrong body, says that the server, and not the request, was at fault.
     pub fn is_server_error(&self) -> bool {
         const GRPC_SERVER_ERRORS: [u16; 5] = [1, 2, 10, 13, 14];
         let is_grpc = self.traffic.protocol.is_grpc();
-        self.status.is_some_and(|status| status >= 500 || (is_grpc && GRPC_SERVER_ERRORS.contains(&status)))
+        matches!(self.how, Lost::Failed(Outcome::Body) | Lost::Cut(StreamEnd::Body))
+            || self.status.is_some_and(|status| status >= 500 || (is_grpc && GRPC_SERVER_ERRORS.contains(&status)))
     }
 }

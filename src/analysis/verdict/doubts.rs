@@ -10,6 +10,10 @@ use crate::model::{Coverage, MILLISECOND, Micros, MomentKind, SECOND};
 /// A step or a gate is given by its position in the run's list.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Doubt {
+    LoginFailed {
+        name: String,
+        reason: String,
+    },
     FailedInWarmUp(TrafficId),
     WarmUpNeverEnded,
     Interrupted,
@@ -57,7 +61,11 @@ pub enum Doubt {
 pub fn doubts(timeline: &Timeline, checks: &Checks) -> Vec<Doubt> {
     let facts = &timeline.facts;
     let is_warm = facts.judges(timeline.end);
-    let mut doubts: Vec<_> = facts.unclean.iter().copied().map(Doubt::FailedInWarmUp).collect();
+    // A failed login is what ends the warm-up, or leaves requests unsent.
+    let has_logged_in = facts.failed_logins.is_empty();
+    let logins = facts.failed_logins.clone().into_iter().map(|(name, reason)| Doubt::LoginFailed { name, reason });
+    let unclean = facts.unclean.iter().filter(|_| has_logged_in).copied().map(Doubt::FailedInWarmUp);
+    let mut doubts: Vec<_> = logins.chain(unclean).collect();
     doubts.extend(match &facts.span.ending {
         Some(Ending::Complete) => None,
         Some(Ending::Interrupted) => Some(Doubt::Interrupted),
@@ -69,7 +77,9 @@ pub fn doubts(timeline: &Timeline, checks: &Checks) -> Vec<Doubt> {
     }
     doubts.extend(gaps(timeline, checks));
     if is_warm {
-        doubts.extend((checks.judged.unsent > 0).then(|| Doubt::Unsent { detail: checks.unsent_detail.clone() }));
+        doubts.extend(
+            (has_logged_in && checks.judged.unsent > 0).then(|| Doubt::Unsent { detail: checks.unsent_detail.clone() }),
+        );
         doubts.extend(telling_stall(timeline, checks.untrusted));
         doubts.extend(reach(timeline, checks));
     } else if doubts.is_empty() {

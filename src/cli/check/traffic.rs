@@ -45,7 +45,7 @@ pub fn choose(words: &TrafficWords, port: &Port) -> Result<Choice> {
     let added = added_lines(words, protocol);
     // What describes one call goes to the first path that the user named, and never to a guessed one beside it.
     let call_is_added = main_path(words).is_none() && !added.is_empty() && route_path(words).is_none();
-    let describes_call = words.method.is_some() || words.body.is_some();
+    let describes_call = words.method.is_some() || words.body.is_some() || words.expect_body.is_some();
     let mut lines = main_lines(words, port, protocol, describes_call && !call_is_added, &mut guesses);
     lines.retain(|line| !protocol.is_stream() || added.iter().all(|other| other.protocol != line.protocol));
     // A server of streams may have no keep-alive clients, and must not fail for ones that were made up.
@@ -98,6 +98,10 @@ pub fn choose(words: &TrafficWords, port: &Port) -> Result<Choice> {
         }
         let is_called = called.contains(&index);
         entries.extend(if is_called { call(words, line.protocol) } else { Vec::new() });
+        for (key, yaml) in words.spelled.iter().filter(|_| is_called) {
+            entries.retain(|entry| entry.key != *key);
+            entries.push(Entry { key, yaml: yaml.clone(), flag: "--from-curl" });
+        }
         let expected = Entry::given("expect", &words.expect, "--expect").filter(|_| is_called);
         // A readiness path is meant to change its answer.
         let narrows = expected.is_none() && line.expect.is_some_and(|codes| codes != READY_OR_NOT);
@@ -220,7 +224,9 @@ fn call(words: &TrafficWords, protocol: Protocol) -> Vec<Entry> {
         None => Entry::new(key, body, "--body"),
     });
     let method = Entry::given("method", &words.method, "--method");
-    [method, body, Entry::listed("proto", &words.proto, "--proto")].into_iter().flatten().collect()
+    let expected = words.expect_body.as_deref().map(|text| format!("{{contains: {}}}", scalar(text)));
+    let expected = expected.map(|yaml| Entry { key: "expectBody", yaml, flag: "--expect-body" });
+    [method, body, Entry::listed("proto", &words.proto, "--proto"), expected].into_iter().flatten().collect()
 }
 
 /// A probe's headers, often a Host that the server insists on, unless the user gives the same ones.

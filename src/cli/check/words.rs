@@ -46,6 +46,12 @@ pub struct Words {
     pub cluster: ClusterWords,
 }
 
+impl Words {
+    pub fn names_a_target(&self) -> bool {
+        !(self.workload.is_empty() && self.manifests.is_empty() && self.command.is_empty())
+    }
+}
+
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Traffic")]
 pub struct TrafficWords {
@@ -88,6 +94,12 @@ pub struct TrafficWords {
     /// The codes that count as success, as 2xx,404
     #[arg(long, value_name = "CODES")]
     pub expect: Option<String>,
+    /// Text that the body of each answer must hold
+    #[arg(long, value_name = "TEXT")]
+    pub expect_body: Option<String>,
+    /// For `init --from-curl` to fill in: keys of the call that are YAML already. Of two with one name, the last counts.
+    #[arg(skip)]
+    pub spelled: Vec<(&'static str, String)>,
     /// Requests a second, four fifths of them on fresh connections [default: 125]
     #[arg(long)]
     pub rate: Option<String>,

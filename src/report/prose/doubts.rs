@@ -16,6 +16,11 @@ pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
     let facts = |traffic: &TrafficId| &run.traffic[usize::from(*traffic)];
     let gap = |reason: &str| (format!("The history has a gap: {reason}"), AGAIN);
     let (reason, change): (String, &str) = match doubt {
+        Doubt::LoginFailed { name, reason } => (
+            format!("The login `{name}` failed ({reason})"),
+            "Check its path, its credentials and `take`. If it failed only while pods stopped, lower `every`, so that \
+             the old token lasts meanwhile.",
+        ),
         Doubt::FailedInWarmUp(traffic) => (
             failed_in_warm_up(*traffic, analysis),
             "Check the traffic group's path, protocol and `expect`; raise `warmup.timeout` for a slow start, \

@@ -15,6 +15,20 @@ target:
   routingLag: aws-alb
 hold: true
 logs: false
+vars:
+  n: sequence
+  from1: {sequence: 1}
+  id: uuid
+  pick: {random: [-1, 500]}
+  user: {csv: users.csv}
+  token:
+    login: {method: PUT, path: /login, headers: {A: {file: token}}, body: {file: token}, take: {json: /token}, every: 5m}
+  session:
+    login: {url: "https://id.example/login", tls: {serverName: id}, headers: {A: "Bearer {{token}}"}, take: {cookie: sid}}
+  first:
+    login: {protocol: grpc, path: /shop.Orders/Place, proto: shop.proto, message: {file: order.json}, take: {json: /item}}
+  second:
+    login: {protocol: grpc, path: /shop.Orders/Place, descriptorSet: shop.pb, take: {header: x-token}}
 traffic:
   - name: orders
     protocol: http2
@@ -44,6 +58,9 @@ traffic:
   - {url: {file: url}}
   - {protocol: grpc, path: /shop.Orders/Place, proto: shop.proto, message: {file: order.json}}
   - {protocol: grpc-stream, path: /shop.Orders/Follow, descriptorSet: shop.pb, message: {file: order.json}}
+  - path: "/orders/{{n}}/{{user.name}}"
+    headers: {Cookie: "sid={{session}}"}
+    expectBody: {contains: "{{id}}", matches: "^.", json: {/status: ok, /error: null}}
 steps:
   - wait: 1500ms
   - rollout

@@ -2,6 +2,7 @@ mod mistakes;
 mod properties;
 mod schema;
 mod spellings;
+mod vars;
 
 use std::fs;
 
@@ -59,6 +60,7 @@ impl Folder {
         folder.write("any.pem", "-----BEGIN SECRET-----\n");
         folder.write("token", "SECRET\r\n");
         folder.write("url", "https://hooks.example/SECRET\n");
+        folder.write("users.csv", "name,count\nSECRET,1\nBo,many\n");
         folder.write("order.json", r#"{"item": "SECRET"}"#);
         folder
     }

@@ -6,9 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::connection::{POOL, Pool, TLS_SHAPE, Tls};
+use super::expect_body::{self, ExpectBody};
 use super::head::{self, Head};
 use super::payload::{self, Payload};
 use super::route::{self, Route};
+use super::vars::Vars;
 use crate::model::suggest::{choose, folded, names};
 use crate::model::{Protocol, Reuse};
 use crate::scenario::fields::{Fields, choice, count, flag, parsed, positive_duration};
@@ -29,6 +31,9 @@ pub struct Traffic {
     pub name: String,
     pub role: Role,
     pub payload: Payload,
+    pub expect_body: Option<ExpectBody>,
+    /// Those that its payload and `expect_body` use.
+    pub vars: Vars,
     pub load: Load,
     pub route: Route,
     pub connection: Reuse,
@@ -82,6 +87,7 @@ const KEYS: &[Key] = &[
         Shape::Duration,
         "For a request, until its last byte; for a stream, until it is open. Default: 30s.",
     ),
+    public("expectBody", expect_body::SHAPE, "What the body, or each gRPC message, must hold. Text means `contains`."),
     public("connectTimeout", Shape::Duration, "Default: 2s."),
 ];
 const COUNT: usize = KEYS.len() + route::KEYS.len() + head::KEYS.len() + payload::KEYS.len();
@@ -96,6 +102,8 @@ impl Traffic {
             name: name.to_owned(),
             role: Role::Clients,
             payload: Payload::new(protocol),
+            expect_body: None,
+            vars: Vars::default(),
             load,
             route: Route::Service,
             connection: if protocol.is_over_http2() { Reuse::Pooled } else { Reuse::Fresh },
@@ -116,7 +124,7 @@ impl Traffic {
     }
 
     /// All but its name, which depends on the other groups.
-    pub(super) fn read(fields: Fields, target: &Target, files: &Files) -> Read<Self> {
+    pub(super) fn read(fields: Fields, target: &Target, vars: &Vars, files: &Files) -> Read<Self> {
         let way = route::read(fields, target, files)?;
         let protocol =
             fields.read("protocol", |node| parsed(node, parse_protocol))?.or(way.protocol).unwrap_or(Protocol::Http1);
@@ -141,9 +149,13 @@ impl Traffic {
                     .refuse(&["message", "body", "interval"], "is for `streams`: with a `rate`, tcp only connects")?;
             }
         }
+        let mut payload = payload::read(fields, protocol, way.path, vars, files)?;
+        let expect_body = fields.read("expectBody", |node| ExpectBody::read(node, &payload, vars))?;
         Ok(Self {
             role: if fields.read("acrossSignal", flag)? == Some(true) { Role::AcrossSignal } else { Role::Clients },
-            payload: payload::read(fields, protocol, way.path, files)?,
+            vars: vars.bind(fields, &mut payload, expect_body.as_ref())?,
+            payload,
+            expect_body,
             route: way.route,
             connection,
             pool: fields.read("pool", Pool::read)?.unwrap_or_default(),
@@ -155,7 +167,21 @@ impl Traffic {
     }
 
     pub(in crate::scenario) fn write(&self, store: &mut Store) -> Value {
-        let Self { name, role, payload, load, route, connection, pool, tls, timeout, connect_timeout } = self;
+        let Self {
+            name,
+            role,
+            payload,
+            expect_body,
+            vars,
+            load,
+            route,
+            connection,
+            pool,
+            tls,
+            timeout,
+            connect_timeout,
+        } = self;
+        vars.tell_secrets(payload, store);
         let scheme = payload.head().map_or("tcp", |_| if tls.is_some() { "https" } else { "http" });
         let (route, mut keys) = (route::write(route, scheme, store), payload::write(payload, store));
         // The path may be that of a URL from a variable or a file.
@@ -171,6 +197,7 @@ impl Traffic {
             "pool": pool.write(),
             "tls": tls.as_ref().map(|tls| tls.write(store)),
             "timeout": format_duration(*timeout),
+            "expectBody": expect_body.as_ref().map(ExpectBody::write),
             "connectTimeout": format_duration(*connect_timeout),
         });
         keys.into_iter().for_each(|(key, value)| written[key] = value);
@@ -189,9 +216,9 @@ pub fn parse_protocol(typed: &str) -> Result<Protocol, String> {
     }
 }
 
-fn refuse_what_does_not_fit(fields: Fields, protocol: Protocol) -> Read<()> {
+pub fn refuse_what_does_not_fit(fields: Fields, protocol: Protocol) -> Read<()> {
     use Protocol::{Grpc, GrpcStream, Http1, Http2, Sse, Tcp, Websocket};
-    let fits: [(&[&str], &[Protocol]); 8] = [
+    let fits: &[(&[&str], &[Protocol])] = &[
         (&["path", "method", "headers", "expect", "podHeader"], &[Http1, Http2, Grpc, GrpcStream, Websocket, Sse]),
         (&["body"], &[Http1, Http2, Grpc, GrpcStream, Websocket, Sse, Tcp]),
         (&["message"], &[Grpc, GrpcStream, Websocket, Tcp]),
@@ -199,7 +226,7 @@ fn refuse_what_does_not_fit(fields: Fields, protocol: Protocol) -> Read<()> {
         (&["proto", "descriptorSet"], &[Grpc, GrpcStream]),
         (&["uploadRate", "downloadRate"], &[Http1, Http2]),
         (&["narrowExpect"], &[Http1, Http2, Grpc]),
-        (&["pool"], &[Http1, Http2, Grpc, GrpcStream]),
+        (&["pool", "expectBody"], &[Http1, Http2, Grpc, GrpcStream]),
     ];
     for (keys, protocols) in fits.iter().filter(|(_, protocols)| !protocols.contains(&protocol)) {
         let others = protocols.iter().map(Protocol::to_string).collect::<Vec<_>>().join(", ");

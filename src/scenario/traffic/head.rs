@@ -90,7 +90,7 @@ impl Head {
     }
 }
 
-fn header_name(node: &Node) -> Read<String> {
+pub fn header_name(node: &Node) -> Read<String> {
     let name = ::http::HeaderName::from_bytes(text(node)?.as_bytes());
     name.map(|name| name.to_string()).map_err(|_| node.mistake("this is not the name of a header, such as `x-pod`"))
 }

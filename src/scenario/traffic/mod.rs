@@ -2,18 +2,23 @@
 
 mod connection;
 mod expect;
+mod expect_body;
 mod group;
 mod grpc;
 mod head;
 mod payload;
 mod route;
+mod vars;
 
 pub use connection::Tls;
 pub use expect::Expect;
+pub use expect_body::ExpectBody;
 pub use group::{Load, Role, TRAFFIC, Traffic, parse_protocol};
+pub use grpc::Definition;
 pub use head::{HEALTH_CHECK, HEALTH_WATCH, Head};
 pub use payload::{Payload, TransferRates};
 pub use route::{DnsCaching, Route};
+pub use vars::{Login, Pattern, Source, Syntax, Table, Take, VARS, Variable, Vars, unknown_names};
 #[cfg(test)]
 pub use {
     connection::Pool,
@@ -33,12 +38,12 @@ pub fn defaults() -> Vec<Traffic> {
     vec![http("fresh", 100.0, Reuse::Fresh), http("pooled", 25.0, Reuse::Pooled)]
 }
 
-pub fn list(items: &[Node], target: &Target, files: &Files) -> Read<Vec<Traffic>> {
+pub fn list(items: &[Node], target: &Target, vars: &Vars, files: &Files) -> Read<Vec<Traffic>> {
     let given: Vec<_> = items.iter().filter_map(|item| item.get("name")?.scalar()).collect();
     let (mut all, mut rate, mut streams) = (Vec::<Traffic>::new(), 0.0, 0);
     for item in items {
         let fields = Fields::of(item, &TRAFFIC)?;
-        let mut traffic = Traffic::read(fields, target, files)?;
+        let mut traffic = Traffic::read(fields, target, vars, files)?;
         let is_taken = |name: &str| all.iter().any(|earlier| earlier.name == name);
         traffic.name = match fields.read("name", label)? {
             Some(name) if is_taken(&name) => {
@@ -61,6 +66,12 @@ pub fn list(items: &[Node], target: &Target, files: &Files) -> Read<Vec<Traffic>
             )));
         }
         all.push(traffic);
+        if all.iter().map(|group| group.vars.size()).sum::<usize>() > limits::PAYLOAD_BYTES {
+            let limit = limits::in_mib(limits::PAYLOAD_BYTES);
+            return Err(item.mistake(format!(
+                "the CSV files, counted for each traffic group that uses them, are over the limit of {limit} in all"
+            )));
+        }
     }
     Ok(all)
 }

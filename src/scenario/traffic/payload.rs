@@ -5,8 +5,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::grpc;
+use super::grpc::{self, Definition};
 use super::head::Head;
+use super::vars::Vars;
 use crate::model::Protocol;
 use crate::scenario::fields::{Fields, parsed, positive_duration};
 use crate::scenario::files::Files;
@@ -53,6 +54,7 @@ pub struct GrpcCall {
     pub head: Head,
     /// Encoded. With none, it is empty.
     pub message: Option<Secret>,
+    pub definition: Option<Definition>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -89,8 +91,8 @@ impl Payload {
         match protocol {
             Protocol::Http1 => Self::Http1(get(head), TransferRates::default()),
             Protocol::Http2 => Self::Http2(get(head), TransferRates::default()),
-            Protocol::Grpc => Self::Grpc(GrpcCall { head, message: None }),
-            Protocol::GrpcStream => Self::GrpcStream(GrpcCall { head, message: None }, None),
+            Protocol::Grpc => Self::Grpc(GrpcCall { head, message: None, definition: None }),
+            Protocol::GrpcStream => Self::GrpcStream(GrpcCall { head, message: None, definition: None }, None),
             Protocol::Websocket => Self::Websocket(head, None),
             Protocol::Sse => Self::Sse(get(head)),
             Protocol::Tcp => Self::Tcp(None),
@@ -118,6 +120,31 @@ impl Payload {
         }
     }
 
+    pub fn head_mut(&mut self) -> Option<&mut Head> {
+        match self {
+            Self::Http1(request, _) | Self::Http2(request, _) | Self::Sse(request) => Some(&mut request.head),
+            Self::Grpc(call) | Self::GrpcStream(call, _) => Some(&mut call.head),
+            Self::Websocket(head, _) => Some(head),
+            Self::Tcp(_) => None,
+        }
+    }
+
+    pub fn call(&self) -> Option<&GrpcCall> {
+        match self {
+            Self::Grpc(call) | Self::GrpcStream(call, _) => Some(call),
+            Self::Http1(..) | Self::Http2(..) | Self::Websocket(..) | Self::Sse(_) | Self::Tcp(_) => None,
+        }
+    }
+
+    /// The body or message as it was written, with any variables. For gRPC it is JSON.
+    pub fn text(&self) -> Option<&Secret> {
+        match self {
+            Self::Http1(request, _) | Self::Http2(request, _) | Self::Sse(request) => request.body.as_ref(),
+            Self::Grpc(call) | Self::GrpcStream(call, _) => call.definition.as_ref()?.json.as_ref(),
+            Self::Websocket(_, messages) | Self::Tcp(messages) => messages.as_ref().map(|it| &it.message),
+        }
+    }
+
     /// Results give TCP the method GET.
     pub fn method(&self) -> &str {
         match self {
@@ -133,13 +160,22 @@ impl Payload {
     }
 }
 
-pub fn read(fields: Fields, protocol: Protocol, urls_path: Option<Secret>, files: &Files) -> Read<Payload> {
+pub fn read(
+    fields: Fields,
+    protocol: Protocol,
+    urls_path: Option<Secret>,
+    vars: &Vars,
+    files: &Files,
+) -> Read<Payload> {
     fields.at_most_one(&["body", "message"])?;
     let method = fields.read("method", http::method)?;
     let interval = fields.read("interval", positive_duration)?;
     let head = Head::read(fields, protocol, urls_path, files)?;
     let request = |head| request(fields, head, method.clone(), files);
-    let call = |head| Read::Ok(GrpcCall { message: grpc::message(fields, &head, protocol, files)?, head });
+    let call = |head| {
+        let (message, definition) = grpc::message(fields, &head, protocol, vars, files)?;
+        Read::Ok(GrpcCall { head, message, definition })
+    };
     let payload = match protocol {
         Protocol::Http1 => Payload::Http1(request(head)?, rates(fields)?),
         Protocol::Http2 => Payload::Http2(request(head)?, rates(fields)?),
@@ -198,7 +234,7 @@ pub fn write(payload: &Payload, store: &mut Store) -> Map<String, Value> {
             vec![json!({"body": value(body), "uploadRate": upload, "downloadRate": download})]
         }
         Payload::Sse(request) => vec![json!({"body": value(&request.body)})],
-        Payload::Grpc(GrpcCall { head: _, message }) => vec![call(value(message))],
+        Payload::Grpc(GrpcCall { head: _, message, definition: _ }) => vec![call(value(message))],
         Payload::GrpcStream(it, interval) => vec![call(value(&it.message)), json!({"interval": length(*interval)})],
         Payload::Websocket(_, messages) | Payload::Tcp(messages) => messages
             .iter()

@@ -90,7 +90,7 @@ impl Line {
     }
 
     fn new(flow: &Flow, address: SocketAddr, protocol: Protocol, tls: Option<Tls>) -> Option<Self> {
-        let mut head = flow.template.head();
+        let mut head = flow.template.fill().ok()?.head();
         for name in [CONNECTION, CONTENT_LENGTH, EXPECT, SEC_WEBSOCKET_VERSION, TRANSFER_ENCODING, UPGRADE] {
             head.headers_mut().remove(name);
         }

@@ -11,6 +11,7 @@ use super::socket::Port;
 use crate::history::{Connection, ConnectionEnd, ConnectionUse, GoAway, Peer, Record, TrafficId};
 use crate::model::Micros;
 use crate::traffic::failure::Hangup;
+use crate::traffic::flow::UNRECORDED;
 use crate::traffic::world::World;
 
 /// A graceful stop sends two.
@@ -206,6 +207,9 @@ impl Drop for ConnectionState {
         }
         if let Some(port) = self.port {
             self.world.sockets.give_back(port, self.hangup.get() == Some(&Hangup::Silence), ended);
+        }
+        if self.traffic == UNRECORDED {
+            return;
         }
         let end = self.agreed_end.take().unwrap_or(match self.hangup.get() {
             None => ConnectionEnd::Client,

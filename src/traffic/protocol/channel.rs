@@ -64,7 +64,7 @@ pub async fn send(
     message: Option<&http1::Message>,
     question: Option<&Question>,
 ) -> Result<Response, Failure> {
-    let flow = attempt.flow;
+    let (flow, template) = (attempt.flow, attempt.template());
     let mut pooled = flow.pool.take(flow.world.now());
     loop {
         let lease = match pooled.take() {
@@ -80,11 +80,11 @@ pub async fn send(
         let (result, may_resend) = match &lease.sender {
             // A new connection that is shut before a word is written is a refusal, and no client tries again.
             Sender::Http1(sender) => {
-                let sent = sender.send(flow, message.unwrap_or_else(|| flow.template.message()), &lease.state).await;
+                let sent = sender.send(flow, message.unwrap_or_else(|| template.message()), &lease.state).await;
                 (sent.map(|(head, body)| (head, Body::Http1(body))), is_reused)
             }
             Sender::Http2(sender) => {
-                let sent = Box::pin(sender.send(flow, &lease.state, question)).await;
+                let sent = Box::pin(sender.send(flow, &template, is_reused, &lease.state, question)).await;
                 (sent.map(|(head, body)| (head, Body::Http2(body))), true)
             }
         };

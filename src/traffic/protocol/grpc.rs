@@ -1,11 +1,11 @@
 //! gRPC over HTTP/2. A call is good only if it ends with a status, and that is an expected one.
 
-use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 
 use super::channel::{self, Response};
-use super::health;
+use super::grpc_frames::MessageCounter;
+use super::{Reply, Template, codec, health};
 use crate::history::StreamEnd;
 use crate::model::{Micros, Outcome};
 use crate::scenario::HEALTH_WATCH;
@@ -14,7 +14,6 @@ use crate::traffic::failure::Failure;
 use crate::traffic::flow::Flow;
 use crate::traffic::stream::{Ending, OpenStream, Question};
 
-const PREFIX: usize = 5;
 const STATUS_NAMES: [&str; 17] = [
     "OK",
     "CANCELLED",
@@ -35,38 +34,63 @@ const STATUS_NAMES: [&str; 17] = [
     "UNAUTHENTICATED",
 ];
 
-pub fn frame(message: &[u8]) -> Bytes {
-    [&[0][..], &(message.len() as u32).to_be_bytes(), message].concat().into()
+pub async fn call(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
+    let template = attempt.template();
+    let (_, replies) = unary(attempt, template.expectation.is_some()).await?;
+    if template.expectation.is_some() && replies.is_empty() {
+        return Err(Failure::new(Outcome::Body, "the call ended with no reply"));
+    }
+    check_messages(&template, &replies)
 }
 
-pub async fn call(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
+pub async fn fetch(attempt: &mut Attempt<'_>) -> Result<Reply, Failure> {
+    let (response, replies) = unary(attempt, true).await?;
+    let reply =
+        replies.first().zip(attempt.flow.template.codec.as_ref()).and_then(|(reply, codec)| codec.decode(reply));
+    Ok(Reply { headers: response.head.headers, json: reply.iter().flat_map(codec::json).collect() })
+}
+
+/// Gives the reply if it `keeps` it.
+async fn unary(attempt: &mut Attempt<'_>, keeps: bool) -> Result<(Response, Vec<Vec<u8>>), Failure> {
     let mut response = open(attempt, None).await?;
-    let mut messages = 0;
-    let status = read(attempt.flow, &mut response, |count| messages += count).await?;
+    let (mut messages, mut replies) = (0, Vec::new());
+    let heard = |count, whole: Vec<Vec<u8>>| {
+        messages += count;
+        replies.extend(whole);
+        replies.truncate(1);
+        Ok(())
+    };
+    let status = read(attempt.flow, &mut response, keeps, heard).await?;
     attempt.record.status = Some(status);
     check(attempt.flow, status)?;
     if status == 0 && messages == 0 {
         return Err(Failure::protocol("the call ended OK with no reply"));
     }
-    Ok(())
+    Ok((response, replies))
+}
+
+fn check_messages(template: &Template, messages: &[Vec<u8>]) -> Result<(), Failure> {
+    let Some(expectation) = &template.expectation else { return Ok(()) };
+    messages.iter().try_for_each(|it| expectation.check_message(it, template.codec.as_deref(), &template.values))
 }
 
 pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamEnd> {
     let question = Question::default();
     let opening = async |attempt: &mut Attempt<'_>| {
         let response = open(attempt, flow.template.interval.map(|_| &question)).await?;
-        Ok((attempt.opening(&response.lease.state), response))
+        Ok((attempt.opening(&response.lease.state), response, Template::clone(&attempt.template())))
     };
-    let (opening, mut response) = Attempt::new(flow, scheduled).run(opening).await?;
+    let (opening, mut response, template) = Attempt::new(flow, scheduled).run(opening).await?;
     let stream = OpenStream::new(flow, slot, opening, question);
     let listen = async {
-        let heard = |messages| {
+        let heard = |messages, whole: Vec<Vec<u8>>| {
             stream.heard(messages);
             if messages > 0 {
                 stream.answered();
             }
+            check_messages(&template, &whole)
         };
-        match read(flow, &mut response, heard).await {
+        match read(flow, &mut response, template.expectation.is_some(), heard).await {
             Ok(status) => {
                 Ending { code: Some(status), ..check(flow, status).map_or_else(Ending::from, |()| Ending::GRACEFUL) }
             }
@@ -111,14 +135,20 @@ async fn open(attempt: &mut Attempt<'_>, question: Option<&Question>) -> Result<
     Ok(response)
 }
 
-/// Reads a response to its status. `heard` is told how many messages each piece completed.
-async fn read(flow: &Flow, response: &mut Response, mut heard: impl FnMut(u64)) -> Result<u16, Failure> {
-    let mut counter = MessageCounter::default();
+/// Reads a response to its status. `heard` is told how many messages each piece completed, and if it `keeps` them,
+/// is given them.
+async fn read(
+    flow: &Flow,
+    response: &mut Response,
+    keeps: bool,
+    mut heard: impl FnMut(u64, Vec<Vec<u8>>) -> Result<(), Failure>,
+) -> Result<u16, Failure> {
+    let mut counter = MessageCounter::new(keeps);
     let mut has_body = false;
     while let Some(piece) = response.piece().await? {
         has_body |= !piece.is_empty();
         let messages = counter.feed(&piece)?;
-        heard(messages);
+        heard(messages, std::mem::take(&mut counter.whole))?;
         if messages > 0 {
             health::check(flow, &response.lease.state, counter.last_start)?;
         }
@@ -146,75 +176,4 @@ fn check(flow: &Flow, status: u16) -> Result<(), Failure> {
     }
     let name = STATUS_NAMES.get(usize::from(status)).unwrap_or(&"not a known status");
     Err(Failure::new(Outcome::Status, format!("gRPC {status} ({name})")))
-}
-
-/// Counts length-prefixed messages without keeping more of them than their start.
-#[derive(Default)]
-struct MessageCounter {
-    prefix: [u8; PREFIX],
-    filled: usize,
-    remaining: usize,
-    /// The first two bytes of the message under way, how many of them have come, and those of the last whole one.
-    start: [u8; 2],
-    started: usize,
-    last_start: [u8; 2],
-}
-
-impl MessageCounter {
-    fn feed(&mut self, mut bytes: &[u8]) -> Result<u64, Failure> {
-        let mut completed = 0;
-        while let Some((&byte, rest)) = bytes.split_first() {
-            if self.filled < PREFIX {
-                self.prefix[self.filled] = byte;
-                self.filled += 1;
-                let [compressed, length @ ..] = self.prefix;
-                if compressed > 1 {
-                    return Err(Failure::protocol("the body is not made of gRPC messages"));
-                }
-                self.remaining = u32::from_be_bytes(length) as usize;
-                bytes = rest;
-            } else {
-                let skipped = self.remaining.min(bytes.len());
-                for (kept, byte) in self.start[self.started..].iter_mut().zip(&bytes[..skipped]) {
-                    *kept = *byte;
-                    self.started += 1;
-                }
-                self.remaining -= skipped;
-                bytes = &bytes[skipped..];
-            }
-            if (self.filled, self.remaining) == (PREFIX, 0) {
-                (self.filled, self.started) = (0, 0);
-                self.last_start = std::mem::take(&mut self.start);
-                completed += 1;
-            }
-        }
-        Ok(completed)
-    }
-
-    fn is_in_mid_message(&self) -> bool {
-        self.filled > 0
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::traffic::tests::in_pieces;
-
-    #[test]
-    fn whole_messages_are_counted_wherever_the_reads_and_the_body_end() {
-        for seed in 0..500 {
-            let mut random = fastrand::Rng::with_seed(seed);
-            let (mut bytes, mut ends) = (Vec::new(), vec![0]);
-            for _ in 0..random.usize(..8) {
-                bytes.extend(frame(&vec![random.u8(..); [0, 1, 5, 300][random.usize(..4)]]));
-                ends.push(bytes.len());
-            }
-            let cut = if random.bool() { bytes.len() } else { random.usize(..=bytes.len()) };
-            let mut counter = MessageCounter::default();
-            let count: u64 = in_pieces(&bytes[..cut], &mut random).iter().map(|p| counter.feed(p).unwrap()).sum();
-            let whole = ends[1..].iter().filter(|end| **end <= cut).count() as u64;
-            assert_eq!((count, counter.is_in_mid_message()), (whole, !ends.contains(&cut)), "seed {seed}");
-        }
-    }
 }

@@ -1,6 +1,9 @@
-//! A plain request, over either version of HTTP. It is good if the whole response comes, with an expected status.
+//! A plain request, over either version of HTTP. It is good if the whole response comes, with an expected status
+//! and body.
 
+use super::Reply;
 use super::channel::{self, Response};
+use super::expectation::{self, WINDOW};
 use crate::history::Note;
 use crate::model::Outcome;
 use crate::traffic::attempt::Attempt;
@@ -10,13 +13,32 @@ use crate::traffic::flow::Flow;
 pub async fn exchange(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
     let mut response = channel::send(attempt, None, None).await?;
     let status = check_status(attempt, &response);
+    let template = attempt.template();
+    let mut reading = template.expectation.as_ref().map(|expectation| expectation.read(&template.values));
     let body = async {
-        while response.piece().await?.is_some() {}
+        while let Some(piece) = response.piece().await? {
+            if let Some(reading) = &mut reading {
+                reading.feed(&piece);
+            }
+        }
         response.trailers().await.map(drop)
     };
     // The body is read even after a bad status, so that the connection can be used again.
     status.and(body.await)?;
-    check_end(attempt.flow, &response)
+    check_end(attempt.flow, &response)?;
+    reading.map_or(Ok(()), |reading| reading.finish())
+}
+
+pub async fn fetch(attempt: &mut Attempt<'_>) -> Result<Reply, Failure> {
+    let mut response = channel::send(attempt, None, None).await?;
+    check_status(attempt, &response)?;
+    let mut body = Vec::new();
+    while body.len() <= WINDOW
+        && let Some(piece) = response.piece().await?
+    {
+        body.extend_from_slice(&piece);
+    }
+    Ok(Reply { headers: response.head.headers, json: Vec::from_iter(expectation::parse(&body)) })
 }
 
 pub fn check_status(attempt: &mut Attempt<'_>, response: &Response) -> Result<(), Failure> {

@@ -1,7 +1,8 @@
 //! HTTP/2 on h2, by prior knowledge or over TLS.
 
+use std::cell::RefCell;
 use std::future::poll_fn;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,6 +12,10 @@ use http::{HeaderMap, response};
 use tokio::task::spawn_local;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::Template;
+use super::blanks::Messages;
+use super::http1::{IDLE_ENOUGH_TO_ASK, ended};
+use super::shared::SharedWire;
 use super::transfer::{Beat, Upload};
 use crate::model::Protocol;
 use crate::traffic::failure::Failure;
@@ -28,9 +33,12 @@ const MOST_HEADER_BYTES: u32 = 64 << 10;
 const FIRST_STREAM_LIMIT: usize = 100;
 /// A gRPC stream that its server has neither answered nor refused in this time is open.
 const HEAD_WAIT: Duration = Duration::from_millis(500);
+/// How often a request lets the connection read what has come, before it is written all the same.
+const MOST_YIELDS: usize = 4;
 
 pub struct Sender {
     requests: SendRequest<Bytes>,
+    wire: Weak<RefCell<Wire>>,
     /// Reads and writes the socket, which closes with it.
     _driver: AbortOnDropHandle<()>,
 }
@@ -52,6 +60,8 @@ enum Incoming {
 impl Sender {
     pub async fn start(wire: Wire, flow: &Flow) -> Result<Self, Failure> {
         let state = wire.state.clone();
+        let shared = SharedWire(Rc::new(RefCell::new(wire)));
+        let wire = Rc::downgrade(&shared.0);
         let handshake = Builder::new()
             .initial_window_size(if flow.template.rates.download.is_some() {
                 SLOW_STREAM_WINDOW
@@ -62,32 +72,52 @@ impl Sender {
             .initial_max_send_streams(FIRST_STREAM_LIMIT)
             .max_header_list_size(MOST_HEADER_BYTES)
             .enable_push(false)
-            .handshake(wire);
+            .handshake(shared);
         let (requests, connection) =
             Box::pin(handshake).await.map_err(|error| Failure::of_http2(&error, &state, false))?;
         // Its error reaches every stream that it concerns.
         let driver = spawn_local(async move { drop(connection.await) });
-        Ok(Self { requests, _driver: AbortOnDropHandle::new(driver) })
+        Ok(Self { requests, wire, _driver: AbortOnDropHandle::new(driver) })
     }
 
     pub fn capacity(&self) -> usize {
         self.requests.current_max_send_streams()
     }
 
+    /// Lets the connection read what the kernel holds for it, and tells whether that was its end.
+    async fn has_ended_unseen(&self, state: &ConnectionState) -> bool {
+        let has_ended = || state.hangup().is_some() || state.last_goaway().is_some();
+        for _ in 0..MOST_YIELDS {
+            if !self.wire.upgrade().is_some_and(|wire| wire.borrow().has_news()) || has_ended() {
+                break;
+            }
+            tokio::task::yield_now().await;
+        }
+        has_ended()
+    }
+
     pub async fn send(
         &self,
         flow: &Flow,
+        template: &Template,
+        is_reused: bool,
         state: &ConnectionState,
         question: Option<&Question>,
     ) -> Result<(response::Parts, Body), Failure> {
         let failure = |error: h2::Error| Failure::of_http2(&error, state, false);
+        if is_reused
+            && flow.world.now() - state.last_heard() >= IDLE_ENOUGH_TO_ASK
+            && self.has_ended_unseen(state).await
+        {
+            return Err(ended(state).unprocessed());
+        }
         let (mut response, outgoing) = self
             .requests
             .clone()
-            .send_request(flow.template.head(), flow.template.bytes.is_empty())
+            .send_request(template.head(), template.bytes.is_empty())
             .map_err(|error| failure(error).unprocessed())?;
         let id = response.stream_id().as_u32();
-        let upload = start_upload(flow, outgoing, question);
+        let upload = start_upload(flow, template, outgoing, question);
         let answer = loop {
             // Only a server that was quiet in warm-up is taken to be so: in another, it is a sign of hanging.
             let is_warming_up = !flow.world.measuring.get();
@@ -119,10 +149,11 @@ impl Sender {
 /// Errors of the sending half are left to the receiving half, which sees them too.
 fn start_upload(
     flow: &Flow,
+    template: &Template,
     mut outgoing: SendStream<Bytes>,
     question: Option<&Question>,
 ) -> Option<AbortOnDropHandle<()>> {
-    let body = flow.template.bytes.clone();
+    let body = template.bytes.clone();
     let task = match (question, flow.template.rates.upload) {
         _ if body.is_empty() => return None,
         (None, None) => {
@@ -132,7 +163,7 @@ fn start_upload(
         (None, rate) => spawn_local(trickle(outgoing, Upload::new(body, rate))),
         (Some(question), _) => {
             let beat = Beat::new(flow.template.interval);
-            spawn_local(repeat(outgoing, body, beat, question.clone(), flow.world.clone()))
+            spawn_local(repeat(outgoing, template.messages(), beat, question.clone(), flow.world.clone()))
         }
     };
     Some(AbortOnDropHandle::new(task))
@@ -146,7 +177,13 @@ async fn trickle(mut outgoing: SendStream<Bytes>, mut upload: Upload) {
     }
 }
 
-async fn repeat(mut outgoing: SendStream<Bytes>, message: Bytes, mut beat: Beat, question: Question, world: Rc<World>) {
+async fn repeat(
+    mut outgoing: SendStream<Bytes>,
+    mut messages: Messages,
+    mut beat: Beat,
+    question: Question,
+    world: Rc<World>,
+) {
     loop {
         beat.next().await;
         // h2 would queue without limit for a server that does not read.
@@ -156,8 +193,9 @@ async fn repeat(mut outgoing: SendStream<Bytes>, message: Bytes, mut beat: Beat,
                 return;
             }
         }
+        let Ok(message) = messages.draw() else { continue };
         question.ask(world.now());
-        if outgoing.send_data(message.clone(), false).is_err() {
+        if outgoing.send_data(message, false).is_err() {
             return;
         }
     }

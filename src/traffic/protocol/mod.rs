@@ -1,12 +1,17 @@
 //! What each protocol sends, and which of its endings are good ones.
 
+mod blanks;
 mod channel;
+mod codec;
 mod events;
+mod expectation;
 mod grpc;
+mod grpc_frames;
 mod health;
 mod http;
 mod http1;
 mod http2;
+mod shared;
 mod sse;
 mod tcp;
 mod template;
@@ -16,13 +21,26 @@ mod websocket;
 pub use channel::Channel;
 pub use events::Memory;
 pub use http1::{Framing, Head, Step};
-pub use template::Template;
+pub use template::{Sending, Template};
 
 use super::attempt::Attempt;
 use super::failure::Failure;
 use super::flow::Flow;
 use crate::history::StreamEnd;
 use crate::model::{Micros, Protocol};
+
+/// The answer to a login.
+pub struct Reply {
+    /// In HTTP/1.1, only the flow's `wanted_headers`.
+    pub headers: ::http::HeaderMap,
+    /// The body, if it is JSON. A gRPC message has two spellings.
+    pub json: Vec<serde_json::Value>,
+}
+
+/// Sends one request, and keeps its answer.
+pub async fn fetch(attempt: &mut Attempt<'_>) -> Result<Reply, Failure> {
+    if attempt.flow.traffic.protocol().is_grpc() { grpc::fetch(attempt).await } else { http::fetch(attempt).await }
+}
 
 /// Sends one request, records it, and tells whether it succeeded.
 pub async fn request(flow: &Flow, scheduled: Micros) -> bool {

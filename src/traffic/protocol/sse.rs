@@ -16,12 +16,13 @@ use crate::traffic::stream::{Ending, OpenStream, Question};
 
 pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memory) -> Option<StreamEnd> {
     let last_id = memory.last_id.as_deref().and_then(|id| HeaderValue::from_bytes(id).ok());
-    let resumed = last_id.map(|id| {
-        let mut head = flow.template.head();
-        head.headers_mut().insert("last-event-id", id);
-        Message::new(&head, &flow.template.bytes)
-    });
     let opening = async |attempt: &mut Attempt<'_>| {
+        let resumed = last_id.map(|id| {
+            let template = attempt.template();
+            let mut head = template.head();
+            head.headers_mut().insert("last-event-id", id);
+            Message::new(&head, &template.bytes)
+        });
         let response = channel::send(attempt, resumed.as_ref(), None).await?;
         check_status(attempt, &response)?;
         let kind = response.head.headers.get(CONTENT_TYPE).map(|kind| kind.as_bytes().to_ascii_lowercase());

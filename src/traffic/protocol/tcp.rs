@@ -31,9 +31,9 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
     let opening = async |attempt: &mut Attempt<'_>| {
         let wire = flow.dial(attempt).await?;
         attempt.use_connection(&wire.state);
-        Ok((attempt.opening(&wire.state), wire))
+        Ok((attempt.opening(&wire.state), wire, attempt.template().messages()))
     };
-    let (opening, wire) = Attempt::new(flow, scheduled).run(opening).await?;
+    let (opening, wire, mut messages) = Attempt::new(flow, scheduled).run(opening).await?;
     let stream = OpenStream::new(flow, slot, opening, Question::default());
     let (mut incoming, mut outgoing) = tokio::io::split(wire);
     let listen = async {
@@ -51,9 +51,10 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
         let mut beat = Beat::new(flow.template.interval);
         loop {
             beat.next().await;
+            let Ok(message) = messages.draw() else { continue };
             stream.question.ask(flow.world.now());
             // The reading half reports the end.
-            let _ = outgoing.write_all(&flow.template.bytes).await;
+            let _ = outgoing.write_all(&message).await;
             let _ = outgoing.flush().await;
         }
     };

@@ -1,6 +1,8 @@
-//! What a traffic group sends, built once for all its sendings.
+//! What a traffic group sends, built once for all its sendings. Variables are filled into a copy.
 
 use std::cell::OnceCell;
+use std::ops::Deref;
+use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -11,11 +13,16 @@ use http::header::{
 use http::uri::{Authority, PathAndQuery};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Uri, Version};
 
-use super::grpc;
+use super::blanks::{Blanks, Messages};
+use super::codec::Codec;
+use super::expectation::Expectation;
+use super::grpc_frames::frame;
 use super::http1::Message;
 use crate::model::{Protocol, Reuse};
-use crate::scenario::{Head, Payload, Route, Secret, Traffic, TransferRates};
+use crate::scenario::{Head, Pattern, Payload, Route, Secret, Syntax, Traffic, TransferRates};
 use crate::traffic::Destination;
+use crate::traffic::failure::Failure;
+use crate::traffic::supply::{Supply, Value};
 
 /// HTTP/2 forbids these.
 const CONNECTION_HEADERS: [&str; 5] = ["connection", "keep-alive", "proxy-connection", "transfer-encoding", "upgrade"];
@@ -29,11 +36,39 @@ pub struct Template {
     pub bytes: Bytes,
     pub interval: Option<Duration>,
     pub rates: TransferRates,
+    pub(super) codec: Option<Rc<Codec>>,
+    pub(super) expectation: Option<Rc<Expectation>>,
+    blanks: Option<Rc<Blanks>>,
+    /// Those that have been filled in.
+    pub values: Vec<Value>,
+}
+
+/// A template as one request sends it.
+#[derive(Clone)]
+pub enum Sending<'t> {
+    Fixed(&'t Template),
+    Filled(Rc<Template>),
+}
+
+impl Deref for Sending<'_> {
+    type Target = Template;
+
+    fn deref(&self) -> &Template {
+        match self {
+            Self::Fixed(template) => template,
+            Self::Filled(template) => template,
+        }
+    }
 }
 
 impl Template {
-    /// An error never repeats a value, which may be a secret.
-    pub fn new(traffic: &Traffic, given: &Head, destination: &Destination) -> Result<Self, String> {
+    /// `supplies` are those of the group's variables. An error never repeats a value, which may be a secret.
+    pub fn new(
+        traffic: &Traffic,
+        given: &Head,
+        destination: &Destination,
+        supplies: Vec<Rc<Supply>>,
+    ) -> Result<Self, String> {
         let protocol = traffic.protocol();
         let mut headers = given_headers(given)?;
         let authority = match headers.remove(HOST) {
@@ -41,7 +76,9 @@ impl Template {
             None => Authority::try_from(default_authority(traffic, destination)),
         };
         let authority = authority.map_err(|_| "the host is not a name or an address: check the Host header and url")?;
-        let path = PathAndQuery::try_from(given.path.reveal())
+        let open_path = Pattern::of(given.path.reveal(), Syntax::Url, &traffic.vars)?;
+        let path = open_path.as_ref().map_or_else(|| given.path.reveal().to_vec(), |path| path.fill(|_, _| "_"));
+        let path = PathAndQuery::try_from(path)
             .map_err(|_| "the path is not one that a URL can have: start it with / and percent-encode spaces")?;
         let method = Method::try_from(traffic.payload.method()).map_err(|_| "the method is not an HTTP method")?;
         let copy = |given: Option<&Secret>| Bytes::copy_from_slice(given.map_or(&[], Secret::reveal));
@@ -58,8 +95,8 @@ impl Template {
                 (with_length(&request.body), None, *rates)
             }
             Payload::Sse(request) => (with_length(&request.body), None, full_speed),
-            Payload::Grpc(call) => (grpc::frame(&copy(call.message.as_ref())), None, full_speed),
-            Payload::GrpcStream(call, interval) => (grpc::frame(&copy(call.message.as_ref())), *interval, full_speed),
+            Payload::Grpc(call) => (frame(&copy(call.message.as_ref())), None, full_speed),
+            Payload::GrpcStream(call, interval) => (frame(&copy(call.message.as_ref())), *interval, full_speed),
             Payload::Websocket(_, messages) | Payload::Tcp(messages) => {
                 let (message, interval) = messages.as_ref().map(|it| (&it.message, it.interval)).unzip();
                 (copy(message), interval, full_speed)
@@ -91,7 +128,30 @@ impl Template {
         *head.uri_mut() = uri.build().map_err(|_| "the host and the path do not make a URL")?;
         *head.version_mut() = if protocol.is_over_http2() { Version::HTTP_2 } else { Version::HTTP_11 };
         *head.headers_mut() = headers;
-        Ok(Self { head, message: OnceCell::new(), authority, bytes, interval, rates })
+        let definition = traffic.payload.call().and_then(|call| call.definition.as_ref());
+        let codec = definition.map(Codec::new).transpose()?.map(Rc::new);
+        let expectation = traffic.expect_body.as_ref().map(|expected| Expectation::new(expected, &traffic.vars));
+        let blanks = (!supplies.is_empty()).then(|| Blanks::new(traffic, supplies, open_path, &head, codec.clone()));
+        let (expectation, blanks) = (expectation.transpose()?.map(Rc::new), blanks.transpose()?.map(Rc::new));
+        let (message, values) = Default::default();
+        Ok(Self { head, message, authority, bytes, interval, rates, codec, expectation, blanks, values })
+    }
+
+    /// With the next value of each variable.
+    pub fn fill(&self) -> Result<Sending<'_>, Failure> {
+        let Some(blanks) = &self.blanks else { return Ok(Sending::Fixed(self)) };
+        let mut filled = Self { values: blanks.draw()?, message: OnceCell::new(), ..self.clone() };
+        if let Some(body) = blanks.body(&filled.values)? {
+            filled.bytes = body;
+        }
+        blanks.fill_head(&mut filled.head, &filled.values, filled.bytes.len())?;
+        Ok(Sending::Filled(Rc::new(filled)))
+    }
+
+    /// Those of the stream that it opens.
+    pub(super) fn messages(&self) -> Messages {
+        let drawn = self.blanks.clone().map(|blanks| (blanks, self.values.clone()));
+        Messages { first: self.bytes.clone(), drawn, has_begun: false }
     }
 
     pub fn path(&self) -> &str {

@@ -1,10 +1,12 @@
 //! WebSockets. Its graceful close is a close frame with an expected code.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use futures::{SinkExt, Stream, StreamExt};
-use http::header::{CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, UPGRADE};
+use http::header::{CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SERVER, UPGRADE};
 use http::{HeaderValue, StatusCode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_tungstenite::WebSocketStream;
@@ -14,6 +16,7 @@ use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 
+use super::blanks::Messages;
 use super::http1::{self, Head, has_token};
 use super::transfer::Beat;
 use crate::history::{ConnectionEnd, StreamEnd};
@@ -27,6 +30,8 @@ use crate::traffic::stream::{Ending, OpenStream, Question};
 /// The library's own default is 128 KiB for each socket.
 const READ_BUFFER: usize = 2048;
 const LARGEST_MESSAGE: usize = 16 << 20;
+/// How many different messages can await their echo.
+const MOST_REMEMBERED: usize = 16;
 const CLOSE_WAIT: Duration = Duration::from_millis(100);
 /// The codes that stand for a close frame with none, and for no close frame.
 const NO_CODE: u16 = 1005;
@@ -34,11 +39,10 @@ const NO_FRAME: u16 = 1006;
 
 pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamEnd> {
     // Boxed, so that the room for a handshake is given back while the socket is open.
-    let (opening, socket) = Box::pin(Attempt::new(flow, scheduled).run(open)).await?;
+    let (opening, socket, mut messages) = Box::pin(Attempt::new(flow, scheduled).run(open)).await?;
     let state = opening.state.clone();
     let stream = OpenStream::new(flow, slot, opening, Question::default());
-    let payload = &flow.template.bytes;
-    let message = Utf8Bytes::try_from(payload.clone()).map_or(Message::Binary(payload.clone()), Message::Text);
+    let sent = RefCell::new(VecDeque::new());
     let (mut outgoing, mut incoming) = socket.split();
     let talk = async {
         let mut beat = Beat::new(flow.template.interval);
@@ -50,8 +54,14 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
             let next = tokio::select! {
                 () = stream.ping.notified() => Message::Ping(Bytes::new()),
                 () = beat.next() => {
+                    let Ok(payload) = messages.draw() else { continue };
                     stream.question.ask(flow.world.now());
-                    message.clone()
+                    let mut sent = sent.borrow_mut();
+                    if sent.front() != Some(&payload) {
+                        sent.truncate(MOST_REMEMBERED - 1);
+                        sent.push_front(payload.clone());
+                    }
+                    Utf8Bytes::try_from(payload.clone()).map_or(Message::Binary(payload), Message::Text)
                 }
             };
             // The reading half reports the end.
@@ -61,7 +71,7 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
     let until_ended = async {
         tokio::select! {
             biased;
-            ending = listen(&stream, &mut incoming, payload) => ending,
+            ending = listen(&stream, &mut incoming, &sent) => ending,
             never = talk => never,
         }
     };
@@ -83,9 +93,9 @@ pub async fn stream(flow: &Flow, slot: u32, scheduled: Micros) -> Option<StreamE
 }
 
 /// The library's own handshake refuses a `Connection` header with several tokens, which RFC 6455 (4.1) allows.
-async fn open(attempt: &mut Attempt<'_>) -> Result<(Opening, WebSocketStream<Wire>), Failure> {
-    let flow = attempt.flow;
-    let mut head = flow.template.head();
+async fn open(attempt: &mut Attempt<'_>) -> Result<(Opening, WebSocketStream<Wire>, Messages), Failure> {
+    let (flow, template) = (attempt.flow, attempt.template());
+    let mut head = template.head();
     head.headers_mut().extend(HeaderValue::try_from(generate_key()).ok().map(|key| (SEC_WEBSOCKET_KEY, key)));
     let (request, key) =
         generate_request(head).map_err(|_| Failure::protocol("a WebSocket handshake cannot hold these headers"))?;
@@ -95,7 +105,7 @@ async fn open(attempt: &mut Attempt<'_>) -> Result<(Opening, WebSocketStream<Wir
     // The read that follows reports the end.
     let _ = wire.write_all(&request).await;
     let _ = wire.flush().await;
-    let wanted = [flow.wanted_headers[0].clone(), CONNECTION, UPGRADE, SEC_WEBSOCKET_ACCEPT];
+    let wanted = [flow.wanted_headers[0].clone(), SERVER, CONNECTION, UPGRADE, SEC_WEBSOCKET_ACCEPT];
     let mut heard = BytesMut::new();
     let answer = loop {
         if let Some(head) = Head::take(&mut heard, false, &wanted)? {
@@ -120,17 +130,17 @@ async fn open(attempt: &mut Attempt<'_>) -> Result<(Opening, WebSocketStream<Wir
     let config = WebSocketConfig::default()
         .read_buffer_size(READ_BUFFER)
         .write_buffer_size(0)
-        .max_write_buffer_size(flow.template.bytes.len() + (64 << 10))
+        .max_write_buffer_size(template.bytes.len() + LARGEST_MESSAGE)
         .max_frame_size(Some(LARGEST_MESSAGE))
         .max_message_size(Some(LARGEST_MESSAGE));
     let socket = WebSocketStream::from_partially_read(wire, heard.to_vec(), Role::Client, Some(config)).await;
-    Ok((attempt.opening(&state), socket))
+    Ok((attempt.opening(&state), socket, template.messages()))
 }
 
 async fn listen(
     stream: &OpenStream<'_>,
     incoming: &mut (impl Stream<Item = Result<Message, Error>> + Unpin),
-    sent: &Bytes,
+    sent: &RefCell<VecDeque<Bytes>>,
 ) -> Ending {
     let state = &stream.opening.state;
     loop {
@@ -149,7 +159,7 @@ async fn listen(
             Ok(message @ (Message::Text(_) | Message::Binary(_))) => {
                 stream.heard(1);
                 // Servers also speak unasked, so only the same bytes count as the answer.
-                if message.into_data() == sent {
+                if sent.borrow().contains(&message.into_data()) {
                     stream.answered();
                 }
             }

@@ -22,7 +22,8 @@ async fn tonic() -> (SocketAddr, tokio::sync::oneshot::Sender<()>, tokio::task::
 async fn tonic_gives_each_call_its_status() {
     let (pod, _drain, _task) = tonic().await;
     let health = single(Protocol::Grpc);
-    let absent = GrpcCall { head: Head::new(Protocol::Grpc), message: Some(Secret::new(*b"\x0a\x06absent")) };
+    let absent =
+        GrpcCall { head: Head::new(Protocol::Grpc), message: Some(Secret::new(*b"\x0a\x06absent")), definition: None };
     for (traffic, outcome, status) in [
         (health.clone(), Outcome::Ok, 0),
         (Traffic { payload: Payload::Grpc(absent), ..health }, Outcome::Status, 5),
@@ -62,7 +63,11 @@ async fn calls_that_cross_tonics_drain_move_to_another_pod_unharmed() {
 }
 
 fn feed_call() -> GrpcCall {
-    GrpcCall { head: Head { path: Secret::new("/demo.Feed/Watch"), ..Head::new(Protocol::Grpc) }, message: None }
+    GrpcCall {
+        head: Head { path: Secret::new("/demo.Feed/Watch"), ..Head::new(Protocol::Grpc) },
+        message: None,
+        definition: None,
+    }
 }
 
 fn feed(protocol: Protocol) -> Traffic {

@@ -142,3 +142,9 @@ async fn a_server_that_answers_as_it_reads_gets_all_of_a_large_body() {
     let traffic = posting(Protocol::Http1, vec![0; LENGTH], None, None);
     assert_eq!(first_request(traffic, pod).await.outcome, Outcome::Ok);
 }
+
+#[tokio::test]
+async fn the_first_response_tells_which_server_the_pods_run() {
+    let pod = scripted("HTTP/1.1 200 OK\r\nServer: nginx/1.22.1\r\ncontent-length: 0\r\n\r\n", End::Fin).await;
+    assert!(requests(single(Protocol::Http1), pod, 1).await.has_note(Note::Server(crate::model::Server::Nginx)));
+}

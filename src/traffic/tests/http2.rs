@@ -165,3 +165,58 @@ async fn requests_share_a_connection_up_to_the_servers_limit_and_never_queue() {
     assert!(seen.requests.iter().all(|request| request.outcome == Outcome::Ok), "{seen:#?}");
     assert!((2..seen.requests.len()).contains(&seen.connections.len()), "{seen:#?}");
 }
+
+#[test]
+fn a_close_that_the_runtime_has_not_seen_yet_is_not_charged_to_the_server() {
+    use std::io::{Read, Write};
+    use std::rc::Rc;
+
+    use crate::traffic::flow::Flow;
+    use crate::traffic::net::Sockets;
+    use crate::traffic::world::World;
+
+    for last_words in [vec![], frame(6, 0, 0, &[0; 8]), goaway(0x7fff_ffff, 0)] {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let destination = Destination { cluster_ip: listener.local_addr().ok(), ..Destination::default() };
+        let (answered, sockets) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            for mut socket in listener.incoming().take(2).map(Result::unwrap) {
+                let (mut heard, mut piece) = (Vec::new(), [0; 1024]);
+                while !has_headers(&heard) {
+                    let count = socket.read(&mut piece).unwrap();
+                    heard.extend(&piece[..count]);
+                }
+                socket.write_all(&[frame(4, 0, 0, &[]), head(&[], true)].concat()).unwrap();
+                answered.send(socket).unwrap();
+            }
+        });
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build_local(Default::default());
+        let records = runtime.unwrap().block_on(async {
+            let world = Rc::new(World::new(Clock::start(), Share::WHOLE, Sockets::new(false).unwrap()));
+            let pool = Pool { size: Some(1), idle: Some(PATIENCE), ..Pool::default() };
+            let flow = Flow::new(0, Traffic { pool, ..single(Protocol::Http2) }, &destination, &world).unwrap();
+            crate::traffic::protocol::request(&flow, world.now()).await;
+            // Nothing here yields, so the runtime cannot learn of the close.
+            let mut socket = sockets.recv().unwrap();
+            socket.write_all(&last_words).unwrap();
+            socket.shutdown(std::net::Shutdown::Write).unwrap();
+            std::thread::sleep(Duration::from_millis(50));
+            crate::traffic::protocol::request(&flow, world.now()).await;
+            world.take_records()
+        });
+        let fate = |record| if let Record::Request(it) = record { Some((it.outcome, it.resent)) } else { None };
+        assert_eq!(Vec::from_iter(records.into_iter().filter_map(fate)), [(Outcome::Ok, false), (Outcome::Ok, true)]);
+    }
+}
+
+/// Whether what a client has sent, from its preface on, holds the start of a HEADERS frame.
+fn has_headers(sent: &[u8]) -> bool {
+    let mut at = 24;
+    while let Some(&[0, high, low, kind]) = sent.get(at..at + 4) {
+        if kind == 1 {
+            return true;
+        }
+        at += 9 + usize::from(u16::from_be_bytes([high, low]));
+    }
+    false
+}

@@ -8,10 +8,12 @@ mod grpc;
 mod holds;
 mod http1;
 mod http2;
+mod login;
 mod pools;
 mod silence;
 mod streams;
 mod tls;
+mod vars;
 
 use std::net::SocketAddr;
 use std::sync::Arc;

@@ -32,7 +32,7 @@ use crate::traffic::net::{ConnectionState, Wire};
 const FIRST_READ: usize = 4 << 10;
 /// A request written after the server's close has arrived is lost by the generator, not to a race. Asking costs a system
 /// call, and is not worth it on a connection so busy that a close with no warning meets a real race as well.
-const IDLE_ENOUGH_TO_ASK: Micros = 10 * MILLISECOND;
+pub const IDLE_ENOUGH_TO_ASK: Micros = 10 * MILLISECOND;
 
 /// An exchange takes the socket, and gives it back only if it ends properly. So any other end closes it.
 pub struct Sender(Rc<IdleSocket>);
@@ -95,7 +95,7 @@ impl Sender {
         socket.is_flushed = false;
         poll_fn(|cx| Poll::Ready(socket.poll_speak(cx).is_ready())).await;
         let Head { parts, framing, says_close } = loop {
-            if let Some(head) = Head::take(&mut socket.heard, message.is_head, &flow.wanted_headers)? {
+            if let Some(head) = Head::take(&mut socket.heard, message.is_head, flow.headers_to_keep())? {
                 break head;
             }
             if !socket.hear().await {

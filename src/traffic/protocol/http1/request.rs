@@ -2,10 +2,13 @@
 
 use bytes::Bytes;
 use http::header::CONNECTION;
+use http::uri::PathAndQuery;
 use http::{Method, Request};
 
 use super::response::has_token;
 use crate::traffic::protocol::transfer::Upload;
+
+const USUAL_HEAD: usize = 256;
 
 #[derive(Clone)]
 pub struct Message {
@@ -18,9 +21,11 @@ pub struct Message {
 impl Message {
     pub fn new(head: &Request<()>, body: &[u8]) -> Self {
         let headers = head.headers();
-        let mut bytes = format!("{} {} HTTP/1.1\r\n", head.method(), head.uri()).into_bytes();
+        let target = head.uri().path_and_query().map_or("/", PathAndQuery::as_str);
+        let mut bytes = Vec::with_capacity(USUAL_HEAD + body.len());
+        [head.method().as_str(), " ", target, " HTTP/1.1\r\n"].iter().for_each(|part| bytes.extend(part.as_bytes()));
         for (name, value) in headers {
-            bytes.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
+            [name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].iter().for_each(|part| bytes.extend(*part));
         }
         bytes.extend(b"\r\n");
         let head_length = bytes.len();
