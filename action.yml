@@ -3,8 +3,17 @@ description: Fails the job if a workload loses requests when its pods stop, or l
 
 inputs:
   scenario:
-    description: The scenario file.
-    required: true
+    description: The scenario file. With none, `draingauge check` is run on the chart, the image or the arguments.
+    default: ""
+  chart:
+    description: A Helm chart to install and check, in place of a scenario.
+    default: ""
+  values:
+    description: The chart's values files, one a line.
+    default: ""
+  args:
+    description: Further arguments of `draingauge run` or `check`. Quotes group words, and nothing is expanded.
+    default: ""
   baseline:
     description: A committed summary.json, or a folder of results. With one, a gate that it broke too may stay broken, if nothing got worse.
     default: ""
@@ -21,8 +30,8 @@ inputs:
     description: A draingauge to use. By default it is built from the action's own source.
     default: ""
   artifact:
-    description: The name under which the results are uploaded. With an empty one they are not.
-    default: draingauge
+    description: The name under which the results are uploaded, in which `*` becomes a random word. With an empty one they are not.
+    default: draingauge-*
 
 outputs:
   results:
@@ -37,15 +46,23 @@ runs:
   using: composite
   steps:
     - name: Check the inputs
+      id: inputs
       shell: bash
       env:
         CLUSTER: ${{ inputs.cluster }}
         SCENARIO: ${{ inputs.scenario }}
         BASELINE: ${{ inputs.baseline }}
+        CHART: ${{ inputs.chart }}
+        VALUES: ${{ inputs.values }}
+        ARGS: ${{ inputs.args }}
       run: |
         refuse() { echo "::error::$1" && exit 2; }
         [[ $CLUSTER = new || $CLUSTER = existing ]] || refuse "cluster must be new or existing."
-        [[ -f $SCENARIO ]] || refuse "scenario names no file. Is the repository checked out?"
+        [[ -n $SCENARIO$CHART$ARGS ]] || refuse "give a scenario, a chart, or the args of draingauge check."
+        [[ -z $SCENARIO || -z $CHART ]] || refuse "scenario and chart exclude each other. A scenario names its chart in target.helm."
+        [[ -z $VALUES || -n $CHART ]] || refuse "values are for a chart, and there is none."
+        xargs true <<<"$ARGS" || refuse "args has a quote that is not closed."
+        [[ -z $SCENARIO || -f $SCENARIO ]] || refuse "scenario names no file. Is the repository checked out?"
         [[ -z $BASELINE || -e $BASELINE ]] || refuse "baseline names no file or folder."
 
     - name: Build draingauge
@@ -53,7 +70,8 @@ runs:
       shell: bash
       run: |
         rustup toolchain install 1.95 --profile minimal
-        cargo +1.95 install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/draingauge"
+        cargo +1.95 install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/draingauge" \
+          --target-dir "$RUNNER_TEMP/draingauge-build"
 
     - name: Start kind
       id: kind
@@ -63,7 +81,7 @@ runs:
         "$GITHUB_ACTION_PATH/kind/up"
 
     - name: Load the images
-      if: inputs.images != ''
+      if: inputs.images != '' && inputs.scenario != ''
       shell: bash
       env:
         CLUSTER: ${{ inputs.cluster }}
@@ -83,17 +101,40 @@ runs:
         BASELINE: ${{ inputs.baseline }}
         REPEAT: ${{ inputs.repeat }}
         BINARY: ${{ inputs.binary }}
+        CHART: ${{ inputs.chart }}
+        VALUES: ${{ inputs.values }}
+        IMAGES: ${{ inputs.images }}
+        ARGS: ${{ inputs.args }}
+        ARTIFACT: ${{ inputs.artifact }}
       run: |
         if [[ $CLUSTER = new ]]; then eval "$("$GITHUB_ACTION_PATH/kind/env")"; fi
         draingauge=${BINARY:-$RUNNER_TEMP/draingauge/bin/draingauge}
         results=$(mktemp -d "$RUNNER_TEMP/draingauge-results.XXXXXX")
         echo "results=$results" >>"$GITHUB_OUTPUT"
+        # A workflow's artifacts share one space of names, across its jobs and their matrices.
+        artifact=${ARTIFACT//$'\n'/}
+        echo "artifact=${artifact//\*/${results##*.}}" >>"$GITHUB_OUTPUT"
+
+        words=()
+        if [[ -z $SCENARIO ]]; then
+          verb=check
+          if [[ -n $CHART ]]; then words+=("--chart=$CHART"); fi
+          while read -r file; do if [[ -n $file ]]; then words+=("--values=$file"); fi; done <<<"$VALUES"
+          read -ra images <<<"${IMAGES//$'\n'/ }"
+          for image in "${images[@]}"; do words+=("--image=$image"); done
+        else
+          verb=run
+        fi
+        if [[ $ARGS = *[![:space:]]* ]]; then
+          while IFS= read -r -d '' word; do words+=("$word"); done < <(xargs printf '%s\0' <<<"$ARGS")
+        fi
+        if [[ -n $SCENARIO ]]; then words+=(-- "$SCENARIO"); fi
 
         # The summary quotes the server under test, whose words must not be taken for the runner's commands.
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$token"
         code=0
-        "$draingauge" run --repeat="$REPEAT" --out="$results" -- "$SCENARIO" || code=$?
+        "$draingauge" "$verb" --repeat="$REPEAT" --out="$results" "${words[@]}" || code=$?
         if [[ -n $BASELINE && $code -le 1 ]]; then
           code=0
           "$draingauge" compare --out="$results" -- "$BASELINE" "$results" || code=$?
@@ -110,7 +151,7 @@ runs:
       if: always() && inputs.artifact != '' && steps.run.outputs.results != ''
       uses: actions/upload-artifact@v4
       with:
-        name: ${{ inputs.artifact }}
+        name: ${{ steps.run.outputs.artifact }}
         path: ${{ steps.run.outputs.results }}
 
     - name: Delete the cluster
