@@ -25,6 +25,10 @@ rules:
   # `rollout`, `scale`, and overrides of the preStop hook and the grace period. `update` undoes them.
   - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, patch, update]}
   - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [list]}
+  # A custom resource needs what leads from its pods to it, and itself. Add yours, as:
+  #   - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get]}
+  #   - {apiGroups: [argoproj.io], resources: [rollouts/scale], verbs: [get, patch]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
   # `delete`, `evict` and `drain`.
   - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}

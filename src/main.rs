@@ -5,6 +5,7 @@ mod cli;
 mod driver;
 mod error;
 mod history;
+mod host;
 mod lint;
 mod model;
 mod objects;

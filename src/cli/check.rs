@@ -1,6 +1,7 @@
 //! `check` runs the scenario that `init` prints for the same words.
 
 mod curl;
+mod deploy;
 mod draft;
 mod port;
 #[cfg(test)]
@@ -22,10 +23,12 @@ use crate::output;
 pub(super) const EXAMPLES: &str = "\
 Examples:
   draingauge check deployment/web -n shop
-  helm template ./chart | draingauge check -f - --slow-path /export
+  draingauge check --chart ./chart --set image.tag=1.4 --upgrade-set image.tag=1.5
+  draingauge check --image web:1.4 --port 8080 --slow-path /export
+  kubectl kustomize . | draingauge check -f -
   draingauge check --pre-stop 2s -- gunicorn -b '127.0.0.1:$PORT' app:app";
 
-/// Test a workload, manifests or a local command, with no scenario file
+/// Test a workload, a chart, an image, manifests or a local command, with no scenario file
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, arg_required_else_help = true)]
 pub struct Args {

@@ -7,7 +7,7 @@ use crate::driver::{self, Finished, Options};
 use crate::error::{self, Error, Result};
 use crate::model::RoutingLag;
 use crate::scenario::{Scenario, Target, parse_lag};
-use crate::stage::kubernetes::Access;
+use crate::stage::kubernetes::{Access, OwnCluster};
 use crate::{output, report};
 
 #[derive(Debug, Clone, Default, clap::Args)]
@@ -22,6 +22,9 @@ pub struct ClusterFlags {
     /// Allow this context although its cluster is not kind
     #[arg(long, value_name = "NAME")]
     allow_context: Option<String>,
+    /// Let a chart make cluster-scoped objects there too. They are deleted at the end
+    #[arg(long)]
+    allow_cluster_objects: bool,
 }
 
 impl ClusterFlags {
@@ -30,6 +33,7 @@ impl ClusterFlags {
             context: self.context.clone(),
             kubeconfig: self.kubeconfig.clone(),
             allow_context: self.allow_context.clone(),
+            allow_cluster_objects: self.allow_cluster_objects,
         }
     }
 }
@@ -108,6 +112,12 @@ pub struct RunFlags {
     /// Print summary.json in place of the summary
     #[arg(long)]
     json: bool,
+    /// Create a kind cluster for this run, and delete it after
+    #[arg(long, conflicts_with_all = ["context", "kubeconfig", "dry_run"], help_heading = "Cluster")]
+    kind: bool,
+    /// The node image of that cluster [default: kind's own]
+    #[arg(long, value_name = "IMAGE", env = "DRAINGAUGE_KIND_IMAGE", help_heading = "Cluster")]
+    kind_image: Option<String>,
     #[command(flatten)]
     hold: HoldFlag,
     #[command(flatten)]
@@ -134,12 +144,26 @@ impl RunFlags {
             return Ok(ExitCode::SUCCESS);
         }
         options.interrupt = driver::interrupt();
-        let Finished { directory, analysis } = driver::run(&scenario, &options).await?;
-        output::tell("");
-        output::print(if self.json { report::summary_json(&analysis) } else { report::terminal(&analysis) })?;
-        output::tell(&format!("\nReport: {}", directory.join(report::PAGE_FILE).display()));
-        Ok(error::exit_code(analysis.verdict))
+        if !self.kind {
+            return run_and_print(&scenario, &options, self.json).await;
+        }
+        driver::check_folder(&scenario, &options)?;
+        let cluster = OwnCluster::new(&scenario)?;
+        options.access.kubeconfig = Some(cluster.kubeconfig());
+        let creation = cluster.create(&scenario, self.kind_image.as_deref());
+        options.interrupt.run_until_cancelled(creation).await.unwrap_or(Err(Error::Interrupted))?;
+        let outcome = run_and_print(&scenario, &options, self.json).await;
+        let deleted = cluster.delete().await;
+        outcome.and_then(|code| deleted.map(|()| code))
     }
+}
+
+async fn run_and_print(scenario: &Scenario, options: &Options, json: bool) -> Result<ExitCode> {
+    let Finished { directory, analysis } = driver::run(scenario, options).await?;
+    output::tell("");
+    output::print(if json { report::summary_json(&analysis) } else { report::terminal(&analysis) })?;
+    output::tell(&format!("\nReport: {}", directory.join(report::PAGE_FILE).display()));
+    Ok(error::exit_code(analysis.verdict))
 }
 
 #[cfg(test)]

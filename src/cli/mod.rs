@@ -11,6 +11,7 @@ mod flags;
 mod image;
 mod init;
 mod lint;
+mod post_render;
 mod reaper;
 mod report;
 mod run;
@@ -61,6 +62,8 @@ enum Command {
     Agent(agent::Args),
     #[command(hide = true)]
     Reaper(reaper::Args),
+    #[command(hide = true)]
+    PostRender(post_render::Args),
 }
 
 impl Cli {
@@ -83,6 +86,7 @@ impl Cli {
             Command::Completions(args) => args.execute().await,
             Command::Sample(args) => args.execute().await,
             Command::Agent(args) => args.execute().await,
+            Command::PostRender(args) => args.execute().await,
             Command::Reaper(args) => args.execute().await,
         }
     }

@@ -6,7 +6,7 @@ use crate::output;
 use crate::scenario::{Scenario, Target};
 use crate::stage::kubernetes::Wiring;
 
-/// Check scenario files and their manifests, with no cluster
+/// Check scenario files and their manifests or charts, with no cluster
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_name = "SCENARIO", required = true)]
@@ -32,14 +32,15 @@ impl Args {
     }
 }
 
-/// With manifests, what a run would say about their Services can be said with no cluster.
+/// With an installer, what a run would say about its Services can be said with no cluster.
 fn load(path: &Path) -> Result<Scenario> {
     let scenario = Scenario::load(path)?;
     scenario.learn_secrets();
     if let Target::Cluster(cluster) = &scenario.target
-        && !cluster.manifests.is_empty()
+        && let Some(installer) = &cluster.installer
     {
-        Wiring::find(cluster, &cluster.objects())
+        let objects = installer.manifests().map(|all| Vec::from_iter(all.into_iter().map(|manifest| manifest.object)));
+        (objects.and_then(|objects| Wiring::find(cluster, &objects)))
             .map_err(|error| Error::Input(format!("{}: {error}", path.display())))?;
     }
     Ok(scenario)

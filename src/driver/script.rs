@@ -113,7 +113,13 @@ impl Script<'_> {
             | Action::Evict { .. }
             | Action::Drain { .. }
             | Action::Rollout(_)
-            | Action::Scale { .. } => None,
+            | Action::Scale { .. }
+            | Action::Upgrade(_)
+            | Action::Rollback => None,
+            Action::Await => {
+                self.progress.line("Ready: traffic is flowing. Start the rollout, or stop a pod, now.");
+                None
+            }
         };
         if problem.is_some() {
             return Ok(problem);

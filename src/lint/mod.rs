@@ -99,7 +99,7 @@ pub fn warnings_for(values: &[Value], workload: &Workload) -> Vec<Warning> {
     let objects = Object::all(values);
     let index = Index::of(&objects);
     let selection = Selection::of(&objects, &index);
-    let is_it = |it: &&Subject| it.workload.kind() == workload.kind.to_string() && it.workload.name() == workload.name;
+    let is_it = |it: &&Subject| workload.among(std::slice::from_ref(it.workload.value)).is_some();
     let own: Vec<_> = selection.subjects.iter().filter(is_it).collect();
     let selectors: Vec<_> = own.iter().flat_map(|it| it.services.iter().chain(&it.budgets)).copied().collect();
     let warning =

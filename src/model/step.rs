@@ -19,6 +19,29 @@ pub enum StepKind {
     Wait,
     Exec,
     Http,
+    Upgrade,
+    Rollback,
+    Await,
+}
+
+impl StepKind {
+    /// Whether that is what it is for. A command or a call may stop some too.
+    pub fn stops_pods(self) -> bool {
+        match self {
+            Self::Wait | Self::Exec | Self::Http => false,
+            Self::Delete | Self::Evict | Self::Drain | Self::Scale => true,
+            Self::Rollout | Self::Upgrade | Self::Rollback | Self::Await => true,
+        }
+    }
+
+    /// Whether the workload's update strategy sets the pace.
+    pub fn rolls_out(self) -> bool {
+        match self {
+            Self::Rollout | Self::Upgrade | Self::Rollback => true,
+            Self::Delete | Self::Evict | Self::Drain | Self::Scale => false,
+            Self::Wait | Self::Exec | Self::Http | Self::Await => false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +58,9 @@ pub enum StepFacts {
     Scale { replicas: u32 },
     Exec { program: String },
     Http { method: String },
+    Upgrade,
+    Rollback,
+    Await,
 }
 
 /// Which of the target's pods a step stops.
@@ -57,6 +83,9 @@ impl StepFacts {
             Self::Scale { .. } => StepKind::Scale,
             Self::Exec { .. } => StepKind::Exec,
             Self::Http { .. } => StepKind::Http,
+            Self::Upgrade => StepKind::Upgrade,
+            Self::Rollback => StepKind::Rollback,
+            Self::Await => StepKind::Await,
         }
     }
 }
@@ -87,6 +116,8 @@ impl fmt::Display for StepFacts {
             Self::Scale { replicas } => write!(f, "to {replicas}"),
             Self::Exec { program } => f.write_str(program),
             Self::Http { method } => f.write_str(method),
+            Self::Upgrade | Self::Rollback => f.write_str("of the release"),
+            Self::Await => f.write_str("a stop"),
         }
     }
 }

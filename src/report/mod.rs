@@ -7,6 +7,7 @@ mod hlog;
 mod html;
 mod junit;
 pub mod prose;
+mod revisions;
 mod run;
 mod stops;
 pub mod summary;

@@ -1,7 +1,7 @@
 //! A run as a document: the closing summary, summary.md, and the blocks that report.html shares with them.
 
 use super::document::{Block, Document, Entry, Table};
-use super::{PAGE_FILE, prose, stops, words};
+use super::{PAGE_FILE, prose, revisions, stops, words};
 use crate::analysis::Analysis;
 use crate::history::Warning;
 use crate::model::Verdict;
@@ -58,7 +58,8 @@ fn document(analysis: &Analysis, detail: Detail, has_lint_fixes: bool) -> Docume
     }
     let notes = words::notes(analysis).into_iter().chain(warnings(analysis, has_lint_fixes));
     let table = Block::Table(stops::table(analysis, detail.terminations).1);
-    let mut facts = vec![table, Block::Gates(gates(analysis, detail.items.max(4)))];
+    let by_revision = Block::Table(revisions::table(analysis, detail.terminations));
+    let mut facts = vec![by_revision, table, Block::Gates(gates(analysis, detail.items.max(4)))];
     // What a pass is worth is its answer, where a failure's is in its findings and their evidence.
     let at = if analysis.verdict == Verdict::Pass { 0 } else { facts.len() };
     facts.splice(at..at, [proven(analysis), exposed(analysis, detail.items), untested(analysis, detail.items)]);

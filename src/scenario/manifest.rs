@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde_json::Value;
-use strum::IntoEnumIterator;
 
 use super::excerpt::{Keys, describe, describe_unparsed};
 use super::limits;
@@ -55,14 +54,26 @@ impl Manifest {
         format!("{file}:{line}")
     }
 
-    pub(super) fn workload(&self) -> Option<Workload> {
-        let kind = WorkloadKind::iter().find(|kind| kind.to_string() == self.kind() && self.group() == "apps")?;
+    pub fn workload(&self) -> Option<Workload> {
+        let has_pods = objects::pod_spec(&self.object)["containers"].is_array();
+        let kind = match (self.group(), self.kind().parse()) {
+            ("apps", Ok(built_in)) => built_in,
+            (group, _) if has_pods && !matches!(group, "" | "batch") => {
+                WorkloadKind::Custom(format!("{}.{group}", self.kind().to_lowercase()))
+            }
+            _ => return None,
+        };
         Some(Workload { kind, name: self.name().to_owned() })
+    }
+
+    /// The events at which Helm creates it, if it is a hook.
+    pub fn hook(&self) -> Option<&str> {
+        self.object["metadata"]["annotations"]["helm.sh/hook"].as_str()
     }
 
     /// The events at which Helm would create it, if it is a hook and none of them is part of an install.
     fn hook_outside_install(&self) -> Option<&str> {
-        let events = self.object["metadata"]["annotations"]["helm.sh/hook"].as_str()?;
+        let events = self.hook()?;
         let is_install = |event: &str| matches!(event.trim().to_lowercase().as_str(), "pre-install" | "post-install");
         (!events.split(',').any(is_install)).then_some(events)
     }
@@ -111,8 +122,9 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     for (marker, tool) in [("kustomization.yaml", "kubectl kustomize"), ("Chart.yaml", "helm template")] {
         if files.contains(&folder.join(marker)) {
             let folder = folder.display();
+            let or = if marker == "Chart.yaml" { ", or have it installed with `helm` (--chart)" } else { "" };
             return Err(Error::Input(format!(
-                "{folder} has a {marker}; pipe in the output of `{tool} {folder}`, and name the file `-`"
+                "{folder} has a {marker}; pipe in the output of `{tool} {folder}`, and name the file `-`{or}"
             )));
         }
     }

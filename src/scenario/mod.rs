@@ -27,14 +27,12 @@ mod yaml;
 
 pub use agent::AgentNetwork;
 pub use lag::{dial_late, parse_lag};
-#[cfg(test)]
-pub use manifest::read_manifests;
-pub use manifest::{Manifest, read_manifest_path};
+pub use manifest::{Manifest, read_manifest_path, read_manifests};
 pub use root::Scenario;
 pub use schema::json_schema;
 pub use secret::Secret;
-pub use step::{Action, DrainScope, Rollout, Step};
-pub use target::{Cluster, Local, Port, Target, parse_hook};
+pub use step::{Action, DrainScope, Rollout, Step, Upgrade};
+pub use target::{Cluster, Installer, Local, Port, Release, Target, helm_program, parse_hook};
 pub use text::{decode_text, read_standard_input};
 pub use traffic::{
     Definition, DnsCaching, Expect, ExpectBody, HEALTH_CHECK, HEALTH_WATCH, Head, Load, Login, Pattern, Payload, Role,

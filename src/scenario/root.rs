@@ -93,7 +93,7 @@ impl Scenario {
             cluster.routing_lag = cluster.routing_lag.or(is_chosen.then_some(RoutingLag::Of(KUBE_PROXY_SYNC)));
         }
         let steps = match items(fields, "steps", limits::STEPS)? {
-            Some(items) => items.iter().map(|item| Step::read(item, &target, &files)).collect::<Read<_>>()?,
+            Some(items) => Step::read_all(items, &target, &files)?,
             None => vec![Step::default_for(&target)],
         };
         let hold = fields.read("hold", flag)?.unwrap_or(is_chosen);

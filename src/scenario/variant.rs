@@ -7,17 +7,18 @@ use serde_json::Value;
 
 use super::excerpt::{Keys, describe_unparsed};
 use super::manifest::{confine, keep_installed, read_manifest_path};
+use super::target::values::Values;
 use super::text::read_text;
-use super::{Cluster, Manifest, Scenario, Target, limits, yaml};
+use super::{Cluster, Installer, Manifest, Scenario, Target, Workload, limits, yaml};
 use crate::error::{Error, Result};
 
 impl Scenario {
-    /// `path` holds a scenario whose target is taken, a patch of the workload, or whole manifests.
+    /// `path` holds a scenario whose target is taken, a patch of the workload, whole manifests, or a chart's values.
     pub fn varied(&self, path: &Path) -> Result<Self> {
         let refused = |why: &str| Error::Input(format!("{}: {why}", path.display()));
         let mut varied = self.clone();
         match (sole_document(path)?, &mut varied.target) {
-            (Some(document), target) if document.get("target").is_some() => {
+            (Some(document), target) if is_scenario(&document, target) => {
                 *target = Self::load(path)?.target;
                 if discriminant(target) != discriminant(&self.target) {
                     return Err(refused("its target is on another stage than the scenario's; keep to one"));
@@ -26,12 +27,24 @@ impl Scenario {
             (Some(document), Target::Cluster(cluster)) if is_patch(&document, cluster) => {
                 set_patch(cluster, document).map_err(|why| refused(&why))?;
             }
-            (_, Target::Cluster(cluster)) if !cluster.manifests.is_empty() => {
-                replace(cluster, read_manifest_path(path)?).map_err(|why| refused(&why))?;
-            }
-            (_, Target::Cluster(_)) => {
-                return Err(refused("a workload that already runs takes only a patch, as `{spec: {template: ...}}`"));
-            }
+            (_, Target::Cluster(Cluster { installer, workload, .. })) => match installer {
+                Some(Installer::Manifests { manifests, left_out }) => {
+                    replace(manifests, left_out, workload, read_manifest_path(path)?).map_err(|why| refused(&why))?;
+                }
+                Some(Installer::Helm(release)) => {
+                    release.values = release.values.then(&Values::of_file(path).map_err(Error::Input)?);
+                }
+                Some(Installer::Image(_)) => {
+                    return Err(refused(
+                        "an image takes a patch, or another target, as `target: {image: ..., port: ...}`",
+                    ));
+                }
+                None => {
+                    return Err(refused(
+                        "a workload that already runs takes only a patch, as `{spec: {template: ...}}`",
+                    ));
+                }
+            },
             _ => return Err(refused("on the local stage a variant reads `target: {command: [...]}`")),
         }
         Ok(varied)
@@ -53,6 +66,14 @@ fn sole_document(path: &Path) -> Result<Option<Value>> {
     }
 }
 
+/// A chart may have a value named `target` too.
+fn is_scenario(document: &Value, varied: &Target) -> bool {
+    let takes_values = matches!(varied, Target::Cluster(Cluster { installer: Some(Installer::Helm(_)), .. }));
+    document.get("target").is_some_and(|target| {
+        !takes_values || ["helm", "manifests", "workload"].iter().any(|key| target.get(key).is_some())
+    })
+}
+
 /// A patch for Kustomize names its kind too, but only a whole workload has a selector.
 fn is_patch(document: &Value, cluster: &Cluster) -> bool {
     let is_partial = document["kind"] == cluster.workload.kind.to_string() && document["spec"]["selector"].is_null();
@@ -71,21 +92,26 @@ fn set_patch(cluster: &mut Cluster, document: Value) -> Result<(), String> {
 }
 
 /// Each takes the place of the object of its kind and name, or is added.
-fn replace(cluster: &mut Cluster, mut manifests: Vec<Manifest>) -> Result<(), String> {
-    cluster.left_out.extend(keep_installed(&mut manifests));
-    cluster.left_out.sort();
-    cluster.left_out.dedup();
+fn replace(
+    held: &mut Vec<Manifest>,
+    left_out: &mut Vec<String>,
+    workload: &Workload,
+    mut manifests: Vec<Manifest>,
+) -> Result<(), String> {
+    left_out.extend(keep_installed(&mut manifests));
+    left_out.sort();
+    left_out.dedup();
     if manifests.is_empty() {
         return Err("it holds no objects".into());
     }
-    confine(&mut manifests, cluster.manifests.iter().any(Manifest::named_a_namespace))?;
-    let is_new = |new: &Manifest| !cluster.manifests.iter().any(|old| old.workload() == new.workload());
+    confine(&mut manifests, held.iter().any(Manifest::named_a_namespace))?;
+    let is_new = |new: &Manifest| !held.iter().any(|old| old.workload() == new.workload());
     let workloads: Vec<_> = manifests.iter().filter(|manifest| manifest.workload().is_some()).collect();
     if !workloads.is_empty() && workloads.into_iter().all(is_new) {
-        return Err(format!("its workload would run beside {}, unmeasured; give it that name", cluster.workload));
+        return Err(format!("its workload would run beside {workload}, unmeasured; give it that name"));
     }
-    cluster.manifests.retain(|old| !manifests.iter().any(|new| (new.kind(), new.name()) == (old.kind(), old.name())));
-    cluster.manifests.extend(manifests);
+    held.retain(|old| !manifests.iter().any(|new| (new.kind(), new.name()) == (old.kind(), old.name())));
+    held.extend(manifests);
     Ok(())
 }
 
@@ -111,8 +137,9 @@ mod tests {
     #[test]
     fn a_whole_object_takes_the_place_of_its_namesake_and_leaves_the_rest() {
         let cluster = varied(&WEB.replace("replicas: 2", "replicas: 5")).unwrap();
-        assert_eq!(Vec::from_iter(cluster.manifests.iter().map(Manifest::kind)), ["Service", "Deployment"]);
-        assert_eq!((cluster.manifests[1].object["spec"]["replicas"].as_u64(), cluster.patch), (Some(5), None));
+        let objects = cluster.objects();
+        assert_eq!(Vec::from_iter(objects.iter().map(|object| &object["kind"])), ["Service", "Deployment"]);
+        assert_eq!((objects[1]["spec"]["replicas"].as_u64(), cluster.patch), (Some(5), None));
     }
 
     #[test]

@@ -39,7 +39,10 @@ impl Stage for NoStage {
             | Action::Evict { .. }
             | Action::Drain { .. }
             | Action::Rollout(_)
-            | Action::Scale { .. } => Some("there are no pods to stop. Give the scenario a `target`".into()),
+            | Action::Scale { .. }
+            | Action::Upgrade(_)
+            | Action::Rollback
+            | Action::Await => Some("there are no pods to stop. Give the scenario a `target`".into()),
         })
     }
 

@@ -7,6 +7,7 @@ mod gates;
 mod holds;
 mod moments;
 pub mod requests;
+mod revisions;
 mod story;
 mod uncertain_ends;
 mod verdict;

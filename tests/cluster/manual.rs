@@ -5,7 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{BINARY, Cluster, repository, scratch};
+use crate::support::{BINARY, Cluster, repository, scratch, stdout_of};
 
 /// The exit code of each line that is run, page by page.
 const QUICK: &[(&str, &[i32])] = &[
@@ -19,17 +19,21 @@ const SLOW: &[(&str, &[i32])] = &[
     ("README.md", &[1, 1, 1, 1]),
     ("docs/check.md", &[1, 1, 1, 0]),
     ("docs/corpus.md", &[1]),
+    ("docs/deploy.md", &[0, 1, 3]),
     ("docs/guides/ci.md", &[0, 0]),
-    ("docs/guides/release.md", &[0, 1, 1]),
+    ("docs/guides/release.md", &[0, 0, 3, 0, 0, 0]),
     ("docs/guides/settings.md", &[0, 0, 0, 0]),
     ("docs/kind.md", &[1]),
 ];
 /// These build, install, set up a cluster or need a registry. `scripts/test` itself runs kind/ and scripts/.
 const NOT_RUN: [&str; 9] = ["cargo ", "kind", "scripts/", "docker ", "skopeo ", "ln ", "export ", "eval ", "exit "];
 
-/// A chart whose release 1.4 has a hook, and whose others have none.
-const HELM: &str = "#!/bin/sh
-case $* in *tag=1.4) cat corpus/routing-lag/manifests/fixed.yaml ;; *) cat manifests/web.yaml ;; esac";
+/// For the pages that only pipe a chart's manifests in. The others need the real one.
+const HELM: &str = "#!/bin/sh\ncat manifests/web.yaml";
+const WITH_A_CHART: [&str; 2] = ["docs/deploy.md", "docs/guides/release.md"];
+/// It drains, and leaves no connection idle.
+const DOCKERFILE: &str = r#"FROM real-servers:1
+ENTRYPOINT ["node", "-e", "const s = require('http').createServer((q, r) => r.setHeader('connection', 'close').end()).listen(8080); process.on('SIGTERM', () => s.close())"]"#;
 const APP: &str = "def app(environ, start):\n    start('200 OK', [('content-length', '2')])\n    return [b'ok']\n";
 
 fn lines(page: &Path) -> Vec<String> {
@@ -50,18 +54,24 @@ fn project(page: &str) -> PathBuf {
     symlink(repository("scenarios/rollout-fixed.yaml"), folder.join("deploy/shutdown.yaml")).unwrap();
     symlink(repository("scenarios/manifests"), folder.join("deploy/manifests")).unwrap();
     symlink(BINARY, folder.join("bin/draingauge")).unwrap();
-    let manifests = if page == "docs/guides/release.md" { "-" } else { "manifests/web.yaml" };
     for (name, text) in [
         ("bin/helm", HELM.to_owned()),
         ("app.py", APP.to_owned()),
         ("manifests/web.yaml", read("corpus/routing-lag/manifests/broken.yaml")),
         ("deploy/baseline.json", read("results/published/baseline.json")),
-        ("web.yaml", format!("target: {{manifests: ['{manifests}']}}\ntraffic: [{{rate: 100}}]")),
+        ("web.yaml", "target: {manifests: [manifests/web.yaml]}\ntraffic: [{rate: 100}]".to_owned()),
         ("image-patch.yaml", "spec: {template: {metadata: {annotations: {release: next}}}}".to_owned()),
     ] {
         fs::write(folder.join(name), text).unwrap();
     }
     fs::set_permissions(folder.join("bin/helm"), fs::Permissions::from_mode(0o755)).unwrap();
+    if WITH_A_CHART.contains(&page) {
+        fs::remove_file(folder.join("bin/helm")).unwrap();
+        stdout_of(Command::new("cp").arg("-R").arg(repository("scenarios/chart")).arg(&folder), "");
+        let values = read("scenarios/chart/values.yaml").replace("real-servers", "web");
+        fs::write(folder.join("chart/values.yaml"), values).unwrap();
+        stdout_of(Command::new("docker").args(["build", "--tag=web:1.4", "--tag=web:1.5", "-"]), DOCKERFILE);
+    }
     folder
 }
 
@@ -107,7 +117,7 @@ fn the_manuals_quick_commands_end_as_it_says() {
 
 mod slow {
     #[test]
-    #[ignore = "needs a kind cluster and gunicorn: run scripts/test --full"]
+    #[ignore = "needs a kind cluster, Helm and gunicorn: run scripts/test --full"]
     fn the_manuals_long_commands_end_as_it_says() {
         super::run(super::SLOW);
     }

@@ -9,7 +9,7 @@ use crate::analysis::events::PodId;
 use crate::analysis::inference::Timeline;
 use crate::analysis::terminations::{Crash, LONG};
 use crate::history::{Exit, Notice, Stray};
-use crate::model::{Cause, Hook, Micros, SECOND, StepKind};
+use crate::model::{Cause, Hook, Micros, SECOND};
 
 /// Times count from the pod's deletion, or from its stop signal where a variant says so.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -271,7 +271,7 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses, turns: &[Option<Mi
             let (from, to) = routing::gap_in(timeline, first_sent, losses.all.ended?.1)?;
             let end = facts.span.traffic_stopped.unwrap_or(timeline.end);
             let step = facts.step_at(first_sent).and_then(|step| facts.run.steps.get(step));
-            let in_rollout = step.is_some_and(|step| step.kind() == StepKind::Rollout);
+            let in_rollout = step.is_some_and(|step| step.kind().rolls_out());
             Evidence::CapacityGap { length: to.min(end) - from, lasted_to_the_end: to > end, in_rollout }
         }
         Cause::EvictionBlocked => {

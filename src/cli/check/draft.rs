@@ -81,12 +81,7 @@ impl Draft {
         draft.write_traffic(words, port)?;
         draft.text.push_str(&format!("hold: {}  # keep requests open across each SIGTERM\n", !words.no_hold));
 
-        let steps = if matches!(target, Target::Local(_)) { "delete" } else { "delete, evict, drain" };
-        draft.text.push_str(&format!("steps:  # rollout, {steps}, scale, wait, exec or http\n"));
-        for step in words.disruption.iter().map(String::as_str).chain(words.disruption.is_empty().then_some("rollout"))
-        {
-            draft.line("  - ", &scalar(step), "--disruption");
-        }
+        draft.write_steps(words, target)?;
         draft.text.push_str("gates:  # add others, as: p99{phase=hook} < 300ms\n");
         // A gate with a filter judges a part of the run, so the default on its measure stays for the rest.
         let given = words.gate.iter().filter_map(|gate| gate.parse::<Gate>().ok());
@@ -128,6 +123,7 @@ impl Draft {
         let (local, cluster) = (&words.local, &words.cluster);
         let workload = Some(words.workload.join("/")).filter(|workload| !workload.is_empty());
         self.text.push_str("target:\n");
+        self.block("  ", words.installer()?.into_iter().flatten());
         let entries = [
             Entry::listed("command", &words.command, ""),
             Entry::listed("manifests", &words.manifests, "-f"),
@@ -137,8 +133,8 @@ impl Draft {
             Entry::given("service", &cluster.service, "--service"),
             Entry::given("port", &cluster.port, "--port"),
             Entry::given("container", &cluster.container, "--container"),
-            Entry::given("replicas", &local.replicas, "--replicas"),
-            Entry::given("ready", &local.ready, "--ready"),
+            Entry::given("replicas", &local.replicas, "--replicas").filter(|_| !words.runs_image()),
+            Entry::given("ready", &local.ready, "--ready").filter(|_| !words.runs_image()),
             Entry::given("readyTimeout", &words.ready_timeout, "--ready-timeout"),
             Entry::given("stopSignal", &local.stop_signal, "--stop-signal"),
             Entry::given("routingLag", &routing_lag(words), "--routing-lag"),
@@ -147,6 +143,22 @@ impl Draft {
             Entry::given("grace", &words.grace, "--grace"),
         ];
         self.block("  ", entries.into_iter().flatten());
+        Ok(())
+    }
+
+    fn write_steps(&mut self, words: &Words, target: &Target) -> Result<()> {
+        let kinds = if matches!(target, Target::Local(_)) { "delete" } else { "delete, evict, drain, await" };
+        self.text.push_str(&format!("steps:  # rollout, {kinds}, scale, wait, exec or http\n"));
+        let upgrade = words.upgrade()?;
+        let default = match target {
+            _ if upgrade.is_some() => "rollback",
+            Target::Cluster(cluster) if cluster.is_custom() => "delete",
+            Target::Cluster(_) | Target::Local(_) | Target::None => "rollout",
+        };
+        self.block("  - ", upgrade);
+        for step in words.disruption.iter().map(String::as_str).chain(words.disruption.is_empty().then_some(default)) {
+            self.line("  - ", &scalar(step), "--disruption");
+        }
         Ok(())
     }
 
@@ -198,15 +210,18 @@ fn routing_lag(words: &Words) -> Option<String> {
 
 fn refuse_what_names_no_target(words: &Words) -> Result<()> {
     let first = words.workload.first().map_or("", String::as_str);
+    let installs = !words.manifests.is_empty() || words.deploy.chart.is_some() || words.runs_image();
     let problem = if first.contains("://") {
         "a URL has no pods to stop; name the workload, and give the URL as --route".into()
     } else if [".yaml", ".yml", ".json"].iter().any(|ending| first.ends_with(ending)) {
         format!("{first} looks like a file; use `-f {first}` for manifests, or `draingauge run {first}` for a scenario")
-    } else if first.is_empty() && words.manifests.is_empty() && words.command.is_empty() {
-        "say what to test: a workload as `deployment/web`, manifests as `-f FILE`, or a program as `-- COMMAND`".into()
+    } else if first.is_empty() && !installs && words.command.is_empty() {
+        "say what to test: a workload as `deployment/web`, `--chart FOLDER`, `--image NAME`, manifests as `-f FILE`, \
+         or a program as `-- COMMAND`"
+            .into()
     } else if let Err(why) = words.workload.join("/").parse::<Workload>()
         && !first.is_empty()
-        && words.manifests.is_empty()
+        && !installs
     {
         format!("{why}. To test a program, put `--` before it")
     } else {

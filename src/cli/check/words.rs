@@ -2,7 +2,7 @@
 
 #[derive(Debug, clap::Args)]
 pub struct Words {
-    /// The workload, as deployment/web, deploy/web, sts/db or ds/edge
+    /// The workload, as deployment/web, deploy/web, sts/db, ds/edge or rollouts.argoproj.io/web
     #[arg(value_name = "WORKLOAD", num_args = 1..=2, conflicts_with = "command")]
     pub workload: Vec<String>,
     /// A program to run on the local stage, with no cluster. It must listen on $PORT
@@ -23,7 +23,7 @@ pub struct Words {
     /// How long new connections still reach a stopping pod: 10s, or gke, gcp-lb, aws-alb or aws-nlb [default: 1s]
     #[arg(long, value_name = "LAG")]
     pub routing_lag: Option<String>,
-    /// How pods are stopped: rollout, delete, evict, drain, "delete 2" or "scale 1". May be repeated [default: rollout]
+    /// How pods are stopped: rollout, delete, evict, drain, await, "delete 2" or "scale 1". May be repeated [default: rollout]
     #[arg(long, value_name = "STEP", visible_alias = "step")]
     pub disruption: Vec<String>,
     /// What must hold, as "p99 < 300ms". Without a filter, it replaces a default gate on its measure. May be repeated
@@ -39,6 +39,8 @@ pub struct Words {
     #[arg(skip)]
     pub no_hold: bool,
     #[command(flatten)]
+    pub deploy: super::deploy::DeployWords,
+    #[command(flatten)]
     pub traffic: TrafficWords,
     #[command(flatten)]
     pub local: LocalWords,
@@ -48,7 +50,8 @@ pub struct Words {
 
 impl Words {
     pub fn names_a_target(&self) -> bool {
-        !(self.workload.is_empty() && self.manifests.is_empty() && self.command.is_empty())
+        let installs = !self.manifests.is_empty() || self.deploy.chart.is_some() || !self.deploy.image.is_empty();
+        installs || !self.workload.is_empty() || !self.command.is_empty()
     }
 }
 
@@ -129,10 +132,10 @@ pub struct TrafficWords {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Local stage (with -- COMMAND)")]
 pub struct LocalWords {
-    /// How many copies run [default: 2]
+    /// How many copies run, of an --image too [default: 2]
     #[arg(long, value_name = "N")]
     pub replicas: Option<String>,
-    /// The path of an HTTP readiness probe [default: ready once it accepts a connection]
+    /// The path of an HTTP readiness probe, of an --image too [default: ready once it accepts a connection]
     #[arg(long, value_name = "PATH")]
     pub ready: Option<String>,
     /// The signal that stops the program [default: TERM]
@@ -149,7 +152,7 @@ pub struct ClusterWords {
     /// The Service, if several select the workload
     #[arg(long, value_name = "NAME", conflicts_with = "command")]
     pub service: Option<String>,
-    /// The Service's port, by number or name, if it has several
+    /// The Service's port, by number or name, if it has several. For an --image, the port that it listens on
     #[arg(long, conflicts_with = "command")]
     pub port: Option<String>,
     /// The container that gets --pre-stop [default: the one behind the port]

@@ -12,7 +12,7 @@ pub use timeline::Timeline;
 
 use super::document::script::{FRAME, Script};
 use super::document::{Block, Entry, Table, prose as in_prose};
-use super::{escape, prose, run, stops, words};
+use super::{escape, prose, revisions, run, stops, words};
 use crate::analysis::{Analysis, TerminationResult, TrafficSummary};
 use crate::history::TrafficFacts;
 use crate::model::Protocol;
@@ -80,6 +80,10 @@ impl Page<'_> {
 
     fn findings(&self) -> Vec<Block> {
         prose::findings(self.analysis).iter().map(Block::from).collect()
+    }
+
+    fn revisions(&self) -> Block {
+        Block::Table(revisions::table(self.analysis, TERMINATIONS))
     }
 
     fn gates(&self) -> Block {

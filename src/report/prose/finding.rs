@@ -6,6 +6,7 @@ use crate::advice;
 use crate::analysis::{self, Analysis, Evidence};
 use crate::history::LogLine;
 use crate::model::{MILLISECOND, Micros, Server};
+use crate::report::revisions;
 use crate::report::summary::Finding;
 
 const LOG_LINES: usize = 5;
@@ -18,7 +19,7 @@ pub fn finding(finding: &analysis::Finding, analysis: &Analysis) -> Finding {
     let sentences = [Some(fixes::fix(fix, finding)), own_setting(finding, analysis), Some(explain)];
     Finding {
         cause: finding.cause,
-        evidence: evidence::evidence(finding, analysis),
+        evidence: evidence::evidence(finding, analysis) + &revisions::blamed(analysis, finding),
         log: log(finding, analysis).unwrap_or_default(),
         fix: sentences.into_iter().flatten().filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" "),
         yaml: fix.yaml(finding, &analysis.run.stage),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::release::Upgrade;
 use crate::model::{Pick, StepFacts, micros};
 use crate::scenario::keys::{Key, Shape, public};
 use crate::scenario::secret::Secret;
@@ -43,6 +44,11 @@ pub enum Action {
         headers: Vec<(String, Secret)>,
         body: Option<Secret>,
     },
+    Upgrade(Upgrade),
+    /// To the release's previous revision.
+    Rollback,
+    /// Someone else stops the pods.
+    Await,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumIter, strum::EnumString)]
@@ -80,7 +86,10 @@ impl Action {
             | Self::Rollout(_)
             | Self::Scale { .. }
             | Self::Exec { .. }
-            | Self::Http { .. } => None,
+            | Self::Http { .. }
+            | Self::Upgrade(_)
+            | Self::Rollback
+            | Self::Await => None,
         }
     }
 
@@ -97,6 +106,9 @@ impl Action {
             Self::Scale { replicas } => StepFacts::Scale { replicas: *replicas },
             Self::Exec { command, .. } => StepFacts::Exec { program: command.first().cloned().unwrap_or_default() },
             Self::Http { method, .. } => StepFacts::Http { method: method.clone() },
+            Self::Upgrade(_) => StepFacts::Upgrade,
+            Self::Rollback => StepFacts::Rollback,
+            Self::Await => StepFacts::Await,
         }
     }
 }

@@ -3,27 +3,30 @@
 mod action;
 mod calls;
 mod pods;
+mod release;
 mod rollout;
 
 use std::time::Duration;
 
 pub use action::{Action, DrainScope, Rollout};
+pub use release::Upgrade;
 use serde_json::json;
 
 use self::action::TIMEOUT;
 use self::calls::{EXEC, HTTP};
 use self::pods::{DELETE, DRAIN, EVICT, SCALE};
+use self::release::{AWAIT, ROLLBACK, UPGRADE};
 use self::rollout::ROLLOUT;
 use super::fields::{Fields, duration, positive_duration, unknown_key};
 use super::files::Files;
 use super::keys::Shape::{self, Any, Count, Map, Text, Words};
 use super::keys::{COMMAND, Section, public, secret};
 use super::store::{Store, length, present};
-use super::target::Target;
+use super::target::{Cluster, Installer, Target};
 use super::units::format_duration;
 use super::yaml::{Mistake, Node, Read, Value};
 use crate::model::suggest::{advice, either, folded, names, quoted};
-use crate::model::{StepKind, WorkloadKind};
+use crate::model::{Pick, StepKind, WorkloadKind};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 
@@ -34,7 +37,8 @@ pub struct Step {
     pub timeout: Option<Duration>,
 }
 
-pub const SHAPE: Shape = Any(&[Map(&STEP), Words(&["rollout", "delete", "evict", "drain"])]);
+pub const SHAPE: Shape =
+    Any(&[Map(&STEP), Words(&["rollout", "delete", "evict", "drain", "upgrade", "rollback", "await"])]);
 
 pub static STEP: Section = Section {
     name: "a step",
@@ -55,18 +59,45 @@ pub static STEP: Section = Section {
             Any(&[Map(&HTTP), Text]),
             "Make an unmeasured call from this host, which must be answered with 2xx.",
         ),
+        public(
+            "upgrade",
+            Any(&[Map(&UPGRADE), Text]),
+            "helm upgrade, to the target's chart and values with these on top.",
+        ),
+        public("rollback", Map(&ROLLBACK), "helm rollback, to the revision before."),
+        public(
+            "await",
+            Any(&[Map(&AWAIT), Shape::Duration]),
+            "Wait for someone else to stop pods, and follow that to its end.",
+        ),
         TIMEOUT,
     ],
 };
 
 impl Step {
     pub(super) fn default_for(target: &Target) -> Self {
-        let action =
-            if *target == Target::None { Action::Wait(DEFAULT_WAIT) } else { Action::Rollout(Rollout::Restart) };
+        let action = match target {
+            Target::None => Action::Wait(DEFAULT_WAIT),
+            Target::Cluster(cluster) if cluster.is_custom() => {
+                Action::Delete { pick: Pick::Count(1), grace: None, force: false }
+            }
+            Target::Cluster(_) | Target::Local(_) => Action::Rollout(Rollout::Restart),
+        };
         Self { action, timeout: None }
     }
 
-    pub(super) fn read(node: &Node, target: &Target, files: &Files) -> Read<Self> {
+    pub(super) fn read_all(items: &[Node], target: &Target, files: &Files) -> Read<Vec<Self>> {
+        let steps: Vec<_> = items.iter().map(|item| Self::read(item, target, files)).collect::<Read<_>>()?;
+        let first = steps.iter().position(|step| matches!(step.action, Action::Upgrade(_) | Action::Rollback));
+        match first.filter(|&first| steps[first].action == Action::Rollback) {
+            Some(first) => {
+                Err(items[first].mistake("the release has no earlier revision; put an `upgrade` before this"))
+            }
+            None => Ok(release::both_ways(steps)),
+        }
+    }
+
+    fn read(node: &Node, target: &Target, files: &Files) -> Read<Self> {
         let (kind, key, argument) = split(node)?;
         let (argument, beside) = (spelled_out(kind, &argument)?, node.get("timeout"));
         let mut inside = None;
@@ -85,6 +116,9 @@ impl Step {
             StepKind::Scale => pods::scale(fields(&SCALE)?, target)?,
             StepKind::Exec => calls::exec(fields(&EXEC)?, files)?,
             StepKind::Http => calls::http(fields(&HTTP)?, files)?,
+            StepKind::Upgrade => Action::Upgrade(Upgrade::read(fields(&UPGRADE)?, files)?),
+            StepKind::Rollback => fields(&ROLLBACK).map(|_| Action::Rollback)?,
+            StepKind::Await => fields(&AWAIT).map(|_| Action::Await)?,
         };
         if let Some(why) = misfit(&action, target) {
             return Err(key.mistake(why));
@@ -109,9 +143,13 @@ impl Step {
             Action::Http { method, url, headers, body } => {
                 calls::write_http(method, url, headers, body.as_ref(), store)
             }
+            Action::Upgrade(upgrade) => upgrade.write(store),
+            Action::Rollback | Action::Await => json!({}),
         };
-        let kind = self.action.facts().kind().to_string();
-        present(json!({kind: present(argument), "timeout": length(self.timeout)}))
+        let (kind, timeout) = (self.action.facts().kind().to_string(), length(self.timeout));
+        let mut step = json!({kind: present(argument)});
+        timeout.into_iter().for_each(|timeout| step["timeout"] = timeout.into());
+        step
     }
 }
 
@@ -160,6 +198,11 @@ fn spelled_out(kind: StepKind, argument: &Node) -> Read<Node> {
         StepKind::Scale => ("replicas", argument.clone()),
         StepKind::Exec => ("command", argument.clone()),
         StepKind::Http => ("url", argument.clone()),
+        StepKind::Upgrade => ("chart", argument.clone()),
+        StepKind::Rollback => {
+            return Err(argument.mistake("a rollback goes back by one revision; write a bare `rollback`"));
+        }
+        StepKind::Await => ("timeout", argument.clone()),
     };
     Ok(Node { place: argument.place.clone(), value: Value::Map([(argument.with_text(key), value)].into()) })
 }
@@ -174,10 +217,20 @@ fn misfit(action: &Action, target: &Target) -> Option<&'static str> {
         | Action::Drain { .. }
         | Action::Rollout(_)
         | Action::Scale { .. }
+        | Action::Await
             if *target == Target::None =>
         {
             Some("this step stops pods, and the scenario has no `target`; add one")
         }
+        Action::Upgrade(_) | Action::Rollback => {
+            (!matches!(target, Target::Cluster(Cluster { installer: Some(Installer::Helm(_)), .. })))
+                .then_some("this step is for a release of the run's own; give the target a chart with `helm` (--chart)")
+        }
+        Action::Await => is_local.then_some("nobody else can stop a local replica; use `delete`, `rollout` or `scale`"),
+        Action::Rollout(_) if matches!(target, Target::Cluster(it) if it.is_custom()) => Some(
+            "`rollout` works only on a Deployment, StatefulSet or DaemonSet; use `await` and start the rollout \
+             yourself, or use `delete`, `evict`, `drain` or `scale`",
+        ),
         Action::Delete { .. } => None,
         Action::Evict { .. } | Action::Drain { .. } => is_local
             .then_some("the local stage has no nodes and no disruption budgets; use `delete`, `rollout` or `scale`"),

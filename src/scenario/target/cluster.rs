@@ -1,30 +1,31 @@
 //! A `target` that is a workload on a cluster.
 
-use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::helm::HELM;
 use super::hook;
+use super::image::{IMAGE, image_name};
+use super::installer::Installer;
 use super::names::Port;
 use crate::model::suggest::either;
-use crate::model::{Hook, RoutingLag, SECOND, Workload, micros, seconds};
-use crate::objects::{containers, grace, pod_spec};
-use crate::scenario::fields::{Fields, flag, object_name, parsed, positive_duration, text, whole_seconds};
-use crate::scenario::files::{Files, absolute};
-use crate::scenario::keys::Shape::{self, Flag, Json, List, Text};
+use crate::model::{Hook, RoutingLag, SECOND, Workload, WorkloadKind, micros, seconds};
+use crate::objects::{containers, grace, name, pod_spec};
+use crate::scenario::fields::{Fields, object_name, parsed, positive_duration, text, whole_seconds};
+use crate::scenario::files::Files;
+use crate::scenario::keys::Shape::{self, Any, Flag, Json, List, Map, Text};
 use crate::scenario::keys::{Section, public, secret};
 use crate::scenario::lag;
-use crate::scenario::manifest::{Manifest, confine, keep_installed, read_manifest_path};
 use crate::scenario::store::{Store, length, present};
 use crate::scenario::yaml::{Node, Read};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Cluster {
-    /// Applied in a namespace of the run's own. With none, the workload already runs.
-    pub manifests: Vec<Manifest>,
-    /// A chart's hooks that an install would not run, as `Job migrate (pre-upgrade)`.
-    pub left_out: Vec<String>,
+    /// With none, the workload already runs.
+    pub installer: Option<Installer>,
+    /// Loaded into kind from the local engine.
+    pub images: Vec<String>,
     /// Where the workload already runs; by default the context's namespace.
     pub namespace: Option<String>,
     pub workload: Workload,
@@ -51,13 +52,16 @@ pub static CLUSTER: Section = Section {
         public(
             "workload",
             Text,
-            "As deployment/web, statefulset/db or daemonset/edge. Default: the only one in the manifests.",
+            "As deployment/web, statefulset/db, daemonset/edge or rollouts.argoproj.io/web. Default: the only one installed.",
         ),
         public(
             "manifests",
             List(&Text),
             "Files or folders, applied in a namespace of the run's own. `-` is standard input.",
         ),
+        public("helm", Any(&[Map(&HELM), Text]), "A chart, installed by your helm in a namespace of the run's own."),
+        public("image", Any(&[Map(&IMAGE), Text]), "An image to run, behind a Service for `port`."),
+        public("images", List(&Text), "Images to load into kind from the local engine."),
         public("ignoreNamespace", Flag, "Drop the namespace that the manifests name, instead of refusing them."),
         public("namespace", Text, "Where the workload already runs. Default: the context's namespace."),
         public("service", Text, "Default: the one Service that selects the workload."),
@@ -80,8 +84,8 @@ impl Cluster {
     /// A workload that already runs, with nothing overridden.
     pub fn of(workload: Workload) -> Self {
         Self {
-            manifests: Vec::new(),
-            left_out: Vec::new(),
+            installer: None,
+            images: Vec::new(),
             namespace: None,
             workload,
             service: None,
@@ -96,8 +100,27 @@ impl Cluster {
         }
     }
 
+    /// Whether the workload already runs, in a namespace that is not the run's own.
+    pub fn is_live(&self) -> bool {
+        self.installer.is_none()
+    }
+
+    pub fn is_custom(&self) -> bool {
+        matches!(self.workload.kind, WorkloadKind::Custom(_))
+    }
+
+    /// Those that are known with neither a cluster nor Helm.
     pub fn objects(&self) -> Vec<Value> {
-        self.manifests.iter().map(|manifest| manifest.object.clone()).collect()
+        let manifests = match &self.installer {
+            Some(Installer::Manifests { manifests, .. }) => manifests.clone(),
+            Some(Installer::Image(image)) => image.manifests(),
+            Some(Installer::Helm(_)) | None => Vec::new(),
+        };
+        manifests.into_iter().map(|manifest| manifest.object).collect()
+    }
+
+    pub fn left_out(&self) -> &[String] {
+        if let Some(Installer::Manifests { left_out, .. }) = &self.installer { left_out } else { &[] }
     }
 
     pub fn has_overrides(&self) -> bool {
@@ -105,21 +128,11 @@ impl Cluster {
     }
 
     pub(super) fn read(fields: Fields, files: &Files) -> Read<Self> {
-        if fields.get("manifests").is_some() {
-            fields.refuse(
-                &["namespace"],
-                "is for a workload that already runs; manifests get a namespace of the run's own",
-            )?;
-        } else {
-            fields.refuse(&["ignoreNamespace"], "is for `manifests`, and there are none")?;
-        }
-        let (manifests, left_out) =
-            fields.read("manifests", |node| manifests(node, fields, files))?.unwrap_or_default();
-        let workload = match manifests.is_empty() {
-            true => {
-                parsed(fields.require("workload", "`deployment/web`; or `manifests`, or a `command`")?, str::parse)?
-            }
-            false => workload_among(fields, &manifests)?,
+        let installer = Installer::read(fields, files)?;
+        let example = "`deployment/web`; or `manifests`, `helm`, an `image` or a `command`";
+        let workload = match &installer {
+            Some(installer) => installer.workload(fields)?,
+            None => parsed(fields.require("workload", example)?, str::parse)?,
         };
         let service = |node: &Node| {
             let typed = text(node)?;
@@ -129,8 +142,8 @@ impl Cluster {
             )
         };
         let cluster = Self {
-            manifests,
-            left_out,
+            installer,
+            images: fields.read("images", |node| node.items().iter().map(image_name).collect())?.unwrap_or_default(),
             namespace: fields.read("namespace", object_name)?,
             workload,
             service: fields.read("service", service)?,
@@ -143,11 +156,10 @@ impl Cluster {
             signal_log: fields.read("signalLog", text)?,
             routing_lag: fields.read("routingLag", lag::read)?,
         };
-        let workload =
-            cluster.manifests.iter().find(|manifest| manifest.workload().as_ref() == Some(&cluster.workload));
-        let pod = workload.map(|manifest| pod_spec(&manifest.object));
+        let objects = cluster.objects();
+        let pod = cluster.workload.among(&objects).map(pod_spec);
         if let Some(pod) = pod {
-            check_names(fields, &cluster, pod)?;
+            check_names(fields, &cluster, &objects, pod)?;
         }
         check_hook(fields, &cluster, pod.filter(|_| cluster.patch.is_none()))?;
         Ok(cluster)
@@ -155,8 +167,8 @@ impl Cluster {
 
     pub(super) fn write(&self, store: &mut Store) -> Value {
         let Self {
-            manifests,
-            left_out: _,
+            installer,
+            images,
             namespace,
             workload,
             service,
@@ -169,13 +181,9 @@ impl Cluster {
             signal_log,
             routing_lag,
         } = self;
-        manifests.iter().for_each(|manifest| store.secrets.object(&manifest.object));
-        let file = |manifest: &Manifest| manifest.source.file.as_deref().map_or_else(|| "-".into(), absolute);
-        let mut files: Vec<_> = manifests.iter().map(file).collect();
-        files.dedup();
-        present(json!({
-            "manifests": files,
-            "ignoreNamespace": manifests.iter().any(Manifest::named_a_namespace).then_some(true),
+        let mut keys = installer.as_ref().map_or_else(|| json!({}), |installer| installer.write(store));
+        let rest = json!({
+            "images": images,
             "namespace": namespace,
             "workload": workload.to_string(),
             "service": service,
@@ -187,7 +195,9 @@ impl Cluster {
             "readyTimeout": length(*ready_timeout),
             "signalLog": signal_log,
             "routingLag": routing_lag.map(lag::write),
-        }))
+        });
+        rest.as_object().into_iter().flatten().for_each(|(key, value)| keys[key] = value.clone());
+        present(keys)
     }
 }
 
@@ -196,44 +206,8 @@ fn patch(node: &Node) -> Read<Value> {
     patch.ok_or_else(|| node.mistake("a patch of the workload reads `{spec: ...}`"))
 }
 
-/// With the names of those that are left out.
-fn manifests(node: &Node, fields: Fields, files: &Files) -> Read<(Vec<Manifest>, Vec<String>)> {
-    let mut manifests = Vec::new();
-    for item in node.items() {
-        let path = if item.scalar() == Some("-") { Path::new("-").to_owned() } else { files.path(item)? };
-        manifests.extend(read_manifest_path(&path).map_err(|error| item.mistake(error.to_string()))?);
-    }
-    let left_out = keep_installed(&mut manifests);
-    if manifests.is_empty() {
-        return Err(node.mistake("the manifests hold no objects; if a command made them, check that it worked"));
-    }
-    let ignore_namespace = fields.read("ignoreNamespace", flag)?.unwrap_or(false);
-    confine(&mut manifests, ignore_namespace).map_err(|why| node.mistake(why))?;
-    Ok((manifests, left_out))
-}
-
-fn workload_among(fields: Fields, manifests: &[Manifest]) -> Read<Workload> {
-    let held: Vec<_> = manifests.iter().filter_map(Manifest::workload).collect();
-    let by_name = |name: &str| held.iter().filter(|workload| workload.name == name).collect::<Vec<_>>();
-    match (fields.get("workload"), &held[..]) {
-        (_, []) => Err(fields.mistake("manifests", "the manifests hold no Deployment, StatefulSet or DaemonSet")),
-        (None, [only]) => Ok(only.clone()),
-        (None, _) => {
-            Err(fields
-                .mistake("manifests", format!("the manifests hold several workloads; name one: {}", either(&held))))
-        }
-        (Some(node), _) => parsed(node, |typed| {
-            let named = if let [only] = by_name(typed)[..] { only.clone() } else { typed.parse()? };
-            match held.contains(&named) {
-                true => Ok(named),
-                false => Err(format!("`{named}` is not in the manifests; use {}", either(&held))),
-            }
-        }),
-    }
-}
-
-fn check_names(fields: Fields, cluster: &Cluster, pod: &Value) -> Read<()> {
-    let services: Vec<_> = cluster.manifests.iter().filter(|it| it.kind() == "Service").map(Manifest::name).collect();
+fn check_names(fields: Fields, cluster: &Cluster, objects: &[Value], pod: &Value) -> Read<()> {
+    let services: Vec<_> = objects.iter().filter(|it| it["kind"] == "Service").map(name).collect();
     let containers: Vec<_> = containers(pod).filter_map(|container| container["name"].as_str()).collect();
     for (key, named, held) in [("service", &cluster.service, services), ("container", &cluster.container, containers)] {
         if let Some(name) = named.as_deref().filter(|name| !held.contains(name)) {

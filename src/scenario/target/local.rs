@@ -61,7 +61,7 @@ impl Local {
         Ok(Self {
             command: command(fields.require("command", "`[node, server.js]`")?)?,
             directory: fields.read("workingDir", |node| files.folder(node))?.unwrap_or_else(|| files.home()),
-            env: fields.read("env", |node| environment(node, files))?.unwrap_or_default(),
+            env: fields.read("env", |node| environment(node, files, &["PORT"]))?.unwrap_or_default(),
             replicas: fields.read("replicas", |node| count(node, 1..=limits::LOCAL_REPLICAS))?.unwrap_or(2),
             ready: fields.read("ready", text)?.map(|path| encoded_path(&path)),
             ready_timeout: fields.read("readyTimeout", positive_duration)?.unwrap_or(Duration::from_secs(15)),
@@ -119,11 +119,14 @@ fn parse_signal(typed: &str) -> Result<String, String> {
     }
 }
 
-fn environment(node: &Node, files: &Files) -> Read<BTreeMap<String, Secret>> {
+/// `own` are those that each replica is given.
+pub(super) fn environment(node: &Node, files: &Files, own: &[&str]) -> Read<BTreeMap<String, Secret>> {
     let entries = node.entries().ok_or_else(|| node.mistake("`env` is a mapping, as `{LOG_LEVEL: debug}`"))?;
     let variable = |(key, value): &(Node, Node)| match text(key)? {
         name if name.contains('=') || value.is_null() => Err(key.mistake("a variable reads `NAME: value`")),
-        name if name == "PORT" => Err(key.mistake("each replica gets a PORT of its own; leave it out")),
+        name if own.contains(&name.as_str()) => {
+            Err(key.mistake(format!("each replica gets a {name} of its own; leave it out")))
+        }
         name => Ok((name, files.line(value)?)),
     };
     entries.iter().map(variable).collect()

@@ -1,12 +1,18 @@
 //! The `target` section: what a scenario stops.
 
 mod cluster;
+pub(super) mod helm;
 mod hook;
+mod image;
+mod installer;
 mod local;
 mod names;
+pub(super) mod values;
 
 pub use cluster::Cluster;
+pub use helm::{Release, program as helm_program};
 pub use hook::parse_hook;
+pub use installer::Installer;
 pub use local::Local;
 pub use names::Port;
 use serde_json::Value;

@@ -1,3 +1,4 @@
+mod deploy;
 mod mistakes;
 mod properties;
 mod schema;
@@ -37,7 +38,7 @@ service Orders { rpc Place(Order) returns (Order); rpc Follow(Order) returns (st
 ";
 
 /// Between them, these use every key. Cargo sets CARGO_PKG_NAME for tests.
-const EVERYTHING: [&str; 6] = [
+const EVERYTHING: [&str; 8] = [
     include_str!("everything.yaml"),
     "target: {workload: sts/db, namespace: shop, preStop: {sleep: {seconds: 2}}}",
     "target: {workload: ds/edge, preStop: {exec: {command: [nginx, -s, quit]}}}",
@@ -45,6 +46,8 @@ const EVERYTHING: [&str; 6] = [
     "target: {command: serve, replicas: 3, ready: /up, stopSignal: INT, routingLag: 20ms, pid1: true, workingDir: /, \
      readyTimeout: 3s, grace: 1.5s}",
     "target: {command: serve, env: {A: SECRET}, preStop: {httpGet: {httpHeaders: [{name: a, value: SECRET}]}}}",
+    deploy::CHART,
+    deploy::IMAGE,
 ];
 
 /// A folder with the files that the tests' scenarios name.
@@ -58,6 +61,8 @@ impl Folder {
         folder.write("shop.proto", SHOP);
         folder.write("shop.pb", protox::compile(["shop.proto"], [folder.0.path()]).unwrap().encode_to_vec());
         folder.write("any.pem", "-----BEGIN SECRET-----\n");
+        folder.write("web-1.4.0.tgz", "");
+        folder.write("ci.yaml", "image: {tag: '1.0'}\ndb: {password: from-a-values-file}");
         folder.write("token", "SECRET\r\n");
         folder.write("url", "https://hooks.example/SECRET\n");
         folder.write("users.csv", "name,count\nSECRET,1\nBo,many\n");
@@ -90,7 +95,7 @@ fn manifests_alone_get_their_one_workload_and_every_default() {
     let loads: Vec<_> = scenario.traffic.iter().map(|traffic| (traffic.load, traffic.connection)).collect();
     assert_eq!(loads, [(Load::Rate(100.0), Reuse::Fresh), (Load::Rate(25.0), Reuse::Pooled)]);
     assert_eq!(scenario.steps, [Step { action: Action::Rollout(Rollout::Restart), timeout: None }]);
-    assert_eq!(scenario.gates, Gate::defaults());
+    assert_eq!(scenario.gates, Gate::defaults_beside(&[], true));
 }
 
 #[test]
@@ -218,6 +223,6 @@ fn a_charts_tests_are_not_applied_and_its_namespace_can_be_dropped() {
     folder.write("test.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: t, annotations: {helm.sh/hook: test}}}");
     let scenario = folder.parse("target: {manifests: [named.yaml, test.yaml], ignoreNamespace: true}").unwrap();
     let Target::Cluster(cluster) = scenario.target else { panic!("not a cluster") };
-    let metadata: Vec<_> = cluster.manifests.iter().map(|manifest| manifest.object["metadata"].to_string()).collect();
+    let metadata: Vec<_> = cluster.objects().iter().map(|object| object["metadata"].to_string()).collect();
     assert_eq!(metadata, [r#"{"name":"web"}"#; 2]);
 }

@@ -99,6 +99,16 @@ impl Node {
         Self { place: self.place.clone(), value }
     }
 
+    /// A scalar as the mapping that it is short for.
+    pub fn or_under(&self, key: &str) -> Self {
+        match self.value {
+            Value::Scalar { .. } => {
+                Self { place: self.place.clone(), value: Value::Map([(self.with_text(key), self.clone())].into()) }
+            }
+            _ => self.clone(),
+        }
+    }
+
     /// The first scalar value, at any depth, that holds this text.
     pub fn find(&self, text: &str) -> Option<&Node> {
         match &self.value {

@@ -3,6 +3,7 @@
 use kube::ResourceExt;
 
 use super::api::access::Access;
+use super::install::{Installation, load};
 use super::survey::Survey;
 use crate::error::Result;
 use crate::objects::{listed, name, text};
@@ -23,17 +24,22 @@ pub async fn dry_run(scenario: &Scenario, target: &Cluster, access: &Access) -> 
         lines.extend(survey.autoscaler().map(|_| {
             format!("Would start {} replicas, which its autoscaler keeps", workload.desired(survey.object()))
         }));
-        lines.extend(target.left_out.iter().map(|hook| format!("Would leave out {hook}, as `helm install` does")));
+        lines.extend(target.left_out().iter().map(|hook| format!("Would leave out {hook}, as `helm install` does")));
     } else {
         let pods = listed(workload.pods(survey.object()).await?.iter().map(ResourceExt::name_any));
         lines.push(format!("Could stop these pods in {namespace}, and their replacements: {pods}"));
     }
+    if let Some(Installation::Release(planned)) = &survey.installation {
+        lines.push(format!("Would install those with helm as the release {}, and run its hooks", planned.release.name));
+        lines.extend(planned.outside.iter().map(|it| format!("Would create the cluster-scoped {it}, and delete it")));
+    }
+    lines.extend(target.images.iter().map(|image| format!("Would load {image} into the nodes")));
     let undone = if survey.owns_namespace { "" } else { ", which rolls the pods, and set it back at the end" };
     lines.extend(target.patch.iter().map(|_| format!("Would patch the workload{undone}")));
     lines.extend(target.pre_stop.iter().map(|hook| format!("Would set preStop to {}{undone}", redact::hook(hook))));
     lines.extend(target.grace.iter().map(|grace| format!("Would set the grace period to {grace:?}{undone}")));
     lines.push(format!("Would create a Lease, and a Job with the agent on the {} network", survey.agent_network));
-    if scenario.agent.image.is_none() {
+    if load::agent_image(scenario, connection).is_none() {
         lines.push("Would load this binary into the nodes as an image".into());
     }
     for step in &scenario.steps {

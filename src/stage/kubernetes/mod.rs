@@ -2,6 +2,7 @@
 //!
 //! - `api` reaches the API server.
 //! - `workload` is one interface to whatever owns pods.
+//! - `install` makes a workload from manifests, a chart or an image.
 //! - `survey` learns, and refuses, all that it can before anything is changed.
 //! - `journal` makes each change, and undoes it.
 //! - `target` watches the workload under test.
@@ -9,8 +10,9 @@
 
 mod api;
 mod dry_run;
-mod exec_config;
+mod install;
 mod journal;
+mod own_cluster;
 mod prepare;
 mod steps;
 mod survey;
@@ -21,17 +23,19 @@ use std::ffi::OsString;
 
 pub use api::access::Access;
 pub use dry_run::dry_run;
+pub use install::images::Images;
 pub use journal::cleanup::cleanup;
+pub use own_cluster::OwnCluster;
 pub use survey::fetch_objects;
 pub use survey::wiring::Wiring;
 
-use self::exec_config::ExecConfig;
 use self::journal::Journal;
 use self::prepare::Prepared;
 use self::survey::Survey;
 use super::{Feed, Problem, Stage};
 use crate::error::{Error, Result};
 use crate::history::StageFacts;
+use crate::host::PrivateFolder;
 use crate::scenario::{Cluster, Scenario, Step, Traffic};
 use crate::traffic::Handle;
 
@@ -44,7 +48,8 @@ pub struct KubernetesStage<'a> {
     /// From just before the first change.
     journal: Option<Journal>,
     prepared: Option<Prepared>,
-    kubeconfig: Option<ExecConfig>,
+    /// Holds the kubeconfig of an `exec` step.
+    kubeconfig: Option<PrivateFolder>,
 }
 
 impl<'a> KubernetesStage<'a> {
@@ -78,11 +83,9 @@ impl Stage for KubernetesStage<'_> {
     fn exec_environment(&mut self) -> Result<Vec<(&'static str, OsString)>> {
         let survey = &self.prepared()?.0.target.survey;
         let mut environment = vec![("DRAINGAUGE_NAMESPACE", OsString::from(&survey.namespace))];
-        if let Some(pinned) = survey.connection.pinned_kubeconfig(&survey.namespace) {
-            let file = ExecConfig::write(&pinned)
-                .map_err(|error| Error::Harness(format!("cannot write a kubeconfig for the exec step: {error}")))?;
-            environment.push(("KUBECONFIG", self.kubeconfig.insert(file).path().into()));
-        }
+        let folder = PrivateFolder::new()?;
+        environment.extend(survey.connection.pin(&survey.namespace, &folder)?.map(|file| ("KUBECONFIG", file.into())));
+        self.kubeconfig = Some(folder);
         Ok(environment)
     }
 

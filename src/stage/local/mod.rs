@@ -146,7 +146,12 @@ impl LocalStage {
             Action::Delete { pick, grace, .. } => self.replace(pick, Disruption::Delete, *grace).await,
             Action::Rollout(Rollout::Restart) => self.roll_out().await,
             Action::Scale { replicas } => self.scale(*replicas as usize).await,
-            Action::Evict { .. } | Action::Drain { .. } | Action::Rollout(_) => {
+            Action::Evict { .. }
+            | Action::Drain { .. }
+            | Action::Rollout(_)
+            | Action::Upgrade(_)
+            | Action::Rollback
+            | Action::Await => {
                 Err(Error::Input(format!("`{action}` needs a cluster: use delete, scale or a plain rollout")))
             }
         }

@@ -14,7 +14,7 @@ use super::grid::Cell;
 use crate::error::{Error, Result};
 use crate::model::Hook;
 use crate::report::folder::refuse_existing;
-use crate::scenario::{Action, Scenario, Secret, Target};
+use crate::scenario::{Action, Cluster, Installer, Scenario, Secret, Target};
 use crate::tuning::settings::Current;
 
 pub const FILE_NAME: &str = "trials.json";
@@ -30,6 +30,9 @@ impl Content {
     pub fn of(scenario: &Scenario, current: &Current) -> Self {
         let target = match &scenario.target {
             Target::None => json!(null),
+            Target::Cluster(Cluster { installer: Some(Installer::Helm(release)), patch, .. }) => {
+                json!([Vec::from_iter(release.values.secrets()), patch, current.pod])
+            }
             Target::Cluster(cluster) => json!([cluster.objects(), cluster.patch, current.pod]),
             Target::Local(local) => {
                 // The program, and its script or settings. Later words may name files that it writes.
@@ -51,7 +54,10 @@ fn secrets(action: &Action) -> Vec<&Secret> {
         Action::Http { url, headers, body, .. } => {
             headers.iter().map(|(_, value)| value).chain([url]).chain(body).collect()
         }
+        Action::Upgrade(upgrade) => upgrade.values.secrets().collect(),
         Action::Wait(_)
+        | Action::Rollback
+        | Action::Await
         | Action::Delete { .. }
         | Action::Evict { .. }
         | Action::Drain { .. }

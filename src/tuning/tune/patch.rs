@@ -35,7 +35,7 @@ pub fn of(tuner: &Tuner, stage: &StageFacts, path: &Path) -> Written {
         return Written { pre_stop: setting.hook_name(), patch, apply: String::new(), by_hand };
     };
     let (patch, kind, by_hand) = for_cluster(setting, current, container, &cluster.workload, *has_sleep_action);
-    let place = if cluster.manifests.is_empty() { format!(" -n {namespace}") } else { String::new() };
+    let place = if cluster.is_live() { format!(" -n {namespace}") } else { String::new() };
     let path = path.to_string_lossy();
     let path = shlex::try_quote(&path).unwrap_or_default();
     Written {

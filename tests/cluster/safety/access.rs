@@ -10,15 +10,19 @@ use super::relay::Relay;
 use super::running::{CLEAN, FRESH, assert_restored, draingauge, spec};
 use crate::support::{BINARY, Cluster, Namespace, Outcome, kubectl, repository, scratch, write};
 
-/// A kubeconfig for the account of deploy/rbac.yaml. Its context is `limited`.
 fn limited_account(namespace: &Namespace) -> String {
-    namespace.apply(&std::fs::read_to_string(repository("deploy/rbac.yaml")).unwrap());
+    account(namespace, "deploy/rbac.yaml", "draingauge")
+}
+
+/// A kubeconfig for an account that a file of the repository makes. Its context is `limited`.
+pub fn account(namespace: &Namespace, file: &str, name: &str) -> String {
+    namespace.apply(&std::fs::read_to_string(repository(file)).unwrap());
     let admin: Value = serde_json::from_str(&kubectl("config view --minify --flatten --output json")).unwrap();
     let config = json!({
         "current-context": "limited",
         "contexts": [{"name": "limited", "context": {"cluster": admin["clusters"][0]["name"], "user": "limited"}}],
         "clusters": admin["clusters"],
-        "users": [{"name": "limited", "user": {"token": namespace.kubectl("create token draingauge").trim()}}],
+        "users": [{"name": "limited", "user": {"token": namespace.kubectl(&format!("create token {name}")).trim()}}],
     });
     write("kubeconfig", &config.to_string()).to_str().unwrap().into()
 }

@@ -2,11 +2,11 @@
 //!
 //! Tests in a module named `slow` run under `scripts/test --full`.
 
-mod access;
+pub mod access;
 mod faults;
 mod neighbours;
 mod ownership;
 mod relay;
-mod running;
+pub mod running;
 mod secrets;
 mod signals;

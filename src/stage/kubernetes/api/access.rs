@@ -13,12 +13,14 @@ use super::call::call;
 use super::kubeconfig::{Context, HOW_TO_START};
 use super::names::MANAGER;
 use crate::error::{Error, Result, root_cause};
+use crate::host::PrivateFolder;
 
 #[derive(Debug, Clone, Default)]
 pub struct Access {
     pub context: Option<String>,
     pub kubeconfig: Option<PathBuf>,
     pub allow_context: Option<String>,
+    pub allow_cluster_objects: bool,
 }
 
 #[derive(Clone)]
@@ -81,11 +83,14 @@ impl Connection {
         self.minor >= 30
     }
 
-    /// A kubeconfig that knows this context and no other.
-    pub fn pinned_kubeconfig(&self, namespace: &str) -> Option<Kubeconfig> {
-        let mut pinned = self.kubeconfig.clone()?;
-        pinned.contexts.first_mut()?.context.as_mut()?.namespace = Some(namespace.into());
-        Some(pinned)
+    /// Writes a kubeconfig that knows this context and no other. It is a file with a name, because kubectl locks and
+    /// rewrites it to store a refreshed token. A pod's own account needs none.
+    pub fn pin(&self, namespace: &str, folder: &PrivateFolder) -> Result<Option<PathBuf>> {
+        let Some(mut pinned) = self.kubeconfig.clone() else { return Ok(None) };
+        for context in pinned.contexts.iter_mut().filter_map(|named| named.context.as_mut()) {
+            context.namespace = Some(namespace.into());
+        }
+        folder.write("kubeconfig", serde_json::json!(pinned).to_string()).map(Some)
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod call;
+pub mod kinds;
 mod kubeconfig;
 pub mod names;
 pub mod pods;

@@ -8,6 +8,10 @@ pub const AGENT_LABEL: &str = "draingauge/agent";
 /// A node belongs to no namespace, so its Lease goes where every run looks.
 pub const NODE_LEASES: &str = "default";
 
+pub fn new_run() -> String {
+    std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect()
+}
+
 pub fn agent_job(run: &str) -> String {
     format!("draingauge-agent-{run}")
 }

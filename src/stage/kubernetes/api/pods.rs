@@ -9,7 +9,9 @@ pub fn node_of(pod: &Pod) -> Option<&String> {
 
 /// The hash of the template that it was made from.
 pub fn revision(pod: &Pod) -> Option<&String> {
-    ["pod-template-hash", "controller-revision-hash"].iter().find_map(|label| pod.labels().get(*label))
+    // Other controllers put their own name before these, as in `rollouts-pod-template-hash`.
+    let named = |end| pod.labels().iter().find(|(label, _)| label.ends_with(end)).map(|(_, hash)| hash);
+    ["pod-template-hash", "controller-revision-hash"].into_iter().find_map(named)
 }
 
 pub fn is_ready(pod: &Pod) -> bool {

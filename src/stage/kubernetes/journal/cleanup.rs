@@ -26,7 +26,8 @@ pub async fn cleanup(
     dry_run: bool,
     say: impl Fn(&str) -> Result<()>,
 ) -> Result<()> {
-    let client = Connection::open(access).await?.client;
+    let connection = Connection::open(access).await?;
+    let client = connection.client.clone();
     let traces = traces(&client, only).await?;
     if traces.is_empty() {
         return say("No run has left anything.");
@@ -41,7 +42,7 @@ pub async fn cleanup(
     for (trace, alive) in traces.iter().zip(alive) {
         if alive {
             say(&format!("Run {} is alive, and is left alone.", trace.run))?;
-        } else if let Err(error) = trace.undo(&client, dry_run, &say).await {
+        } else if let Err(error) = trace.undo(&connection, dry_run, &say).await {
             say(&format!("  failed: {error}"))?;
             first_error.get_or_insert(Error::Harness(format!("run {} was not fully undone: {error}", trace.run)));
         }
@@ -93,7 +94,8 @@ impl Trace {
         Ok(traces(client, only).await?.iter().all(|later| later.run != self.run || !later.leases.is_empty()))
     }
 
-    async fn undo(&self, client: &Client, dry_run: bool, say: &impl Fn(&str) -> Result<()>) -> Result<()> {
+    async fn undo(&self, connection: &Connection, dry_run: bool, say: &impl Fn(&str) -> Result<()>) -> Result<()> {
+        let client = &connection.client;
         let journaled = self.leases.iter().find(|lease| lease.annotations().contains_key(ANNOTATION));
         let mut entries = match journaled {
             Some(lease) => serde_json::from_str(&lease.annotations()[ANNOTATION]).map_err(|error| {
@@ -102,6 +104,8 @@ impl Trace {
             None => Entries::default(),
         };
         entries.owns_namespace = self.own_namespace.is_some();
+        // Whoever may write a Lease somewhere must not get to name what is deleted from the whole cluster.
+        entries.release.take_if(|_| journaled.and_then(ResourceExt::namespace) != self.own_namespace);
         let beside_lease = journaled.or(self.leases.first()).and_then(ResourceExt::namespace);
         let namespace = self.own_namespace.clone().or(beside_lease).unwrap_or_default();
         say(&format!("Run {} is dead. {}:", self.run, if dry_run { "Would" } else { "Going to" }))?;
@@ -109,7 +113,7 @@ impl Trace {
         if dry_run {
             return Ok(());
         }
-        entries.undo(client, &namespace, &self.run).await?.iter().try_for_each(|note| say(&format!("  {note}")))?;
+        entries.undo(connection, &namespace, &self.run).await?.iter().try_for_each(|note| say(&format!("  {note}")))?;
         for lease in &self.leases {
             lease::delete(&api_of(client, lease), lease).await?;
         }

@@ -60,10 +60,10 @@ impl Edits {
         opened.map(|opened| (self.changes, self.taken) = opened).is_some() || !ownership::owns_any(object)
     }
 
-    fn api(&self, client: &Client, namespace: &str) -> Result<WorkloadApi> {
+    async fn api(&self, client: &Client, namespace: &str) -> Result<WorkloadApi> {
         let workload =
             self.workload.parse().map_err(|problem| Error::Harness(format!("the journal is damaged: {problem}")))?;
-        Ok(WorkloadApi::new(client, namespace, &workload))
+        WorkloadApi::find(client, namespace, &workload).await
     }
 
     /// Nothing, if it has been deleted since, or made anew.
@@ -73,7 +73,7 @@ impl Edits {
 
     /// Gives a note for each thing that was left because someone else had changed it.
     pub async fn undo(&mut self, client: &Client, namespace: &str) -> Result<Vec<String>> {
-        let workload = self.api(client, namespace)?;
+        let workload = self.api(client, namespace).await?;
         let Some(object) = persist(|| self.live(&workload)).await? else { return Ok(Vec::new()) };
         self.key_is_lost = !self.unseal(&object);
         let left = persist(|| self.restore_values(&workload)).await?;
@@ -110,7 +110,7 @@ impl Edits {
 
     /// Waits for the rollout that `undo` set off. It is an error if the workload is not whole in the end.
     pub async fn await_rollout(&self, client: &Client, namespace: &str) -> Result<()> {
-        let (workload, began) = (self.api(client, namespace)?, Instant::now());
+        let (workload, began) = (self.api(client, namespace).await?, Instant::now());
         if self.key_is_lost {
             return Err(Error::Harness(format!(
                 "someone removed the label {KEY_LABEL} of {workload}, which opens the journal. Apply its manifest again"

@@ -7,27 +7,33 @@ mod edits;
 mod lease;
 mod namespace;
 mod ownership;
+mod release;
+mod scale;
 mod seal;
 mod undo;
 
-use kube::Client;
 use kube::api::PatchParams;
 use serde_json::{Value, json};
 use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
 use self::lease::Held;
+use self::release::Installed;
+use self::scale::Scaled;
 use self::seal::KEY_LABEL;
 use self::undo::{ANNOTATION, Entries};
+use super::api::access::Connection;
 use super::api::names::NODE_LEASES;
+use super::install::release::Planned;
 use super::survey::Survey;
 use super::workload::WorkloadApi;
 use crate::error::{Error, Result};
+use crate::objects::text;
 use crate::output;
 use crate::stage::Feed;
 
 pub struct Journal {
-    client: Client,
+    connection: Connection,
     run: String,
     namespace: String,
     subject: String,
@@ -37,6 +43,8 @@ pub struct Journal {
     key: Option<String>,
     lease: Option<Held>,
     node_lease: Option<Held>,
+    /// Keeps two runs of one chart from deleting each other's cluster-scoped objects.
+    release_lease: Option<Held>,
     /// A Lease that was asked for just as Ctrl-C came must still be released.
     taking: Option<JoinHandle<Result<Option<Held>>>>,
     /// Calls that change something go on through Ctrl-C, so that none lands after its undoing.
@@ -46,7 +54,7 @@ pub struct Journal {
 impl Journal {
     pub fn new(survey: &Survey, feed: Feed) -> Self {
         Self {
-            client: survey.connection.client.clone(),
+            connection: survey.connection.clone(),
             run: survey.run.clone(),
             namespace: survey.namespace.clone(),
             subject: survey.workload.to_string(),
@@ -55,6 +63,7 @@ impl Journal {
             key: None,
             lease: None,
             node_lease: None,
+            release_lease: None,
             taking: None,
             in_flight: TaskTracker::new(),
         }
@@ -63,22 +72,26 @@ impl Journal {
     /// Makes the run's namespace if it has its own, and takes the workload's Lease, which then owns the agents.
     pub async fn open(&mut self) -> Result<&Held> {
         if self.entries.owns_namespace {
-            self.see_through(namespace::create(self.client.clone(), self.namespace.clone(), self.run.clone()))
-                .await??;
+            self.see_through(namespace::create(
+                self.connection.client.clone(),
+                self.namespace.clone(),
+                self.run.clone(),
+            ))
+            .await??;
         }
         let lease = self.take_lease(self.namespace.clone(), self.subject.clone()).await?;
         Ok(self.lease.insert(lease))
     }
 
     async fn take_lease(&mut self, namespace: String, subject: String) -> Result<Held> {
-        let (client, run, feed) = (self.client.clone(), self.run.clone(), self.feed.clone());
+        let (client, run, feed) = (self.connection.client.clone(), self.run.clone(), self.feed.clone());
         let taking =
             self.taking.insert(tokio::spawn(Held::take(client, namespace.clone(), subject.clone(), run, feed)));
         let taken = taking.await;
         self.taking = None;
         match taken.map_err(|error| Error::Harness(error.to_string()))?? {
             Some(held) => Ok(held),
-            None => Err(lease::refusal(&self.client, &namespace, &subject).await),
+            None => Err(lease::refusal(&self.connection.client, &namespace, &subject).await),
         }
     }
 
@@ -115,16 +128,41 @@ impl Journal {
         Ok(before["spec"]["template"] != after["spec"]["template"])
     }
 
+    pub async fn scale(&mut self, workload: &WorkloadApi, replicas: u32) -> Result<()> {
+        if workload.kind.takes_patches() {
+            return self.edit(workload, workload.kind.scale(replicas)).await.map(drop);
+        }
+        if !self.entries.owns_namespace {
+            let object = workload.get().await?;
+            let (uid, before) = (text(&object["metadata"]["uid"]).into(), workload.desired(&object));
+            let first = Scaled { workload: workload.to_string(), uid, before, asked: Vec::new() };
+            self.entries.scaled.get_or_insert(first).asked.push(replicas.into());
+            self.write().await?;
+        }
+        let workload = workload.clone();
+        Ok(self.see_through(async move { workload.scale(replicas.into()).await }).await??)
+    }
+
+    /// Comes before Helm is first run.
+    pub async fn expect_release(&mut self, planned: &Planned) -> Result<()> {
+        let name = planned.release.name.clone();
+        if !planned.outside.is_empty() || planned.shares_definitions {
+            self.release_lease = Some(self.take_lease(NODE_LEASES.into(), format!("release/{name}")).await?);
+        }
+        self.entries.release = Some(Installed { name, outside: planned.outside.clone() });
+        self.write().await
+    }
+
     pub async fn cordon(&mut self, node: &str) -> Result<()> {
         self.node_lease = Some(self.take_lease(NODE_LEASES.into(), format!("node/{node}")).await?);
         self.entries.cordon = Some(node.into());
         self.write().await?;
-        Ok(self.see_through(cordon::cordon(self.client.clone(), node.into(), self.run.clone())).await??)
+        Ok(self.see_through(cordon::cordon(self.connection.client.clone(), node.into(), self.run.clone())).await??)
     }
 
     pub async fn uncordon(&mut self) -> Result<()> {
         if let Some(node) = &self.entries.cordon {
-            cordon::uncordon(self.client.clone(), node, &self.run).await?;
+            cordon::uncordon(self.connection.client.clone(), node, &self.run).await?;
             self.entries.cordon = None;
         }
         if let Some(held) = &self.node_lease {
@@ -145,12 +183,12 @@ impl Journal {
                 held.release().await?;
             }
             self.uncordon().await?;
-            let notes = self.entries.undo(&self.client, &self.namespace, &self.run).await?;
+            let notes = self.entries.undo(&self.connection, &self.namespace, &self.run).await?;
             notes.iter().for_each(|note| output::tell(note));
-            if let Some(held) = self.lease.take() {
+            for held in [self.release_lease.take(), self.lease.take()].into_iter().flatten() {
                 held.release().await?;
             }
-            self.entries.await_rest(&self.client, &self.namespace, !ran).await
+            self.entries.await_rest(&self.connection.client, &self.namespace, !ran).await
         };
         undone.await.map_err(|error| {
             Error::Harness(format!("the cluster was not fully restored: {error}. Run `draingauge cleanup` to finish"))

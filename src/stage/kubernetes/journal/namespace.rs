@@ -41,8 +41,7 @@ pub async fn delete(client: &Client, namespace: &str, run: &str) -> Result<(), F
 
     // The namespace's controller would do the rest, but only after 5 s and each pod's grace period. Until then node ports
     // stay taken and the pods share the machine with the next run.
-    for kind in WorkloadKind::iter() {
-        let resource = workload::kind(kind).resource();
+    for resource in WorkloadKind::iter().filter_map(|kind| Some(workload::built_in(&kind)?.resource())) {
         let workloads = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &resource);
         let _ = call("", workloads.delete_collection(&now, &all)).await;
     }

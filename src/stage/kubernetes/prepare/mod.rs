@@ -2,7 +2,6 @@
 
 mod agent_job;
 mod agents;
-mod load;
 mod settle;
 
 use std::net::SocketAddr;
@@ -12,6 +11,7 @@ use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::api::pods;
+use super::install::load;
 use super::journal::Journal;
 use super::survey::Survey;
 use super::target::Target;
@@ -55,17 +55,14 @@ pub async fn prepare(
             output::tell(line);
         }
     };
-    let own_image = match &scenario.agent.image {
-        Some(image) => image.clone(),
-        None => load::into_kind(&survey.connection.nodes, announce).await?,
-    };
+    let images = load::load(scenario, wanted, &survey.connection, announce).await?;
     announce(&format!("Preparing {} in {} on {}", survey.workload, survey.namespace, survey.connection.context));
-    let job = agent_job::manifest(&survey, scenario, &own_image, journal.open().await?.as_owner());
+    let job = agent_job::manifest(&survey, scenario, &images.own, journal.open().await?.as_owner());
 
     // What happens before the target is at rest is no part of the history.
     let (unrecorded, _) = Feed::new(feed.clock);
     let ready_timeout = wanted.ready_timeout;
-    let mut target = Target { survey, feed: unrecorded, own_image, agent_nodes: Vec::new(), ready_timeout };
+    let mut target = Target { survey, feed: unrecorded, images, agent_nodes: Vec::new(), ready_timeout };
     let service = settle::settle(&target, wanted, journal, job).await?;
 
     let pods = agents::await_running(&target.survey, scenario.agent.replicas.unwrap_or(1)).await?;
@@ -91,8 +88,8 @@ pub async fn prepare(
     for warning in lint::warnings_for(&objects, &target.survey.workload.id) {
         feed.tell(Happening::Warning(warning));
     }
-    if !wanted.left_out.is_empty() {
-        feed.tell(Happening::Note(Note::HooksLeftOut { objects: wanted.left_out.clone() }));
+    if !wanted.left_out().is_empty() {
+        feed.tell(Happening::Note(Note::HooksLeftOut { objects: wanted.left_out().to_vec() }));
     }
     Ok(Prepared { target, service, links, _watches: watches, _output: output, _signal_log: signal_log })
 }

@@ -15,8 +15,9 @@ use crate::objects::{name, text};
 use crate::scenario::Cluster;
 use crate::stage::kubernetes::api::call::{POLL, call};
 use crate::stage::kubernetes::api::pods;
+use crate::stage::kubernetes::install::helm::Helm;
+use crate::stage::kubernetes::install::{Installation, manifests};
 use crate::stage::kubernetes::journal::Journal;
-use crate::stage::kubernetes::survey::manifests;
 use crate::stage::kubernetes::target::Target;
 use crate::stage::kubernetes::target::convert::WallClock;
 use crate::stage::kubernetes::target::diagnose;
@@ -32,28 +33,17 @@ pub async fn settle(target: &Target, wanted: &Cluster, journal: &mut Journal, jo
     let survey = &target.survey;
     let (client, object) = (&survey.connection.client, survey.object());
     let template = survey.overridden(object, wanted)?;
-    if survey.owns_namespace {
-        let mut manifests = wanted.manifests.clone();
-        for (manifest, scaled) in manifests.iter_mut().zip(&survey.objects) {
-            manifest.object = scaled.clone();
-            if scaled == object && wanted.patch.is_none() {
-                manifest.object["spec"]["template"] = template.clone();
-            }
-            patches::put_own_image(&mut manifest.object, &target.own_image);
-        }
-        manifests::apply(client, &survey.namespace, &manifests, &survey.resources).await?;
-    } else if let Some(autoscaler) = survey.autoscaler() {
+    let is_applied = install(target, wanted, &template, journal).await?;
+    if let Some(autoscaler) = survey.autoscaler().filter(|_| !is_applied) {
         await_autoscaler(&survey.workload, autoscaler).await?;
     }
     let by_name = ListParams::default().fields(&format!("metadata.name={}", survey.wiring.service));
     let service = json!(call("read the Service", survey.namespaced::<Service>().list(&by_name)).await?.items.first());
     let _watches = Watches::start(survey, &service, &target.feed, WallClock { at_zero: Bounds::exactly(0) }).await?;
 
-    let needs_rollout = match survey.owns_namespace {
-        // Until it is resumed, it makes no pods at all.
-        true => survey.workload.kind.hold(object) == Some(Hold::Paused),
-        false => template != object["spec"]["template"],
-    };
+    // Until a new workload is resumed, it makes no pods at all.
+    let is_paused = survey.owns_namespace && survey.workload.kind.hold(object) == Some(Hold::Paused);
+    let needs_rollout = is_paused || (!is_applied && template != object["spec"]["template"]);
     if needs_rollout || wanted.patch.is_some() {
         roll_out(target, wanted, journal).await?;
     }
@@ -66,6 +56,30 @@ pub async fn settle(target: &Target, wanted: &Cluster, journal: &mut Journal, jo
     Ok(service)
 }
 
+/// Says whether the workload now has its autoscaler's replicas and, unless a patch is still to come, this `template`.
+async fn install(target: &Target, wanted: &Cluster, template: &Value, journal: &mut Journal) -> Result<bool> {
+    let survey = &target.survey;
+    match &survey.installation {
+        None => Ok(false),
+        Some(Installation::Manifests(manifests, resources)) => {
+            let mut manifests = manifests.clone();
+            for (manifest, scaled) in manifests.iter_mut().zip(&survey.objects) {
+                manifest.object = scaled.clone();
+                if scaled == survey.object() && wanted.patch.is_none() {
+                    manifest.object["spec"]["template"] = template.clone();
+                }
+                target.images.adapt(&mut manifest.object);
+            }
+            manifests::apply(&survey.connection.client, &survey.namespace, &manifests, resources).await.map(|()| true)
+        }
+        Some(Installation::Release(planned)) => {
+            journal.expect_release(planned).await?;
+            let said = Helm::new(&survey.connection, &survey.namespace)?.install(planned, &target.images).await?;
+            said.map(|_| false).map_err(|said| Error::Input(format!("helm could not install the chart: {said}")))
+        }
+    }
+}
+
 async fn roll_out(target: &Target, wanted: &Cluster, journal: &mut Journal) -> Result<()> {
     let (survey, workload) = (&target.survey, &target.survey.workload);
     // A live workload that is in trouble already is not rolled on top of that.
@@ -73,7 +87,7 @@ async fn roll_out(target: &Target, wanted: &Cluster, journal: &mut Journal) -> R
         await_ready(target, false).await?;
     }
     if let Some(mut patch) = wanted.patch.clone() {
-        patches::put_own_image(&mut patch, &target.own_image);
+        target.images.adapt(&mut patch);
         journal.edit(workload, patch).await?;
     }
     let object = workload.get().await?;
@@ -146,7 +160,7 @@ async fn await_others(target: &Target) -> Result<()> {
     let survey = &target.survey;
     for object in survey.objects.iter().filter(|object| *object != survey.object()) {
         let Ok(other) = format!("{}/{}", text(&object["kind"]), name(object)).parse() else { continue };
-        let other = WorkloadApi::new(&survey.connection.client, &survey.namespace, &other);
+        let other = WorkloadApi::find(&survey.connection.client, &survey.namespace, &other).await?;
         let limit = target.start_allowance(object);
         let deadline = Instant::now() + limit;
         while !other.kind.is_rolled_out(&other.get().await?) {

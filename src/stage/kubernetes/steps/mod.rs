@@ -2,6 +2,7 @@
 
 mod drain;
 mod evict;
+mod release;
 
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use self::evict::{PodRef, Stopped};
 use super::api::call::persist;
 use super::journal::Journal;
 use super::target::Target;
+use super::target::diagnose::Trouble;
 use super::workload::patches;
 use crate::error::Result;
 use crate::objects::listed;
@@ -27,6 +29,9 @@ pub async fn take(step: &Step, target: &Target, journal: &mut Journal) -> Result
     let workload = &target.survey.workload;
     let object = persist(|| workload.get()).await?;
     let pods = match &step.action {
+        Action::Upgrade(upgrade) => return release::helm(target, &object, Some(upgrade), step.timeout).await,
+        Action::Rollback => return release::helm(target, &object, None, step.timeout).await,
+        Action::Await => return release::wait_for_others(target, step.timeout).await,
         Action::Delete { .. } => 1,
         Action::Evict { pick: Pick::Count(count), .. } => u64::from(*count),
         Action::Scale { replicas } => workload.desired(&object).abs_diff(u64::from(*replicas)),
@@ -54,22 +59,27 @@ pub async fn take(step: &Step, target: &Target, journal: &mut Journal) -> Result
         }
         Action::Rollout(rollout) => roll(target, journal, &object, rollout).await?,
         Action::Scale { replicas } => {
-            journal.edit(workload, workload.kind.scale(*replicas)).await?;
+            journal.scale(workload, *replicas).await?;
             Ok(Vec::new())
         }
         Action::Wait(_) | Action::Exec { .. } | Action::Http { .. } => {
             sleep(AFTERMATH).await;
             Ok(Vec::new())
         }
+        Action::Upgrade(_) | Action::Rollback | Action::Await => Ok(Vec::new()),
     };
     let trouble = match stopped {
         Ok(stopped) => target.await_rest(&stopped, deadline, false).await.err(),
         Err(problem) => return Ok(Some(problem)),
     };
-    Ok(trouble.map(|trouble| match trouble.is_final {
+    Ok(trouble.map(|trouble| overdue(trouble, limit)))
+}
+
+fn overdue(trouble: Trouble, limit: Duration) -> Problem {
+    match trouble.is_final {
         true => trouble.text,
-        false => format!("after {limit:?}, {}. If it is only slow, raise the step's timeout", trouble.text),
-    }))
+        false => format!("after {limit:.0?}, {}. If it is only slow, raise the step's timeout", trouble.text),
+    }
 }
 
 async fn choose(target: &Target, pick: &Pick) -> Result<Result<Vec<PodRef>, Problem>> {
@@ -105,7 +115,7 @@ async fn roll(target: &Target, journal: &mut Journal, object: &Value, rollout: &
             }
         },
     };
-    patches::put_own_image(&mut patch, &target.own_image);
+    target.images.adapt(&mut patch);
     Ok(match journal.edit(&survey.workload, patch).await? {
         true => Ok(Vec::new()),
         false => {

@@ -1,6 +1,5 @@
 //! All that can be learnt, and refused, before anything is changed.
 
-pub mod manifests;
 mod permissions;
 mod refusals;
 pub mod wiring;
@@ -8,7 +7,7 @@ pub mod wiring;
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use k8s_openapi::api::core::v1::{Namespace, PodSpec, Service};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
-use kube::api::{ApiResource, ListParams};
+use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,11 +16,11 @@ use self::refusals::Proposal;
 use self::wiring::Wiring;
 use super::api::access::{Access, Connection};
 use super::api::call::{call, found};
-use super::api::pods;
+use super::api::{names, pods};
+use super::install::{Installation, load, scaled_objects};
 use super::workload::autoscaler::Autoscaler;
 use super::workload::{WorkloadApi, patches};
 use crate::error::{Error, Result};
-use crate::model::Workload;
 use crate::objects::{listed, named, pod_spec};
 use crate::scenario::{AgentNetwork, Cluster, Route, Scenario};
 
@@ -33,8 +32,8 @@ pub struct Survey {
     pub workload: WorkloadApi,
     /// The workload, with the Services, budgets and autoscalers beside it: live, or one for each manifest.
     pub objects: Vec<Value>,
-    /// For each manifest.
-    pub resources: Vec<ApiResource>,
+    /// Missing if the workload already runs.
+    pub installation: Option<Installation>,
     pub wiring: Wiring,
     pub agent_network: AgentNetwork,
 }
@@ -44,16 +43,18 @@ impl Survey {
         let connection = Connection::open(access).await?;
         connection.check_consent(access)?;
         let client = &connection.client;
-        let run: String = std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect();
-        let owns_namespace = !target.manifests.is_empty();
+        let (run, owns_namespace) = (names::new_run(), !target.is_live());
         let namespace = if owns_namespace { format!("draingauge-{run}") } else { live_namespace(client, target) };
-        permissions::check(client, scenario, target, &namespace).await?;
-        let objects = match owns_namespace {
-            true => scaled_objects(target),
-            false => live_objects(client, &namespace, &target.workload).await?,
+        let workload = WorkloadApi::find(client, &namespace, &target.workload).await?;
+        permissions::check(client, scenario, target, &workload, &namespace).await?;
+        let (installation, objects) = match &target.installer {
+            Some(installer) => {
+                let planned = Installation::plan(installer, scenario, target, &connection, &namespace, access).await?;
+                (Some(planned.0), planned.1)
+            }
+            None => (None, live_objects(client, &namespace, &workload).await?),
         };
         let wiring = Wiring::find(target, &objects)?;
-        let resources = manifests::resolve(client, &target.manifests).await?;
         let agent_network = match scenario.agent.network {
             Some(network) => network,
             None if connection.is_kind() && (owns_namespace || admits_host_network(client, &namespace).await) => {
@@ -61,15 +62,29 @@ impl Survey {
             }
             None => AgentNetwork::Pod,
         };
-        let workload = WorkloadApi::new(client, &namespace, &target.workload);
         let survey =
-            Self { connection, run, namespace, owns_namespace, workload, objects, resources, wiring, agent_network };
+            Self { connection, run, namespace, owns_namespace, workload, objects, installation, wiring, agent_network };
         survey.check_routes(scenario)?;
         let (object, nodes) = (survey.object(), survey.connection.nodes.iter().map(ResourceExt::name_any).collect());
         let overrides = survey.overridden(object, target)? != object["spec"]["template"];
-        Proposal { scenario, target, object, overrides, autoscaler: survey.autoscaler(), nodes }.check()?;
+        Proposal {
+            scenario,
+            target,
+            kind: &*survey.workload.kind,
+            object,
+            overrides,
+            autoscaler: survey.autoscaler(),
+            nodes,
+        }
+        .check()?;
         survey.check_held_pods().await?;
-        if !survey.connection.is_kind() && scenario.agent.image.is_none() {
+        if !survey.connection.is_kind() && !target.images.is_empty() {
+            return Err(Error::Input(
+                "only kind can be handed images directly. Push them to a registry, and leave out `images` (--image)"
+                    .into(),
+            ));
+        }
+        if !survey.connection.is_kind() && load::agent_image(scenario, &survey.connection).is_none() {
             return Err(Error::Input(
                 "only kind can be handed the agent's image directly. Write it with `draingauge image`, push it, \
                  and name it with --agent-image or the scenario's agent.image"
@@ -143,42 +158,40 @@ impl Survey {
     }
 }
 
-/// The manifests' objects, each workload with as many replicas as its autoscaler keeps.
-fn scaled_objects(target: &Cluster) -> Vec<Value> {
-    let mut objects = target.objects();
-    for object in &mut objects {
-        if let Some(autoscaler) = Autoscaler::of(object, target.manifests.iter().map(|manifest| &manifest.object)) {
-            autoscaler.scale(object);
-        }
-    }
-    objects
-}
-
-/// The manifests' objects, which need no cluster; or a workload that already runs, with its namespace's Services,
+/// The installer's objects, which need no cluster; or a workload that already runs, with its namespace's Services,
 /// disruption budgets and autoscalers.
 pub async fn fetch_objects(access: &Access, target: &Cluster) -> Result<Vec<Value>> {
-    if !target.manifests.is_empty() {
-        return Ok(scaled_objects(target));
+    if let Some(installer) = &target.installer {
+        return Ok(scaled_objects(&installer.manifests()?));
     }
     let client = Connection::open(access).await?.client;
-    live_objects(&client, &live_namespace(&client, target), &target.workload).await
+    let namespace = live_namespace(&client, target);
+    live_objects(&client, &namespace, &WorkloadApi::find(&client, &namespace, &target.workload).await?).await
 }
 
 fn live_namespace(client: &Client, target: &Cluster) -> String {
     target.namespace.clone().unwrap_or_else(|| client.default_namespace().into())
 }
 
-async fn live_objects(client: &Client, namespace: &str, workload: &Workload) -> Result<Vec<Value>> {
-    let (api, all) = (WorkloadApi::new(client, namespace, workload), ListParams::default());
-    let Some(object) = found(api.get().await)? else {
+async fn live_objects(client: &Client, namespace: &str, workload: &WorkloadApi) -> Result<Vec<Value>> {
+    let all = ListParams::default();
+    let Some(object) = found(workload.get().await)? else {
         let namespaces = Api::<Namespace>::all(client.clone());
         if call("", namespaces.get(namespace)).await.is_err_and(|failure| failure.is(404)) {
             return Err(Error::Input(format!("there is no namespace {namespace}, and so no {workload} in it")));
         }
-        let others = call("", api.api.list(&all)).await.map(|others| listed(others.iter().map(ResourceExt::name_any)));
-        let choices = others.map(|others| format!(". Its {}s: {others}", workload.kind)).unwrap_or_default();
+        let others =
+            call("", workload.api.list(&all)).await.map(|others| listed(others.iter().map(ResourceExt::name_any)));
+        let choices =
+            others.map(|others| format!(". Its {}: {others}", workload.kind.resource().plural)).unwrap_or_default();
         return Err(Error::Input(format!("there is no {workload} in the namespace {namespace}{choices}")));
     };
+    if !workload.kind.takes_patches() && workload.pods(&object).await?.is_empty() {
+        return Err(Error::Input(format!(
+            "no pod's owner references lead to {workload}. Check that its controller runs, and that you may `get` \
+             what lies between the two, such as ReplicaSets"
+        )));
+    }
     let services = call("list the Services", Api::<Service>::namespaced(client.clone(), namespace).list(&all)).await?;
     let mut objects: Vec<_> = [object].into_iter().chain(services.into_iter().map(|service| json!(service))).collect();
     // A user who may not read these can still run.

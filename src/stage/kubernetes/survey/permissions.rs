@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::scenario::{Action, Cluster, DrainScope, Rollout, Route, Scenario};
 use crate::stage::kubernetes::api::call::call;
 use crate::stage::kubernetes::api::names::NODE_LEASES;
-use crate::stage::kubernetes::workload;
+use crate::stage::kubernetes::workload::WorkloadApi;
 
 const LEASE: [&str; 4] = ["create", "get", "patch", "delete"];
 
@@ -20,14 +20,17 @@ struct Need<'a> {
     namespace: Option<&'a str>,
 }
 
-fn needs<'a>(scenario: &Scenario, target: &Cluster, namespace: &'a str) -> Vec<Need<'a>> {
+fn needs<'a>(scenario: &Scenario, target: &Cluster, workload: &WorkloadApi, namespace: &'a str) -> Vec<Need<'a>> {
     let here = Some(namespace);
-    let kind = workload::kind(target.workload.kind);
-    let [workloads, revisions] =
-        [kind.resource(), kind.revision_resource()].map(|it| format!("{}.{}", it.plural, it.group));
+    let (workloads, revisions) = (workload.resource(), workload.kind.revision_resource());
+    let (revisions, scale) =
+        (format!("{}.{}", revisions.plural, revisions.group), workloads.replacen('.', "/scale.", 1));
     let mut needs = Vec::new();
     let mut need = |verbs, resource: &str, namespace| needs.push(Need { verbs, resource: resource.into(), namespace });
     need(&["get"], &workloads, here);
+    if target.is_custom() && workload.kind.has_scale() {
+        need(&["get"], &scale, here);
+    }
     need(&["list"], "services", here);
     need(&["list", "watch"], "pods", here);
     need(&["list", "watch"], "events", here);
@@ -36,7 +39,7 @@ fn needs<'a>(scenario: &Scenario, target: &Cluster, namespace: &'a str) -> Vec<N
     need(&["create", "delete"], "jobs.batch", here);
     // Over a WebSocket, exec is a GET; newer API servers ask for both verbs.
     need(&["get", "create"], "pods/exec", here);
-    if !target.manifests.is_empty() {
+    if !target.is_live() {
         need(&["create", "get", "delete"], "namespaces", None);
     } else if target.has_overrides() {
         need(&["patch", "update"], &workloads, here);
@@ -59,8 +62,11 @@ fn needs<'a>(scenario: &Scenario, target: &Cluster, namespace: &'a str) -> Vec<N
                 need(&["create"], "pods/eviction", reach);
             }
             Action::Rollout(Rollout::Restart) => need(&["patch"], &workloads, here),
+            Action::Scale { .. } if target.is_custom() => need(&["patch"], &scale, here),
             Action::Rollout(_) | Action::Scale { .. } => need(&["patch", "update"], &workloads, here),
-            Action::Wait(_) | Action::Exec { .. } | Action::Http { .. } => {}
+            Action::Wait(_) | Action::Exec { .. } | Action::Http { .. } | Action::Await => {}
+            // What Helm needs depends on the chart, and it says so itself.
+            Action::Upgrade(_) | Action::Rollback => {}
         }
         if step.action == Action::Rollout(Rollout::Undo) {
             need(&["list"], &revisions, here);
@@ -69,8 +75,14 @@ fn needs<'a>(scenario: &Scenario, target: &Cluster, namespace: &'a str) -> Vec<N
     needs
 }
 
-pub async fn check(client: &kube::Client, scenario: &Scenario, target: &Cluster, namespace: &str) -> Result<()> {
-    let needs = needs(scenario, target, namespace);
+pub async fn check(
+    client: &kube::Client,
+    scenario: &Scenario,
+    target: &Cluster,
+    workload: &WorkloadApi,
+    namespace: &str,
+) -> Result<()> {
+    let needs = needs(scenario, target, workload, namespace);
     let mut asked: Vec<_> = needs
         .iter()
         .flat_map(|need| need.verbs.iter().map(|verb| (need.namespace, need.resource.as_str(), *verb)))
@@ -94,7 +106,7 @@ pub async fn check(client: &kube::Client, scenario: &Scenario, target: &Cluster,
     }
     Err(Error::Input(format!(
         "this run needs permissions that you do not have. Nothing was changed.\n{}\n\
-         The roles in the project's deploy/rbac.yaml grant what a run needs",
+         The roles in the project's deploy/ folder grant what a run needs",
         missing.join("\n")
     )))
 }

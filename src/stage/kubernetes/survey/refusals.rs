@@ -4,13 +4,14 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::objects::listed;
-use crate::scenario::{Action, Cluster, Rollout, Scenario};
+use crate::scenario::{Action, Cluster, Installer, Rollout, Scenario};
 use crate::stage::kubernetes::workload::autoscaler::Autoscaler;
-use crate::stage::kubernetes::workload::{self, Hold, Kind};
+use crate::stage::kubernetes::workload::{Hold, Kind};
 
 pub struct Proposal<'a> {
     pub scenario: &'a Scenario,
     pub target: &'a Cluster,
+    pub kind: &'a dyn Kind,
     /// The workload, before any change.
     pub object: &'a Value,
     /// Whether the scenario's hook or grace period differs from the workload's.
@@ -24,6 +25,7 @@ impl Proposal<'_> {
     pub fn check(&self) -> Result<()> {
         let step = |action| Some(format!("the step `{action}` {}", self.step(action)?));
         let refusal = (self.replicas())
+            .or_else(|| self.custom_settings())
             .or_else(|| self.settings())
             .or_else(|| self.volumes())
             .or_else(|| self.agent_node())
@@ -31,21 +33,13 @@ impl Proposal<'_> {
         refusal.map_or(Ok(()), |refusal| Err(Error::Input(refusal)))
     }
 
-    fn kind(&self) -> &'static dyn Kind {
-        workload::kind(self.target.workload.kind)
-    }
-
-    fn is_live(&self) -> bool {
-        self.target.manifests.is_empty()
-    }
-
     fn desired(&self) -> u64 {
-        self.kind().replicas(self.object).desired
+        self.kind.replicas(self.object).desired
     }
 
     /// The workload's own, or that of the target's patch.
     fn hold(&self) -> Option<Hold> {
-        self.target.patch.iter().chain([self.object]).find_map(|object| self.kind().hold(object))
+        self.target.patch.iter().chain([self.object]).find_map(|object| self.kind.hold(object))
     }
 
     fn is_unknown(&self, node: &String) -> bool {
@@ -54,7 +48,7 @@ impl Proposal<'_> {
 
     fn replicas(&self) -> Option<String> {
         let workload = &self.target.workload;
-        if !self.kind().is_per_node() && self.desired() == 0 {
+        if !self.kind.is_per_node() && self.desired() == 0 {
             return Some(format!("{workload} has no replicas. Scale it up first"));
         }
         let patched = self.target.patch.as_ref()?["spec"]["replicas"].as_u64()?;
@@ -65,9 +59,22 @@ impl Proposal<'_> {
         ))
     }
 
+    /// Only its manifest can be changed, before it is applied.
+    fn custom_settings(&self) -> Option<String> {
+        let is_manifest = matches!(self.target.installer, Some(Installer::Manifests { .. }));
+        let needs_patch = self.target.patch.is_some() || (self.overrides && !is_manifest);
+        (needs_patch && !self.kind.takes_patches()).then(|| {
+            format!(
+                "`preStop`, `grace` and `patch` cannot be set on {}, whose spec is its controller's own. Change it \
+                 yourself, or test its manifests, in which `preStop` and `grace` can be set",
+                self.target.workload
+            )
+        })
+    }
+
     /// Pods that a team holds back are not ours to replace. In a namespace of the run's own, they are.
     fn settings(&self) -> Option<String> {
-        let hold = self.hold().filter(|_| self.is_live() && (self.overrides || self.target.patch.is_some()))?;
+        let hold = self.hold().filter(|_| self.target.is_live() && (self.overrides || self.target.patch.is_some()))?;
         Some(format!(
             "another hook, grace period or patch would not reach every pod of {}: {hold}. \
              Test its manifests instead, or let it roll out first",
@@ -82,15 +89,15 @@ impl Proposal<'_> {
             if let Action::Rollout(Rollout::Patch(patch)) = &step.action {
                 patches.push(patch.clone());
             } else if let Action::Scale { replicas } = step.action {
-                patches.push(self.kind().scale(replicas));
+                patches.push(self.kind.scale(replicas));
             }
         }
         let differs =
             |patch: &Value, field| patch["spec"].get(field).is_some_and(|it| *it != self.object["spec"][field]);
         let scales = patches.iter().any(|patch| differs(patch, "replicas") || differs(patch, "ordinals"));
-        let deletes = patches.iter().chain([self.object]).any(|object| self.kind().scaling_deletes_volumes(object));
+        let deletes = patches.iter().chain([self.object]).any(|object| self.kind.scaling_deletes_volumes(object));
         let has_volumes = !self.object["spec"]["volumeClaimTemplates"][0].is_null();
-        (self.is_live() && scales && deletes && has_volumes).then(|| {
+        (self.target.is_live() && scales && deletes && has_volumes).then(|| {
             format!(
                 "to scale {}, or to scale it back afterwards, would delete its volumes: its \
                  persistentVolumeClaimRetentionPolicy has `whenScaled: Delete`. Use `delete` or `rollout`, \
@@ -106,10 +113,16 @@ impl Proposal<'_> {
     }
 
     fn step(&self, action: &Action) -> Option<String> {
-        let (is_per_node, kind) = (self.kind().is_per_node(), self.target.workload.kind);
+        let (is_per_node, kind) = (self.kind.is_per_node(), &self.target.workload.kind);
         match action {
             Action::Rollout(rollout) => self.rollout(rollout),
-            Action::Scale { .. } => is_per_node.then(|| format!("cannot work: a {kind} has no replicas")),
+            Action::Scale { .. } => (!self.kind.has_scale())
+                .then(|| format!("cannot work: {kind} has no scale subresource. Use `delete`, `evict` or `await`")),
+            Action::Upgrade(_) | Action::Rollback => (self.overrides || self.target.patch.is_some()).then(|| {
+                "would not test the chart's own settings beside `preStop`, `grace` or `patch`. Set those in its \
+                 values; `sweep --variant` takes values files"
+                    .into()
+            }),
             Action::Drain { .. } if is_per_node => Some(format!("would skip a {kind}'s pods. Use `evict`")),
             Action::Drain { node: Some(node), .. } if self.is_unknown(node) => {
                 Some(format!("names no node. There are: {}", listed(&self.nodes)))
@@ -121,19 +134,20 @@ impl Proposal<'_> {
             | Action::Evict { .. }
             | Action::Wait(_)
             | Action::Exec { .. }
-            | Action::Http { .. } => None,
+            | Action::Http { .. }
+            | Action::Await => None,
         }
     }
 
     fn rollout(&self, rollout: &Rollout) -> Option<String> {
         let (workload, desired) = (&self.target.workload, self.desired());
         let patch = if let Rollout::Patch(patch) = rollout { patch } else { &Value::Null };
-        let mut holds = self.hold().into_iter().chain(self.kind().hold(patch));
+        let mut holds = self.hold().into_iter().chain(self.kind.hold(patch));
         if let Some(hold) = holds.find(|hold| hold.pods(desired) == desired) {
             return Some(format!("would stop no pod of {workload}: {hold}. Use `delete`"));
         }
         // The hold would come back together with the template, and keep the pods as the run left them.
-        let hold = self.hold().filter(|hold| self.is_live() && patch["spec"].get(hold.field()).is_some())?;
+        let hold = self.hold().filter(|hold| self.target.is_live() && patch["spec"].get(hold.field()).is_some())?;
         Some(format!("could not be undone on every pod of {workload}: {hold}. Leave {} out of the patch", hold.field()))
     }
 }
@@ -153,7 +167,8 @@ mod tests {
         (spec["replicas"], spec["volumeClaimTemplates"]) = (json!(3), json!([{}]));
         let (object, autoscaler) = (&json!({"spec": spec}), Some(Autoscaler { least: 2, most: 6 }));
         let overrides = target.has_overrides();
-        let proposal = Proposal { scenario: &scenario, target, object, overrides, autoscaler, nodes: Vec::new() };
+        let kind = &*crate::stage::kubernetes::workload::built_in(&target.workload.kind).unwrap();
+        let proposal = Proposal { scenario: &scenario, target, kind, object, overrides, autoscaler, nodes: Vec::new() };
         proposal.check().err().map(|error| error.to_string())
     }
 

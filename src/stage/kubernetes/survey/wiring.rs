@@ -27,10 +27,11 @@ pub struct Wiring {
 
 impl Wiring {
     pub fn find(target: &Cluster, objects: &[Value]) -> Result<Self> {
-        let workload = target
-            .workload
-            .among(objects)
-            .ok_or_else(|| Error::Input(format!("the manifests hold no {}", target.workload)))?;
+        let workload = target.workload.among(objects).ok_or_else(|| {
+            let held = objects.iter().filter(|object| object["spec"]["template"].is_object());
+            let held = listed(held.map(|object| format!("{}/{}", text(&object["kind"]).to_lowercase(), name(object))));
+            Error::Input(format!("what would be installed holds no {}. Its workloads: {held}", target.workload))
+        })?;
         let template = &workload["spec"]["template"];
         let service = choose_service(target, objects, &template["metadata"]["labels"])?;
         let port = choose_port(target, service)?;

@@ -15,6 +15,7 @@ use tokio::time::{Instant, sleep};
 use self::diagnose::Trouble;
 use super::api::call::POLL;
 use super::api::pods;
+use super::install::images::Images;
 use super::survey::Survey;
 use super::workload;
 use crate::scenario::Action;
@@ -26,8 +27,7 @@ const PULLING: Duration = Duration::from_secs(300);
 pub struct Target {
     pub survey: Survey,
     pub feed: Feed,
-    /// What `image: draingauge` stands for.
-    pub own_image: String,
+    pub images: Images,
     pub agent_nodes: Vec<String>,
     pub ready_timeout: Option<Duration>,
 }

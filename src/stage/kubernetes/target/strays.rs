@@ -2,16 +2,16 @@
 
 use std::collections::HashSet;
 
-use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
 use kube::api::ListParams;
-use kube::{Api, ResourceExt};
 
 use crate::history::{Happening, Stray};
 use crate::stage::kubernetes::api::call::call;
+use crate::stage::kubernetes::workload::WorkloadApi;
 use crate::stage::{Feed, View};
 
 /// The watch on pods can be behind that on endpoints, so an unknown pod is read before it is called a stray.
-pub async fn name_all(pods: Api<Pod>, owns: impl Fn(&Pod) -> bool, feed: Feed) {
+pub async fn name_all(workload: WorkloadApi, feed: Feed) {
     let mut asked = HashSet::new();
     loop {
         let unknown = |view: &View| {
@@ -23,8 +23,11 @@ pub async fn name_all(pods: Api<Pod>, owns: impl Fn(&Pod) -> bool, feed: Feed) {
         let Some((uid, address)) = unknown(&feed.view()) else { continue };
         asked.insert(uid.clone());
         let at_address = ListParams::default().fields(&format!("status.podIP={}", address.ip()));
-        let found = call("find the pod behind an endpoint", pods.list(&at_address)).await;
-        if let Some(pod) = found.into_iter().flatten().find(|pod| pod.uid().as_ref() == Some(&uid) && !owns(pod)) {
+        let found = call("find the pod behind an endpoint", workload.pod_api.list(&at_address)).await;
+        if let Some(pod) = found.into_iter().flatten().find(|pod| pod.uid().as_ref() == Some(&uid))
+            && workload.trace(&pod).await.is_ok()
+            && !workload.owns(&pod)
+        {
             let owner = pod.owner_references().first().map(|owner| format!("{} {}", owner.kind, owner.name));
             feed.tell(Happening::Stray(Stray { uid, pod: pod.name_any(), address, owner }));
         }

@@ -1,14 +1,13 @@
 //! Watches on the target's pods, endpoints and events, stamped on arrival.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt::Debug;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::api::discovery::v1::EndpointSlice;
+use kube::ResourceExt;
 use kube::runtime::watcher::{self, Event};
-use kube::{Api, Resource, ResourceExt};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -21,7 +20,7 @@ use crate::redact;
 use crate::stage::Feed;
 use crate::stage::kubernetes::api::pods;
 use crate::stage::kubernetes::survey::Survey;
-use crate::stage::kubernetes::workload;
+use crate::stage::kubernetes::workload::{self, WorkloadApi};
 
 const FIRST_LIST: Duration = Duration::from_secs(20);
 const RETRY: Duration = Duration::from_millis(500);
@@ -53,30 +52,26 @@ impl Watches {
         let family = service["spec"]["ipFamilies"][0].as_str().unwrap_or("IPv4").to_owned();
         // Pods come first, so that no endpoint names a pod that the history does not know.
         let (on_pod, on_slice) = (on_pod(survey, feed.clone(), wall), on_slice(survey, family, feed.clone()));
-        watches.follow(Watched::Pods, survey.namespaced(), pods, feed, on_pod).await?;
-        watches.follow(Watched::Endpoints, survey.namespaced(), slices, feed, on_slice).await?;
-        let events = all().fields("involvedObject.kind=Pod");
-        watches.follow(Watched::Events, survey.namespaced(), events, feed, on_event(feed.clone(), wall)).await?;
-        let workload = survey.workload.clone();
-        watches.0.spawn(strays::name_all(survey.namespaced(), move |pod| workload.owns(pod), feed.clone()));
+        let pods = traced(watcher::watcher(survey.namespaced(), pods), survey.workload.clone());
+        watches.follow(Watched::Pods, pods, feed, on_pod).await?;
+        watches.follow(Watched::Endpoints, watcher::watcher(survey.namespaced(), slices), feed, on_slice).await?;
+        let events = watcher::watcher(survey.namespaced(), all().fields("involvedObject.kind=Pod"));
+        watches.follow(Watched::Events, events, feed, on_event(feed.clone(), wall)).await?;
+        watches.0.spawn(strays::name_all(survey.workload.clone(), feed.clone()));
         Ok(watches)
     }
 
-    async fn follow<K>(
+    async fn follow<K: Send>(
         &mut self,
         what: Watched,
-        api: Api<K>,
-        config: watcher::Config,
+        stream: impl Stream<Item = watcher::Result<Event<K>>> + Send + 'static,
         feed: &Feed,
         mut each: impl FnMut(Event<K>) + Send + 'static,
-    ) -> Result<()>
-    where
-        K: Resource + Clone + Debug + Send + serde::de::DeserializeOwned + 'static,
-    {
+    ) -> Result<()> {
         let (listed, first_list) = oneshot::channel();
         let (mut listed, feed) = (Some(listed), feed.clone());
         self.0.spawn(async move {
-            let (mut stream, mut told) = (watcher::watcher(api, config).boxed(), false);
+            let (mut stream, mut told) = (stream.boxed(), false);
             while let Some(event) = stream.next().await {
                 // After a break, what a watch tells has come late; after a new list, some of it never comes.
                 let interruption = match &event {
@@ -105,6 +100,22 @@ impl Watches {
             _ => Err(Error::Harness(format!("the API server did not list the {what} within {FIRST_LIST:?}"))),
         }
     }
+}
+
+/// Each pod comes only once the workload can tell whether it owns it. If that fails, its next change tries again.
+fn traced(
+    pods: impl Stream<Item = watcher::Result<Event<core::Pod>>>,
+    workload: WorkloadApi,
+) -> impl Stream<Item = watcher::Result<Event<core::Pod>>> {
+    pods.then(move |event| {
+        let workload = workload.clone();
+        async move {
+            if let Ok(Event::Apply(pod) | Event::InitApply(pod)) = &event {
+                let _ = workload.trace(pod).await;
+            }
+            event
+        }
+    })
 }
 
 fn on_pod(survey: &Survey, feed: Feed, wall: WallClock) -> impl FnMut(Event<core::Pod>) + use<> {

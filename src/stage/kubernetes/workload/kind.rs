@@ -5,13 +5,13 @@ use std::fmt;
 use k8s_openapi::api::apps::v1::ControllerRevision;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use kube::api::{ApiResource, Patch};
+use kube::api::ApiResource;
 use serde_json::{Value, json};
 
 pub const RESTARTED_AT: &str = "kubectl.kubernetes.io/restartedAt";
 
 /// Each `object` is a workload of this kind, as JSON. The defaults are what most kinds do.
-pub trait Kind: Sync {
+pub trait Kind: Send + Sync {
     fn resource(&self) -> ApiResource;
 
     /// Labels are not enough: another workload's pods can match the same selector.
@@ -19,9 +19,13 @@ pub trait Kind: Sync {
         is_controlled_by(pod, &self.resource().kind, name)
     }
 
-    /// How the API server is to merge a patch into it.
-    fn patch(&self, patch: Value) -> Patch<Value> {
-        Patch::Strategic(patch)
+    /// Whether its spec is known well enough to be patched, and the patch to be undone.
+    fn takes_patches(&self) -> bool {
+        true
+    }
+
+    fn has_scale(&self) -> bool {
+        !self.is_per_node()
     }
 
     /// kubectl's annotation, but finer than its whole seconds, within which a second restart would change nothing.

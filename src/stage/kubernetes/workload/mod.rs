@@ -2,31 +2,37 @@
 
 pub mod autoscaler;
 mod built_in;
+mod custom;
 mod kind;
 pub mod patches;
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 pub use kind::{Hold, Kind, RESTARTED_AT};
-use kube::api::{DynamicObject, ListParams, PatchParams};
+use kube::api::{DynamicObject, ListParams, Patch, PatchParams};
 use kube::core::Selector;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
+use self::custom::Custom;
 use self::kind::count;
 use super::api::call::{Failure, call};
+use crate::error::Result;
 use crate::model::{Workload, WorkloadKind, duration};
 use crate::objects::{self, containers, items, pod_spec};
 use crate::redact;
 
-pub fn kind(kind: WorkloadKind) -> &'static dyn Kind {
+/// Only a cluster can tell about a custom resource.
+pub fn built_in(kind: &WorkloadKind) -> Option<Arc<dyn Kind>> {
     match kind {
-        WorkloadKind::Deployment => &built_in::Deployment,
-        WorkloadKind::StatefulSet => &built_in::StatefulSet,
-        WorkloadKind::DaemonSet => &built_in::DaemonSet,
+        WorkloadKind::Deployment => Some(Arc::new(built_in::Deployment)),
+        WorkloadKind::StatefulSet => Some(Arc::new(built_in::StatefulSet)),
+        WorkloadKind::DaemonSet => Some(Arc::new(built_in::DaemonSet)),
+        WorkloadKind::Custom(_) => None,
     }
 }
 
@@ -34,10 +40,12 @@ pub fn kind(kind: WorkloadKind) -> &'static dyn Kind {
 #[derive(Clone)]
 pub struct WorkloadApi {
     pub id: Workload,
-    pub kind: &'static dyn Kind,
+    pub kind: Arc<dyn Kind>,
     pub api: Api<DynamicObject>,
     pub pod_api: Api<Pod>,
     revision_api: Api<DynamicObject>,
+    /// The same as `kind`, where that has more to ask of the cluster.
+    custom: Option<Arc<Custom>>,
 }
 
 /// A pod template that a workload has, or has had.
@@ -48,27 +56,57 @@ pub struct Revision {
 }
 
 impl WorkloadApi {
-    pub fn new(client: &Client, namespace: &str, id: &Workload) -> Self {
-        let kind = kind(id.kind);
-        Self {
+    pub async fn find(client: &Client, namespace: &str, id: &Workload) -> Result<Self> {
+        let (kind, custom): (Arc<dyn Kind>, _) = match built_in(&id.kind) {
+            Some(kind) => (kind, None),
+            None => {
+                let custom = Arc::new(Custom::find(client, &id.kind.to_string()).await?);
+                (custom.clone(), Some(custom))
+            }
+        };
+        Ok(Self {
             id: id.clone(),
-            kind,
             api: Api::namespaced_with(client.clone(), namespace, &kind.resource()),
             pod_api: Api::namespaced(client.clone(), namespace),
             revision_api: Api::namespaced_with(client.clone(), namespace, &kind.revision_resource()),
-        }
+            kind,
+            custom,
+        })
     }
 
     pub async fn get(&self) -> Result<Value, Failure> {
-        let object = json!(call(format!("read {self}"), self.api.get(&self.id.name)).await?);
+        let mut object = json!(call(format!("read {self}"), self.api.get(&self.id.name)).await?);
+        if let Some(custom) = &self.custom {
+            custom.complete(self, &mut object).await?;
+        }
         redact::learn_object(&object);
         Ok(object)
     }
 
+    /// As `deployments.apps`.
+    pub fn resource(&self) -> String {
+        let resource = self.kind.resource();
+        format!("{}.{}", resource.plural, resource.group)
+    }
+
+    /// Through its scale subresource.
+    pub async fn scale(&self, replicas: u64) -> Result<(), Failure> {
+        let (params, patch) = (PatchParams::default(), Patch::Merge(json!({"spec": {"replicas": replicas}})));
+        call(format!("scale {self}"), self.api.patch_scale(&self.id.name, &params, &patch)).await.map(drop)
+    }
+
     /// Gives the workload as patched.
     pub async fn patch(&self, patch: Value, params: PatchParams) -> Result<Value, Failure> {
-        let patch = self.kind.patch(patch);
+        let patch = Patch::Strategic(patch);
         Ok(json!(call(format!("patch {self}"), self.api.patch(&self.id.name, &params, &patch)).await?))
+    }
+
+    /// Finds out what `owns` needs to know of this pod.
+    pub async fn trace(&self, pod: &Pod) -> Result<(), Failure> {
+        match &self.custom {
+            Some(custom) => custom.trace(&self.id.name, pod).await,
+            None => Ok(()),
+        }
     }
 
     pub fn owns(&self, pod: &Pod) -> bool {
@@ -82,6 +120,9 @@ impl WorkloadApi {
     pub async fn pods(&self, object: &Value) -> Result<Vec<Pod>, Failure> {
         let selected = selected(object);
         let pods = call("list the workload's pods", self.pod_api.list(&selected)).await?;
+        for pod in &pods.items {
+            self.trace(pod).await?;
+        }
         Ok(pods.into_iter().filter(|pod| self.owns(pod)).collect())
     }
 
@@ -108,7 +149,7 @@ impl fmt::Display for WorkloadApi {
     }
 }
 
-/// The API server admits no workload without a valid one.
+/// Empty, and so every pod, for a custom resource that has none.
 pub fn selector(object: &Value) -> String {
     let selector = serde_json::from_value::<LabelSelector>(object["spec"]["selector"].clone()).unwrap_or_default();
     Selector::try_from(selector).unwrap_or_default().to_string()

@@ -8,9 +8,6 @@ use crate::model::{Hook, micros};
 use crate::objects::{containers, grace, listed, text};
 use crate::scenario::Cluster;
 
-/// In a scenario, this image stands for the running binary.
-const OWN_IMAGE: &str = "draingauge";
-
 pub fn replace_template(mut template: Value) -> Value {
     template["$patch"] = json!("replace");
     json!({"spec": {"template": template}})
@@ -81,20 +78,6 @@ pub fn lift_and_restore(object: &Value, hold: Hold) -> (Value, Value) {
         held["$patch"] = json!("replace");
     }
     (json!({"spec": {hold.field(): null}}), json!({"spec": {hold.field(): held}}))
-}
-
-pub fn put_own_image(value: &mut Value, image: &str) {
-    match value {
-        Value::Object(map) => {
-            if map.get("image").is_some_and(|named| named == OWN_IMAGE) {
-                map.insert("image".into(), json!(image));
-                map.insert("imagePullPolicy".into(), json!("IfNotPresent"));
-            }
-            map.values_mut().for_each(|value| put_own_image(value, image));
-        }
-        Value::Array(list) => list.iter_mut().for_each(|value| put_own_image(value, image)),
-        _ => {}
-    }
 }
 
 #[cfg(test)]
