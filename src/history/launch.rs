@@ -14,8 +14,19 @@ pub struct Launch {
     pub program: Option<String>,
     /// Whether it still ran when one of its wrappers had exited. Missing if that could not be seen.
     pub outlived: Option<bool>,
+    /// Set if the stop signal itself ended the main process, which cannot happen to a container's PID 1.
+    pub died_of_signal: Option<SignalDeath>,
     /// For advice alone.
     pub servers: Vec<Server>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum SignalDeath {
+    /// The kernel showed that the process had no handler.
+    Unhandled,
+    /// A handler raised the signal again. Node and Go do so for a program with none, and some servers after a drain.
+    Raised,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -19,7 +19,7 @@ pub use event::{Disruption, Ending, Event, Happening, ListenerState, Notice, War
 pub use file::{FILE_NAME, Stored, Writer};
 pub use frames::{decode_batch, encode_batch};
 pub use hold::{Hold, HoldEnd, HoldKind, HoldRound, Unheld};
-pub use launch::{Launch, LogLine, Stray};
+pub use launch::{Launch, LogLine, SignalDeath, Stray};
 pub use note::Note;
 pub use pod::{Container, Deletion, Endpoint, EndpointChange, Exit, Pod};
 pub use run::{Run, ServiceFacts, StageFacts, TrafficFacts};

@@ -75,8 +75,8 @@ fn cutting_only_what_a_draining_server_may_cut_convicts_no_one() {
 }
 
 #[test]
-fn a_pod_that_runs_on_or_keeps_a_hold_unanswered_has_not_stopped_hard() {
-    assert_eq!(holding(16_000, &[hold(Response, Dropped)]), untold(Untold::Unfinished));
+fn a_pod_that_keeps_its_holds_until_their_release_has_not_stopped_hard() {
+    assert_eq!(holding(12_900, &[Hold { ended: 12_800 * MS, ..hold(Body, Dropped) }]), untold(Untold::Unfinished));
     assert_eq!(holding(12_900, &[hold(Response, Dropped), hold(Body, Silent)]), untold(Untold::Unfinished));
 }
 

@@ -64,7 +64,7 @@ pub fn termination(facts: &Facts, id: PodId, seen: &Sightings, end: Micros) -> O
         deleted: deleted.at,
         killed,
         crashed,
-        died_unhandled: facts.is_local() && serving.is_some_and(ContainerStop::died_of_its_signal),
+        died_of_signal: pod.state.containers.iter().find_map(|container| container.launch.died_of_signal),
         holding: None,
         held: None,
         routing_lag: between(MomentKind::Deleted, MomentKind::LastRouted),

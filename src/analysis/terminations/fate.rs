@@ -2,7 +2,7 @@
 
 use super::evidence::{Evidence, KUBELET_SLACK};
 use super::signal::Ending;
-use super::termination::{ContainerStop, Crash, Fate};
+use super::termination::{Crash, Fate};
 use crate::history::Container;
 use crate::model::{Hook, MILLISECOND, Micros, Moment, MomentKind};
 
@@ -15,16 +15,6 @@ const FAULTS: [i32; 11] = [4, 5, 6, 7, 8, 11, 13, 14, 24, 25, 31];
 /// after a panic.
 const GO_UNHANDLED_SIGNAL: i32 = 2;
 const AT_ONCE: Micros = 500 * MILLISECOND;
-
-/// Some servers drain and then raise the signal again, which takes them longer than this.
-const UNHANDLED: Micros = 80 * MILLISECOND;
-
-impl ContainerStop {
-    pub(super) fn died_of_its_signal(&self) -> bool {
-        let is_at_once = self.signal.zip(self.exited).is_some_and(|(signal, exit)| exit.at - signal.at <= UNHANDLED);
-        is_at_once && self.exit_code.is_some_and(|code| (1..=64).contains(&(code - SIGNALLED)))
-    }
-}
 
 impl Evidence<'_> {
     pub(super) fn fate(&self, container: &Container, stopping: Moment, ending: &Ending, killed: Option<bool>) -> Fate {

@@ -3,19 +3,19 @@
 
 use super::coverage::LONG;
 use super::termination::{Crash, Fate, Termination};
-use crate::history::{Hold, HoldEnd, HoldRound, Unheld};
-use crate::model::{MILLISECOND, Micros, MomentKind, SECOND};
+use crate::history::{Hold, HoldEnd, HoldRound, SignalDeath, Unheld};
+use crate::model::{MILLISECOND, Micros, MomentKind};
 
-/// How long a process that is stopping hard can take from closing its sockets to exiting.
-const TIME_TO_EXIT: Micros = 2 * SECOND;
-/// How far apart the holds of one hard stop can end.
-const TOGETHER: Micros = 500 * MILLISECOND;
+/// How much earlier than its estimate a stop can have begun.
+const EARLY: Micros = 250 * MILLISECOND;
+/// A server that drains and then raises the signal again takes longer than this.
+const AT_ONCE: Micros = 80 * MILLISECOND;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Holding {
     /// The pod finished a request that was open when it began to stop.
     Finished,
-    /// It dropped them all, the last at this time, and exited.
+    /// It dropped them all, the first at this time, and exited.
     Dropped {
         at: Micros,
     },
@@ -34,7 +34,7 @@ pub enum Untold {
     Rejected(u16),
     /// It cut only what some servers that drain cut too.
     NothingOwed,
-    /// It finished none, and did not exit as it dropped them either.
+    /// It finished none, but it kept them open or did not exit by itself.
     Unfinished,
 }
 
@@ -76,15 +76,22 @@ fn of_round(round: &HoldRound, stop: &Termination) -> Result<Holding, Untold> {
     if let Some(status) = rejection {
         return Err(Untold::Rejected(status));
     }
-    if !holds.iter().all(is_dropped) || last > round.released || !exited_at(last, stop) {
+    // Timeouts and limits end holds too, and those say nothing of the stop.
+    let began = began.ok_or(Untold::NoneStood)?;
+    let at_the_stop = || holds.iter().filter(|hold| hold.ended >= began - EARLY);
+    let first = at_the_stop().map(|hold| hold.ended).min().ok_or(Untold::NoneStood)?;
+    if !holds.iter().all(is_dropped) || first > round.released || !left_by_itself(stop) {
         return Err(Untold::Unfinished);
     }
-    let was_owed = |hold: &&Hold| hold.ended >= last - TOGETHER && hold.owed_from.is_some_and(|from| from < hold.ended);
-    if holds.iter().any(was_owed) || stop.died_unhandled {
-        Ok(Holding::Dropped { at: last })
-    } else {
-        Err(Untold::NothingOwed)
-    }
+    let was_owed = at_the_stop().any(|hold| hold.owed_from.is_some_and(|from| from < began.min(hold.ended)));
+    if was_owed || ran_no_shutdown(stop) { Ok(Holding::Dropped { at: first }) } else { Err(Untold::NothingOwed) }
+}
+
+fn ran_no_shutdown(stop: &Termination) -> bool {
+    stop.died_of_signal.is_some_and(|death| match death {
+        SignalDeath::Unhandled => true,
+        SignalDeath::Raised => stop.drain_time.is_some_and(|time| time <= AT_ONCE),
+    })
 }
 
 fn is_dropped(hold: &&Hold) -> bool {
@@ -92,9 +99,6 @@ fn is_dropped(hold: &&Hold) -> bool {
 }
 
 /// A kill and a crash have findings of their own. An error code is also how some servers leave on purpose.
-fn exited_at(dropped: Micros, stop: &Termination) -> bool {
-    stop.serving().is_some_and(|container| {
-        matches!(container.fate, Fate::Stopped | Fate::HookOrCrash | Fate::Crashed(Crash::Error))
-            && container.exited.is_some_and(|exit| exit.earliest <= dropped + TIME_TO_EXIT)
-    })
+fn left_by_itself(stop: &Termination) -> bool {
+    stop.serving().is_some_and(|it| matches!(it.fate, Fate::Stopped | Fate::HookOrCrash | Fate::Crashed(Crash::Error)))
 }

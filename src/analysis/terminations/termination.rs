@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::holding::Holding;
 use crate::analysis::events::PodId;
-use crate::history::Disruption;
+use crate::history::{Disruption, SignalDeath};
 use crate::model::{Hook, Micros, Moment, MomentKind};
 
 /// A moment that did not come, or is not known, is missing.
@@ -33,8 +33,8 @@ pub struct Termination {
     pub killed: Option<bool>,
     /// Whether any container crashed. Missing likewise.
     pub crashed: Option<bool>,
-    /// Whether, on the local stage, the stop signal itself ended the program at once.
-    pub died_unhandled: bool,
+    /// Only the local stage can tell.
+    pub died_of_signal: Option<SignalDeath>,
     /// Missing if the run had no holds.
     pub holding: Option<Holding>,
     /// From `signal` to the end of the last hold: the most by which holds can have delayed the exit.

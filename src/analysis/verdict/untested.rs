@@ -7,7 +7,7 @@ use strum::IntoEnumIterator;
 use crate::analysis::checks::Checks;
 use crate::analysis::inference::Timeline;
 use crate::analysis::terminations::{Holding, Untold};
-use crate::history::TrafficFacts;
+use crate::history::{SignalDeath, TrafficFacts};
 use crate::model::{Coverage, Protocol, Reuse, StepFacts};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub enum Untested {
     NeverMet(Coverage),
     /// Requests in flight, though there were holds.
     Held(Untold),
+    /// What the program does as PID 1. A handler of its own or of its runtime made it die of the stop signal.
+    AsPid1,
     /// The shutdown of the release that this step shipped.
     NewRelease {
         step: usize,
@@ -37,7 +39,8 @@ pub fn untested(timeline: &Timeline, checks: &Checks) -> Vec<Untested> {
         _ if timeline.facts.run.traffic.iter().any(|traffic| is_for(coverage, traffic)) => Untested::NeverMet(coverage),
         _ => Untested::NoSuchTraffic(coverage),
     };
-    Coverage::iter().filter(|coverage| !checks.covers(*coverage)).map(why).chain(new_release(timeline)).collect()
+    let others = [as_pid1(timeline), new_release(timeline)].into_iter().flatten();
+    Coverage::iter().filter(|coverage| !checks.covers(*coverage)).map(why).chain(others).collect()
 }
 
 /// Whether this is the traffic that one would add to test it.
@@ -49,6 +52,13 @@ fn is_for(coverage: Coverage, traffic: &TrafficFacts) -> bool {
         Coverage::Keepalive => traffic.connection == Reuse::Pooled && !is_stream && traffic.protocol != Protocol::Tcp,
         Coverage::Streams => is_stream,
     }
+}
+
+/// A server that was seen to drain has a handler of its own.
+fn as_pid1(timeline: &Timeline) -> Option<Untested> {
+    let has_drained = timeline.judged_stops().any(|stop| stop.holding == Some(Holding::Finished));
+    let has_raised = timeline.judged_stops().any(|stop| stop.died_of_signal == Some(SignalDeath::Raised));
+    (has_raised && !has_drained).then_some(Untested::AsPid1)
 }
 
 /// A rollout stops the pods of the old revision, so it says nothing of how the new one stops.

@@ -21,6 +21,13 @@ pub fn untested(untested: Untested, run: &Run) -> summary::Untested {
         Untested::NoPodKnown(it) => (it, "no request's pod is known".into()),
         Untested::NoSuchTraffic(it) | Untested::NeverMet(it) => (it, lack(it)),
         Untested::Held(untold) => (Coverage::InFlight, held(untold, &signal)),
+        Untested::AsPid1 => {
+            let text = format!(
+                "As a container's PID 1: the program died of {signal}, which PID 1 cannot. There, with no handler of its \
+                 own, it may run on until SIGKILL. Check it with `--pid1`."
+            );
+            return summary::Untested { coverage: None, text };
+        }
         Untested::NewRelease { step } => {
             let text = format!(
                 "The new release's shutdown: step {} shipped it, but only older pods were stopped. Add a `rollout` after it.",
@@ -70,6 +77,7 @@ pub fn how_to_cover(coverage: Coverage, analysis: &Analysis) -> &'static str {
         Untested::NoTermination(_)
         | Untested::NoPodKnown(_)
         | Untested::NoSuchTraffic(_)
+        | Untested::AsPid1
         | Untested::NewRelease { .. } => false,
     };
     change(analysis.untested.iter().find(is_of_it).copied().unwrap_or(Untested::NoSuchTraffic(coverage)))
@@ -77,7 +85,7 @@ pub fn how_to_cover(coverage: Coverage, analysis: &Analysis) -> &'static str {
 
 fn change(untested: Untested) -> &'static str {
     match untested {
-        Untested::NoTermination(_) | Untested::NoPodKnown(_) | Untested::NewRelease { .. } => "",
+        Untested::NoTermination(_) | Untested::NoPodKnown(_) | Untested::AsPid1 | Untested::NewRelease { .. } => "",
         Untested::NoSuchTraffic(Coverage::Routing) => "Add traffic with `connection: fresh`.",
         Untested::NoSuchTraffic(Coverage::InFlight) => SLOW_PATH,
         Untested::NoSuchTraffic(Coverage::Keepalive) => "Add traffic with `connection: pooled`.",

@@ -28,6 +28,13 @@ pub fn all() -> Vec<Process> {
     entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect()
 }
 
+/// Whether the process is known to have no handler for the signal.
+pub fn lacks_handler(pid: i32, signal: i32) -> bool {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+    let caught = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigCgt:")?.trim(), 16).ok());
+    caught.is_some_and(|caught| (caught >> (signal - 1)) & 1 == 0)
+}
+
 /// Gives the processes from `main` down to the first that holds the port as well.
 pub fn launch(main: i32, port: u16) -> (Launch, Vec<i32>) {
     let (processes, mut paths, mut next) = (all(), vec![vec![main]], 0);
@@ -43,7 +50,7 @@ pub fn launch(main: i32, port: u16) -> (Launch, Vec<i32>) {
     let path = paths.into_iter().find(|path| path.last().is_some_and(|pid| holds(*pid, &sockets)));
     let path = path.filter(|path| path.len() > 1).unwrap_or_default();
     let mut wrappers: Vec<_> = path.iter().map(|pid| name(&command(*pid))).collect();
-    (Launch { program: wrappers.pop(), wrappers, outlived: None, servers }, path)
+    (Launch { program: wrappers.pop(), wrappers, servers, ..Launch::default() }, path)
 }
 
 /// A program that sets its title, as `nginx: master process` or `npm start`, has it all in one word.

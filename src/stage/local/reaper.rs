@@ -19,6 +19,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
 use super::processes;
+use crate::history::SignalDeath;
 use crate::model::Micros;
 
 /// At the end of a run, how long a program has to remove its files between SIGTERM and SIGKILL.
@@ -67,6 +68,7 @@ pub enum Report {
     },
     /// Whether the server ran on after a process above it had exited.
     Outlived(bool),
+    DiedOfSignal(SignalDeath),
     /// The main process has ended, and so have all the others.
     Exited {
         code: i32,
@@ -90,7 +92,7 @@ pub async fn serve(pid1: bool) -> io::Result<()> {
 
     let Some(Order::Start(program)) = next(&mut orders).await else { return Ok(()) };
     let mut processes = match spawn(&program, None, None) {
-        Ok(main) => Processes { main, pid1, hook: None, watched: Vec::new(), code: None },
+        Ok(main) => Processes { main, pid1, hook: None, watched: Vec::new(), signal: None, code: None },
         Err(reason) => {
             report(&Report::Unstartable { reason });
             return Ok(());
@@ -158,6 +160,8 @@ struct Processes {
     pid1: bool,
     hook: Option<Pid>,
     watched: Vec<i32>,
+    /// The stop signal that was sent, and what a death of it would be.
+    signal: Option<(i32, SignalDeath)>,
     /// Set once the main process has ended.
     code: Option<i32>,
 }
@@ -183,6 +187,8 @@ impl Processes {
                 self.look();
             }
             Order::Signal { number, sent } => {
+                let is_unhandled = processes::lacks_handler(self.main.as_raw_pid(), number);
+                self.signal = Some((number, if is_unhandled { SignalDeath::Unhandled } else { SignalDeath::Raised }));
                 if Signal::from_named_raw(number).is_some_and(|signal| kill_process(self.main, signal).is_ok()) {
                     report(&Report::Signalled { sent });
                 }
@@ -204,7 +210,13 @@ impl Processes {
     fn reap(&mut self) -> bool {
         loop {
             match wait(WaitOptions::NOHANG) {
-                Ok(Some((pid, status))) if pid == self.main => self.code = Some(exit_code(status)),
+                Ok(Some((pid, status))) if pid == self.main => {
+                    if let Some((_, death)) = self.signal.filter(|(sent, _)| status.terminating_signal() == Some(*sent))
+                    {
+                        report(&Report::DiedOfSignal(death));
+                    }
+                    self.code = Some(exit_code(status));
+                }
                 Ok(Some((pid, status))) if Some(pid) == self.hook && self.code.is_none() => {
                     let code = exit_code(status);
                     report(&Report::HookEnded { failure: (code != 0).then(|| format!("it exited with {code}")) });

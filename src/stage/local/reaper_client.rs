@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::reaper::{Order, Report};
 use crate::error::{Error, Result};
-use crate::history::Exit;
+use crate::history::{Exit, SignalDeath};
 use crate::model::{Bounds, Clock, Micros};
 use crate::stage::Log;
 
@@ -36,6 +36,7 @@ pub struct ReaperClient {
     pub main: Option<i32>,
     /// Whether the server ran on after a process above it had exited.
     pub outlived: Option<bool>,
+    pub died_of_signal: Option<SignalDeath>,
 }
 
 impl ReaperClient {
@@ -50,6 +51,7 @@ impl ReaperClient {
             alive_at: clock.now(),
             main: None,
             outlived: None,
+            died_of_signal: None,
         }
     }
 
@@ -93,6 +95,7 @@ impl ReaperClient {
             match report.ok_or_else(|| Error::Harness("the process that watched over a replica was ended".into()))? {
                 Report::Started { pid } => self.main = Some(pid),
                 Report::Outlived(outlived) => self.outlived = Some(outlived),
+                Report::DiedOfSignal(death) => self.died_of_signal = Some(death),
                 Report::Unstartable { reason } => return Err(Error::Input(reason)),
                 Report::HookEnded { failure } => return Ok(ProcessEvent::HookEnded { failure }),
                 Report::Alive { sent } => self.alive_at = sent,

@@ -206,7 +206,11 @@ impl Lifecycle {
                 }
             };
             self.exited(Stop { clock: feed.clock, grace, signal: *signal }.run(client, self.handler(), tell).await?);
-            self.change_pod(|pod| pod.containers.iter_mut().for_each(|it| it.launch.outlived = client.outlived));
+            self.change_pod(|pod| {
+                for Container { launch, .. } in &mut pod.containers {
+                    (launch.outlived, launch.died_of_signal) = (client.outlived, client.died_of_signal);
+                }
+            });
             sleep(LINGER).await;
             Ok(())
         };

@@ -3,9 +3,11 @@
 //! A hold can keep a pod from exiting, so there are at most two rounds: a short one across the signal, and a patient one
 //! for a pod that has shown that it goes on serving when nothing holds it.
 
+mod connection;
 mod http1;
 mod http2;
 mod line;
+mod unread;
 
 use std::cell::Cell;
 use std::rc::Rc;
