@@ -168,17 +168,23 @@ fn event(event: &Event) -> Event {
 }
 
 /// A history as it may be shown. One that an earlier version wrote holds its hooks, commands and messages raw.
-pub struct Redacted<H>(H);
+pub struct Redacted<H> {
+    history: H,
+    /// This version redacts traffic as it writes it, and to do so again would slow every pass over the requests.
+    is_of_this_version: bool,
+}
 
 impl<H: Replay> Redacted<H> {
     /// Learns the secrets of the history's own hooks and command, which its messages may repeat.
     pub fn new(history: H) -> Self {
         let (mut secrets, mut hooks) = (Secrets::default(), Vec::new());
+        let mut is_of_this_version = false;
         history.events(&mut |event| {
-            if let Happening::Run(run) = &event.what
-                && let StageFacts::Local { command, .. } = &run.stage
-            {
-                secrets.command(std::slice::from_ref(command));
+            if let Happening::Run(run) = &event.what {
+                is_of_this_version = run.version == env!("CARGO_PKG_VERSION");
+                if let StageFacts::Local { command, .. } = &run.stage {
+                    secrets.command(std::slice::from_ref(command));
+                }
             } else if let Happening::Pod(pod) = &event.what {
                 keep_pod_name(&pod.name);
                 for container in &pod.containers {
@@ -188,18 +194,21 @@ impl<H: Replay> Redacted<H> {
         });
         hooks.iter().for_each(|hook| secrets.hook(hook));
         learn(secrets);
-        Self(history)
+        Self { history, is_of_this_version }
     }
 }
 
 impl<H: Replay> Replay for Redacted<H> {
     fn replay(&self, each: &mut dyn FnMut(&Record)) {
         let mut redactor = RecordRedactor::default();
-        self.0.replay(&mut |record| each(&redactor.record(record)));
+        self.history.replay(&mut |record| {
+            let is_redacted = self.is_of_this_version && !matches!(record, Record::Event(_));
+            if is_redacted { each(record) } else { each(&redactor.record(record)) }
+        });
     }
 
     fn events(&self, each: &mut dyn FnMut(&Event)) {
-        self.0.events(&mut |raw| each(&event(raw)));
+        self.history.events(&mut |raw| each(&event(raw)));
     }
 }
 
