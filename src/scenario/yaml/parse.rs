@@ -45,7 +45,8 @@ fn syntax(text: &str, error: &ScanError) -> Mistake {
     Place { line: error.marker().line(), bytes: at..at }.mistake(message)
 }
 
-const TEMPLATE: &str = "if it is a template, render it first, as with `helm template`";
+const TEMPLATE: &str =
+    "put quotes around a value that holds `{{`, or if the file is a template, render it first, as with `helm template`";
 
 fn too_deep(place: Place) -> Mistake {
     place.mistake(format!("values are nested deeper than the limit of {} levels", limits::NESTING))

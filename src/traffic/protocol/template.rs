@@ -81,6 +81,9 @@ impl Template {
         let path = PathAndQuery::try_from(path)
             .map_err(|_| "the path is not one that a URL can have: start it with / and percent-encode spaces")?;
         let method = Method::try_from(traffic.payload.method()).map_err(|_| "the method is not an HTTP method")?;
+        for (name, value) in default_headers(traffic) {
+            headers.entry(name).or_insert(HeaderValue::from_static(value));
+        }
         let copy = |given: Option<&Secret>| Bytes::copy_from_slice(given.map_or(&[], Secret::reveal));
         let mut with_length = |body: &Option<Secret>| {
             let body = copy(body.as_ref());
@@ -103,9 +106,6 @@ impl Template {
             }
         };
 
-        for (name, value) in default_headers(traffic) {
-            headers.entry(name).or_insert(HeaderValue::from_static(value));
-        }
         let schemes = match protocol {
             Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream => Some(["http", "https"]),
             Protocol::Websocket => Some(["ws", "wss"]),
