@@ -1,4 +1,4 @@
-# What scripts/corpus and scripts/claims share: their options, running trials, and the closing table.
+# What scripts/corpus, scripts/advice and scripts/claims share: their options, running trials, and the closing table.
 # Sourced, not run. The caller defines `trial FOLDER ARGUMENT...`, which prints one row of tab-separated cells
 # whose last is `ok` if all was as expected.
 # shellcheck shell=bash
@@ -34,6 +34,21 @@ read_options() {
         shift
         ;;
     esac
+  done
+}
+
+# Sets `prefix` for the stage, and fills or checks `names` from corpus/.
+choose_cases() {
+  local all name
+  case ${STAGE:-cluster} in
+    cluster) export prefix= ;;
+    local) export prefix=local- ;;
+    *) die "STAGE is '$STAGE'; it must be cluster or local." ;;
+  esac
+  all=$(cd "$root/corpus" && dirname -- */"${prefix}broken.yaml")
+  [ ${#names[@]} -gt 0 ] || read -r -a names <<<"${all//$'\n'/ }"
+  for name in "${names[@]}"; do
+    [ -f "$root/corpus/$name/${prefix}broken.yaml" ] || die "there is no case '$name'. The cases are: ${all//$'\n'/, }."
   done
 }
 

@@ -95,10 +95,13 @@ fn general(finding: &Finding) -> String {
         (Cause::SteadyStateErrors, Some(Evidence::Slow { .. })) => {
             "This is no fault of a start or a stop. Run more replicas, send less traffic, or raise the gate's limit."
         }
+        (_, Some(Evidence::SteadyPod { is_before_any_stop: true })) => {
+            "The fault is not in the shutdown. Mend what fails under this traffic, such as a rate limit or a dependency, \
+             or allow for it with a gate such as `failed{phase=hook|draining|gone} == 0`."
+        }
         (Cause::SteadyStateErrors, _) => {
-            "Run with only a `wait` step. If that fails too, the fault is not in the shutdown: \
-             mend it, or allow for it with a gate such as `failed{phase=hook|draining|gone} == 0`. \
-             If not, the pods that stay cannot carry the load: run more."
+            "Run with only a `wait` step. If that passes, the pods that stay cannot carry the load: run more. If not, \
+             allow for the errors with a gate such as `failed{phase=hook|draining|gone} == 0`."
         }
         (Cause::StrayEndpoint, _) => {
             "Give that pod labels that the Service does not select, or add a label to the Service's selector that only \
