@@ -267,3 +267,29 @@ fn a_replica_that_dies_in_its_hook_has_its_exit_recorded_and_no_signal() -> Outc
     }
     Ok(())
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_shell_that_exits_over_its_server_is_named_with_what_it_printed() -> Outcome {
+    let script = r#"trap 'echo leaving, password=hunter22; exit 0' TERM; "$DRAINGAUGE" sample & wait"#;
+    let target = json!({"command": ["sh", "-c", script], "replicas": 1, "preStop": "sleep 1s", "routingLag": "100ms"});
+    let traffic = json!([{"path": "/slow?ms=1500", "rate": 10, "connection": "fresh"}]);
+    let mut run = Run::of(&["run", "scenario.yaml"], &json!({"target": target, "traffic": traffic}))?;
+    let printed = run.exits_with(1)?;
+    let [finding]: [Value; 1] = serde_json::from_value(run.summary()?["findings"].take())?;
+    let has = |key: &str, text: &str| finding[key].to_string().contains(text);
+    assert!(has("evidence", "`sh > draingauge`") && has("fix", "with `exec`"), "{printed}");
+    assert!(has("log", "leaving, password=<hidden>"), "{finding}");
+    Ok(())
+}
+
+#[test]
+fn a_run_whose_replicas_all_exit_in_the_warm_up_ends_with_their_output_and_can_keep_no_logs() -> Outcome {
+    let script = r#""$DRAINGAUGE" sample & until [ -e out/history.bin ]; do sleep 0.02; done; echo no config; exit 3"#;
+    let scenario = json!({"target": {"command": ["sh", "-c", script]}, "traffic": [{"expect": 204}]});
+    let mut run = Run::of(&["run", "scenario.yaml", "--no-logs"], &scenario)?;
+    let printed = run.exits_with(2)?;
+    assert!(printed.contains("every replica has exited") && printed.contains("| no config"), "{printed}");
+    assert!(!run.folder.path().join("out/output").exists());
+    Ok(())
+}

@@ -6,6 +6,9 @@ use crate::analysis::{Evidence, Finding, Need};
 use crate::history::StageFacts;
 use crate::model::{Cause, Hook, KUBE_PROXY_SYNC, Micros, SECOND, WorkloadKind};
 
+/// That of CoreDNS, as kubeadm sets it up.
+const CLUSTER_DNS_TTL: Micros = 30 * SECOND;
+
 const SURGE: &str = "\
 spec:
   strategy:
@@ -60,7 +63,9 @@ fn setting(cause: Cause, need: &Need, has_sleep_action: bool) -> Option<Fix> {
     };
     match cause {
         Cause::RoutingLag | Cause::GraceTooShort if need.deletion_grace == 0 => Some(Fix::DoNotForce),
-        Cause::RoutingLag | Cause::StaleDns => Some(longer(need.lag)),
+        Cause::RoutingLag => Some(longer(need.lag)),
+        // A run can end long before the answer expires, so the lag that it saw is only the least.
+        Cause::StaleDns => (!need.never_resolves_again).then(|| longer(need.lag.max(CLUSTER_DNS_TTL))),
         Cause::RejectsWhileRouted => present.filter(|_| need.only_fresh_connections).map(|_| longer(need.lag)),
         Cause::AcceptQueueDropped => present.map(|_| longer(need.lag + need.waited.max(need.work))),
         Cause::HookFailed => present.filter(|_| has_sleep_action).map(|present| sleep(present.max(enough(need.lag)))),

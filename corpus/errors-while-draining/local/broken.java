@@ -11,9 +11,11 @@ class App {
       public void handle(String path, Request base, HttpServletRequest request, HttpServletResponse response) {
         try {
           Thread.sleep(path.equals("/slow") ? 5000 : 0);
-          response.getWriter().println(store.submit(() -> "ok").get());
+          response.setContentLength(2);
+          response.getWriter().print(store.submit(() -> "ok").get());
         } catch (Exception error) {
           System.err.println("The store failed: " + error.getClass().getSimpleName());
+          response.reset();
           response.setStatus(500);
         }
         base.setHandled(true);

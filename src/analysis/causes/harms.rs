@@ -1,7 +1,10 @@
 //! What a finding counts, and the facts that it quotes of each harm.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
+use crate::analysis::events::PodId;
 use crate::analysis::inference::{Loss, Lost};
 use crate::history::{StreamEnd, TrafficId};
 use crate::model::{Micros, Outcome, Phase};
@@ -72,3 +75,6 @@ pub struct Slowness {
     /// Whether its connect had to be tried again.
     pub is_connect: bool,
 }
+
+/// By pod and traffic group, how many there were, and the slowest.
+pub type SlowRequests = BTreeMap<(Option<PodId>, TrafficId), (u64, Slowness)>;

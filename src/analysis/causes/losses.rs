@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::ambiguity::Ambiguity;
 use super::case::Diagnosis;
-use super::harms::{Code, Harms, Slowness};
+use super::harms::{Code, Harms, SlowRequests, Slowness};
 use super::rules::of_loss;
 use super::stop::Stop;
 use super::{kill, steady, wrapper};
@@ -110,16 +110,15 @@ impl LossesByCause {
         losses.traffic.insert(loss.traffic_id);
     }
 
-    /// Takes each pod's count of slow requests, and the slowest.
-    pub fn enter_slow(&mut self, diagnosis: Diagnosis, pods: BTreeMap<Option<PodId>, (u64, Slowness)>) {
-        let Some((&worst, &(_, slowest))) = pods.iter().max_by_key(|(_, (count, _))| *count) else { return };
+    pub fn enter_slow(&mut self, diagnosis: Diagnosis, pods: SlowRequests) {
+        let Some((&(worst, _), &(_, slowest))) = pods.iter().max_by_key(|(_, (count, _))| *count) else { return };
         let is_all = !self.causes.contains_key(&diagnosis.cause());
         let losses = self.of(diagnosis, worst);
         losses.own_worst = losses.worst().map(|(pod, _)| pod).or(worst.filter(|_| is_all));
         losses.slowest = is_all.then_some(slowest);
-        for (pod, (count, slowest)) in pods {
+        for ((pod, traffic), (count, _)) in pods {
             losses.all.harms.slow += count;
-            losses.traffic.insert(slowest.traffic);
+            losses.traffic.insert(traffic);
             if let Some(pod) = pod {
                 losses.pods.entry(pod).or_default().harms.slow += count;
             }

@@ -6,6 +6,7 @@ use super::stop::{SLACK, Stop};
 use crate::analysis::events::PodId;
 use crate::analysis::inference::Timeline;
 use crate::analysis::terminations::ContainerStop;
+use crate::history::TrafficFacts;
 use crate::model::{Cause, Micros, Reuse};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,12 +25,15 @@ pub struct Need {
     pub waited: Micros,
     pub only_fresh_connections: bool,
     pub only_endless_streams: bool,
+    /// Whether some client of a headless route keeps its DNS answer for as long as it works.
+    pub never_resolves_again: bool,
 }
 
 pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Need> {
     let stop = Stop::of(timeline, losses.worst()?.0)?;
     let traffic = || losses.traffic.iter().copied();
     let is_fresh = |id| timeline.facts.traffic(id).is_some_and(|traffic| traffic.connection == Reuse::Fresh);
+    let keeps_its_answer = |traffic: &TrafficFacts| traffic.dns.as_ref().is_some_and(|caching| caching != "ttl");
     Some(Need {
         container: if cause == Cause::HookOverrun { kill::victim(&stop) } else { stop.serving }.clone(),
         hook_time: stop.termination.hook_time,
@@ -39,6 +43,7 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Need> {
         work: longest_work(timeline),
         waited: losses.pods.values().filter_map(|entry| Some(entry.ended?.1 - entry.sent?.0)).max().unwrap_or(0),
         only_fresh_connections: traffic().all(is_fresh),
+        never_resolves_again: traffic().any(|id| timeline.facts.traffic(id).is_some_and(keeps_its_answer)),
         only_endless_streams: losses.all.harms.failed == 0 && traffic().all(|id| stop.is_endless(id)),
     })
 }

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use super::ambiguity::Ambiguity;
 use super::case::Diagnosis;
-use super::harms::Slowness;
+use super::harms::{SlowRequests, Slowness};
 use super::losses::LossesByCause;
 use crate::analysis::checks::GateResult;
-use crate::analysis::events::PodId;
 use crate::analysis::inference::{Placement, Timeline};
 use crate::history::{Record, Replay, Request};
 use crate::model::{Cause, Gate, Limit, MILLISECOND, Measure, Micros, Outcome, Phase, SECOND};
@@ -26,7 +25,7 @@ pub fn enter_slow(history: &impl Replay, timeline: &Timeline, gates: &[GateResul
     if broken.is_empty() {
         return;
     }
-    let mut found: BTreeMap<Diagnosis, BTreeMap<Option<PodId>, (u64, Slowness)>> = BTreeMap::new();
+    let mut found: BTreeMap<Diagnosis, SlowRequests> = BTreeMap::new();
     history.replay(&mut |record| {
         let Record::Request(request @ Request { outcome: Outcome::Ok, .. }) = record else { return };
         let (place, length) = (timeline.place(request), request.finished - request.scheduled);
@@ -36,7 +35,7 @@ pub fn enter_slow(history: &impl Replay, timeline: &Timeline, gates: &[GateResul
             let (phase, traffic, is_connect) = (place.phase, request.traffic, connect >= Some(SYN_RETRY));
             let slowness = Slowness { phase, traffic, sent: request.began(), length, limit, is_connect };
             let pods = found.entry(diagnose(timeline, request, &place, &slowness)).or_default();
-            let (count, slowest) = pods.entry(place.pod).or_insert((0, slowness));
+            let (count, slowest) = pods.entry((place.pod, traffic)).or_insert((0, slowness));
             *count += 1;
             if length > slowest.length {
                 *slowest = slowness;

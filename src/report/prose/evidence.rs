@@ -5,7 +5,7 @@ use super::harms::{codes, total};
 use super::undetermined::{may_be, seen};
 use crate::analysis::{Analysis, Crash, Evidence, Finding, Slowness};
 use crate::history::{Exit, Launch, Stray};
-use crate::model::{Cause, is_wrapper};
+use crate::model::{Cause, Server, is_wrapper};
 
 pub fn evidence(finding: &Finding, analysis: &Analysis) -> String {
     let pod = finding.worst.map_or("A pod", |pod| &analysis.pods[pod].name);
@@ -77,7 +77,7 @@ fn story(evidence: &Evidence, finding: &Finding, pod: &str, signal: &str) -> Str
             launch
                 .wrappers
                 .first()
-                .filter(|name| !is_wrapper(name))
+                .filter(|name| Server::of_header(name).is_some())
                 .map_or("the application behind it", String::as_str),
             after_deletion(last_routed)
         ),
@@ -116,9 +116,9 @@ fn story(evidence: &Evidence, finding: &Finding, pod: &str, signal: &str) -> Str
             }
         ),
         Evidence::ErrorsWhileDraining { from, exited } => format!(
-            "{pod} answered requests that it had taken before {signal}, but from {} on it answered them with {codes}{}.",
+            "{pod} answered requests that it had taken before {signal}, but with {codes}, the first {}{}.",
             after_signal(from),
-            exited.map(|at| format!(", and it exited only at {}", secs(at))).unwrap_or_default()
+            exited.map(|at| format!(", and exited at {}", secs(at))).unwrap_or_default()
         ),
         Evidence::DrainDeadlineShort { cut, grace, grace_left, code } => format!(
             "{pod} let its work run for {} and then cut it{}, with {} of its {} grace period left.",

@@ -45,9 +45,11 @@ fn own_setting(finding: &analysis::Finding, analysis: &Analysis) -> Option<Strin
 /// The lines that the finding's pod printed around the start of the harm. A stack's frames would crowd out its error.
 fn log(finding: &analysis::Finding, analysis: &Analysis) -> Option<Vec<String>> {
     let (pod, began) = (finding.worst?, finding.began?);
-    let lines: Vec<_> = analysis.log(pod).iter().filter(|line| !line.text.starts_with(char::is_whitespace)).collect();
-    let end = (lines.partition_point(|line| line.at <= began + PRINTING) + 1).max(LOG_LINES).min(lines.len());
     let deleted = analysis.terminations.iter().find(|stop| stop.id == pod).map(|stop| stop.deleted);
+    let since = deleted.filter(|deleted| *deleted <= began + PRINTING).map_or(0, |deleted| deleted - PRINTING);
+    let bears = |line: &&LogLine| line.at >= since && !line.text.starts_with(char::is_whitespace);
+    let lines: Vec<_> = analysis.log(pod).iter().filter(bears).collect();
+    let end = (lines.partition_point(|line| line.at <= began + PRINTING) + 1).max(LOG_LINES).min(lines.len());
     let has_several = lines.iter().any(|line| line.container != lines[0].container);
     let shown = |LogLine { at, container, text }: &LogLine| {
         let time = deleted.filter(|deleted| at >= deleted).map(|deleted| format!("+{} ", secs(at - deleted)));

@@ -12,7 +12,7 @@ pub fn fix(fix: Fix, finding: &Finding) -> String {
     let work = format!("the longest work seen ({})", secs(finding.need.as_ref().map_or(0, |need| need.work)));
     let (why, better) = match finding.cause {
         Cause::StaleDns => (
-            "or as long as clients keep a DNS answer",
+            "to outlast a DNS answer, which the cluster usually lets clients keep for 30 s",
             " Better, have them resolve again when a connect fails, and retry it.",
         ),
         Cause::RejectsWhileRouted => (
@@ -128,9 +128,11 @@ fn general(finding: &Finding) -> String {
         (Cause::CapacityGap, _) => {
             "Run more replicas than are stopped at once, and guard evictions with a PodDisruptionBudget."
         }
-        (Cause::RoutingLag | Cause::StaleDns, _) => {
-            "Keep the listener open until traffic stops coming, with a preStop sleep."
+        (Cause::StaleDns, _) => {
+            "Have clients resolve again when an answer expires, and retry a connect that fails, or give the Service a \
+             ClusterIP. No sleep outlasts a client that keeps its answer."
         }
+        (Cause::RoutingLag, _) => "Keep the listener open until traffic stops coming, with a preStop sleep.",
         (Cause::RejectsWhileRouted, _) => {
             "Go on serving while the pod stops: fail only the readiness probe, never requests."
         }
@@ -144,7 +146,7 @@ fn general(finding: &Finding) -> String {
         }
         (Cause::HardStop, _) => {
             "Handle the stop signal: close the listener, let running work finish, and then exit. If the server drains \
-             on another signal (nginx: QUIT, HAProxy: USR1, Apache: WINCH), send that one from the hook and wait."
+             on another signal, send that one from the hook and wait."
         }
         (Cause::DrainDeadlineShort, _) => "Raise the server's own shutdown timeout above its longest request.",
         (Cause::GraceTooShort, _) => "Raise the grace period above the hook plus the longest request.",

@@ -65,11 +65,11 @@ fn servers(pid: i32) -> Vec<Server> {
     Server::of_command(&command(pid).iter().map(String::as_str).collect::<Vec<_>>())
 }
 
-/// An interpreter goes by the name of its script, if that is a tool or a server and not the user's own code.
+/// An interpreter goes by the name of its script, if that is an installed program and not the user's own code.
 fn name(command: &[String]) -> String {
     let mut names = command.iter().map(|word| basename(word).trim_end_matches(':'));
     let first = names.next().unwrap_or_default();
-    let is_known = |name: &&str| is_script_runner(name) || (!name.contains('.') && Server::of_header(name).is_some());
+    let is_known = |name: &&str| is_script_runner(name) || command.get(1).is_some_and(|path| path.contains("bin/"));
     let is_interpreter = ["node", "python", "ruby"].iter().any(|name| first.starts_with(name));
     let script = names.next().map(|name| name.trim_end_matches(".js").trim_end_matches(".cjs"));
     script.filter(is_known).filter(|_| is_interpreter).unwrap_or(first).to_owned()
