@@ -54,7 +54,8 @@ fn share_a_pod(one: &Losses, other: &Losses) -> bool {
 }
 
 fn are_the_same_errors(_: &Timeline, part: &Losses, whole: &Losses) -> bool {
-    part.outcomes.get(&Outcome::Status) == Some(&part.all.harms.total()) && part.codes.is_subset(&whole.codes)
+    let answers: u64 = [Outcome::Status, Outcome::Body].iter().filter_map(|it| part.outcomes.get(it)).sum();
+    answers == part.all.harms.total() && part.codes.is_subset(&whole.codes)
 }
 
 fn are_fewer_of_the_same_errors(timeline: &Timeline, part: &Losses, whole: &Losses) -> bool {

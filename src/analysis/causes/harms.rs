@@ -48,17 +48,18 @@ pub enum Code {
     Http(u16),
     Grpc(u16),
     Close(u16),
+    WrongBody,
 }
 
 impl Code {
     pub fn of(loss: &Loss) -> Option<Self> {
-        let status = loss.status?;
         match loss.how {
-            Lost::Failed(Outcome::Status) | Lost::Cut(StreamEnd::Status) => Some(match status {
-                ..100 => Self::Grpc(status),
-                100..1000 => Self::Http(status),
-                1000.. => Self::Close(status),
+            Lost::Failed(Outcome::Status) | Lost::Cut(StreamEnd::Status) => Some(match loss.status? {
+                status @ ..100 => Self::Grpc(status),
+                status @ 100..1000 => Self::Http(status),
+                code => Self::Close(code),
             }),
+            Lost::Failed(Outcome::Body) | Lost::Cut(StreamEnd::Body) => Some(Self::WrongBody),
             Lost::Failed(_) | Lost::Cut(_) => None,
         }
     }

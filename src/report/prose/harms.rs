@@ -9,8 +9,9 @@ use crate::model::Outcome;
 
 pub fn total(finding: &Finding, analysis: &Analysis, is_of_pods: bool) -> Option<String> {
     let Harms { failed, cut, killed, crashed, holds_dropped, slow, .. } = finding.harms;
+    let statuses: BTreeSet<_> = finding.codes.iter().copied().filter(|code| *code != Code::WrongBody).collect();
     let named = |outcome: &Outcome| match outcome {
-        Outcome::Status if !finding.codes.is_empty() => codes(&finding.codes),
+        Outcome::Status if !statuses.is_empty() => codes(&statuses),
         _ => outcome.to_string(),
     };
     let mut outcomes: Vec<_> = finding.outcomes.iter().collect();
@@ -47,6 +48,7 @@ pub fn codes(codes: &BTreeSet<Code>) -> String {
             Code::Http(status) => ("status", status.to_string()),
             Code::Grpc(status) => ("gRPC status", status.to_string()),
             Code::Close(code) => ("close code", code.to_string()),
+            Code::WrongBody => ("a wrong", "body".into()),
         };
         match kinds.last_mut().filter(|(last, _)| *last == kind) {
             Some((_, texts)) => texts.push(text),
