@@ -45,6 +45,12 @@ pub fn containers(pod: &Value) -> impl Iterator<Item = &Value> + Clone {
     items(&pod["containers"]).iter().chain(items(&pod["initContainers"]).iter().filter(|init| is_sidecar(init)))
 }
 
+/// The key of a container's preStop handler. The kubelet runs no `tcpSocket`, but the API server counts it.
+pub fn handler_kind(container: &Value) -> Option<&str> {
+    let handler = container["lifecycle"]["preStop"].as_object()?;
+    handler.iter().find(|(_, fields)| fields.is_object()).map(|(kind, _)| kind.as_str())
+}
+
 pub fn named_grace(pod: &Value) -> Option<Micros> {
     pod["terminationGracePeriodSeconds"].as_i64().map(|grace| grace.saturating_mul(SECOND))
 }

@@ -49,7 +49,10 @@ pub fn fix(finding: &Finding, stage: &StageFacts) -> Fix {
     if matches!(finding.evidence, Some(Evidence::UpstreamStopped { .. })) {
         return Fix::General;
     }
-    finding.need.as_ref().and_then(|need| setting(finding.cause, need, has_sleep_action(stage))).unwrap_or(Fix::General)
+    // The API server refuses a sleep that is longer than the grace period, which a run may have overridden.
+    let in_workload = |need: Need| Need { grace: own_grace(stage).unwrap_or(need.grace).min(need.grace), ..need };
+    let need = finding.need.clone().map(in_workload);
+    need.and_then(|need| setting(finding.cause, &need, has_sleep_action(stage))).unwrap_or(Fix::General)
 }
 
 fn setting(cause: Cause, need: &Need, has_sleep_action: bool) -> Option<Fix> {
@@ -95,6 +98,10 @@ fn setting(cause: Cause, need: &Need, has_sleep_action: bool) -> Option<Fix> {
     }
 }
 
+fn own_grace(stage: &StageFacts) -> Option<Micros> {
+    if let StageFacts::Kubernetes { own_grace, .. } = stage { *own_grace } else { None }
+}
+
 fn has_sleep_action(stage: &StageFacts) -> bool {
     !matches!(stage, StageFacts::Kubernetes { has_sleep_action: false, .. })
 }
@@ -109,16 +116,17 @@ impl Fix {
             Self::ServerTimeout { grace } => Patch { hook: None, grace: Some(grace?) },
             Self::General | Self::DoNotForce | Self::WaitInHook { .. } | Self::EndStreams => return None,
         };
-        if matches!(stage, StageFacts::Local { .. }) {
-            return Some(patch.local());
-        }
-        let stop = finding.need.as_ref()?.container.clone();
-        let container = Container {
-            name: stop.name,
-            native_sidecar: stop.native_sidecar,
-            hook: stop.hook,
-            has_tcp_socket: stop.has_tcp_socket,
+        let own_handlers = match stage {
+            StageFacts::Kubernetes { own_handlers, .. } => own_handlers,
+            StageFacts::Local { .. } => return Some(patch.local()),
+            StageFacts::None => return None,
         };
-        Some(patch.cluster(&container, has_sleep_action(stage)))
+        let patch = Patch { grace: patch.grace.filter(|grace| Some(*grace) > own_grace(stage)), ..patch };
+        let stop = finding.need.as_ref()?.container.clone();
+        let tcp_socket = stop.has_tcp_socket.then(|| "tcpSocket".into());
+        let other_handlers = own_handlers.get(&stop.name).cloned().into_iter().chain(tcp_socket).collect();
+        let container =
+            Container { name: stop.name, native_sidecar: stop.native_sidecar, hook: stop.hook, other_handlers };
+        (patch != Patch::default()).then(|| patch.cluster(&container, has_sleep_action(stage)))
     }
 }

@@ -4,6 +4,8 @@ use serde_json::json;
 
 use crate::model::{Hook, Micros, SECOND};
 
+const HANDLERS: [&str; 4] = ["exec", "httpGet", "sleep", "tcpSocket"];
+
 /// What is missing stays as it is.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Patch {
@@ -18,8 +20,8 @@ pub struct Container {
     pub name: String,
     pub native_sidecar: bool,
     pub hook: Hook,
-    /// Whether its handler is a `tcpSocket`, which the kubelet does not run and the API server still counts.
-    pub has_tcp_socket: bool,
+    /// The kinds of handler that the workload may have besides: a `tcpSocket`, or one that the run overrode.
+    pub other_handlers: Vec<String>,
 }
 
 impl Patch {
@@ -44,9 +46,10 @@ impl Patch {
             if let Some((kind, fields)) = handler(&hook.for_cluster(has_sleep_action)) {
                 lines.push("            preStop:".into());
                 // A merge would keep the old handler beside the new one, and the API server refuses two.
-                let old =
-                    container.hook.handler().map(|(old, _)| old).or(container.has_tcp_socket.then_some("tcpSocket"));
-                lines.extend(old.filter(|old| *old != kind).map(|old| format!("              {old}: null")));
+                let known = container.hook.handler().map(|(old, _)| old);
+                let is_old = |old: &&str| known == Some(*old) || container.other_handlers.iter().any(|it| it == old);
+                let old = HANDLERS.into_iter().filter(is_old).filter(|old| *old != kind);
+                lines.extend(old.map(|old| format!("              {old}: null")));
                 lines.push(format!("              {kind}: {fields}"));
             } else {
                 lines.push("            preStop: null".into());
@@ -88,7 +91,7 @@ mod tests {
         for (container, old) in [
             (with(exec(&["drain"])), "exec"),
             (with(Hook::HttpGet(json!({"port": 80}))), "httpGet"),
-            (Container { has_tcp_socket: true, ..Container::default() }, "tcpSocket"),
+            (Container { other_handlers: vec!["tcpSocket".into()], ..Container::default() }, "tcpSocket"),
         ] {
             assert_eq!(
                 pre_stop(&container, Hook::Sleep(3 * SECOND), true),

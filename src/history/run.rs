@@ -1,5 +1,7 @@
 //! What a run set out to do: the first record of a history.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Request, TrafficId, is_pinned};
@@ -56,6 +58,11 @@ pub enum StageFacts {
         workload: Workload,
         service: Option<ServiceFacts>,
         has_sleep_action: bool,
+        /// The workload's grace period without the run's overrides. A patch is applied to the workload as it is.
+        own_grace: Option<Micros>,
+        /// Likewise, the kind of each container's preStop handler, by the container's name.
+        #[serde(default)]
+        own_handlers: BTreeMap<String, String>,
     },
 }
 

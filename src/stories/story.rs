@@ -63,6 +63,8 @@ impl Story {
             workload: "deployment/web".parse().unwrap(),
             service: Some(ServiceFacts::default()),
             has_sleep_action: true,
+            own_grace: None,
+            own_handlers: Default::default(),
         };
         let run = Run {
             name: "story".into(),

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::advice::Container;
 use crate::error::{Error, Result};
 use crate::model::{DEFAULT_GRACE, Hook, Micros, duration, micros};
-use crate::objects::{items, named_grace, pod_spec};
+use crate::objects::{handler_kind, items, named_grace, pod_spec};
 use crate::redact;
 use crate::scenario::{Cluster, Scenario, Target};
 use crate::stage::kubernetes::{Access, Wiring, fetch_objects};
@@ -46,13 +46,13 @@ impl Current {
         let list = if native_sidecar { "initContainers" } else { "containers" };
         let handlers = || within(list).into_iter().filter_map(|container| container.pointer("/lifecycle/preStop"));
         let hook = handlers().next().map_or(Hook::None, Hook::of_handler);
-        let has_tcp_socket = handlers().any(|handler| handler["tcpSocket"].is_object());
+        let other_handlers = within(list).into_iter().filter_map(handler_kind).map(String::from).collect();
         let in_effect = if hook == Hook::Sleep(0) { Hook::None } else { hook.clone() };
         let grace = pods.iter().copied().find_map(named_grace).unwrap_or(DEFAULT_GRACE);
         Ok(Self {
             hook: cluster.pre_stop.clone().unwrap_or(in_effect),
             grace: cluster.grace.map_or(grace, micros),
-            container: Some(Container { name, native_sidecar, hook, has_tcp_socket }),
+            container: Some(Container { name, native_sidecar, hook, other_handlers }),
             pod: cluster.workload.among(objects).map(pod_spec).cloned().unwrap_or_default(),
         })
     }

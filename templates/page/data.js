@@ -11,7 +11,7 @@
  * @property {string} name
  * @property {string | null} node
  * @property {Stretch[]} bands
- * @property {Record<string, Moment | undefined>} moments With `killed` and `crashed`, which are a container's exit.
+ * @property {Record<string, Moment | undefined>} moments With those of `DEATHS`.
  * @property {[phase: string, ok: number, failed: number, latency: Latency | null][]} requests
  * @property {Stop} [stop]
  * @property {[at: number, container: string, text: string][] | null} [log] Null if the page has no room for it.
@@ -73,6 +73,8 @@
  * @property {number} [age] Only of a connection that was reused.
  * @property {boolean} [maybeProcessed]
  * @property {boolean} [resent]
+ * @property {boolean} [retryable]
+ * @property {boolean} [late]
  * @property {number} [messages] Every stream has it, and no request.
  * @property {boolean} [cut]
  * @property {number} [gap]
@@ -94,6 +96,9 @@
  * @property {Histogram[]} histograms
  * @property {{width: number, buckets: Bucket[], failures: Mark[], streams: Mark[]}} timeline
  */
+
+/** The moments at which a pod itself does harm. */
+const DEATHS = ["killed", "crashed", "holdsDropped"];
 
 /** @type {Data} */
 const data = JSON.parse(byId("data").textContent ?? "");

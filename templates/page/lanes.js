@@ -5,7 +5,7 @@
  * @property {Pod | undefined} pod
  * @property {Mark[]} failures
  * @property {Mark[]} streams
- * @property {Mark[]} deaths Its kill or its crash.
+ * @property {Mark[]} deaths Its kill, its crash, or its dropping of the requests held open.
  * @property {number} lost
  * @property {number} from
  * @property {number} to
@@ -24,7 +24,7 @@ function isHarm(mark) {
 
 /** @param {Pod | undefined} pod @param {number} id @returns {Mark[]} */
 function deathsOf(pod, id) {
-  return ["killed", "crashed"].flatMap((what) => {
+  return DEATHS.flatMap((what) => {
     const at = pod?.moments[what]?.[0];
     if (at === undefined) return [];
     return [{ what, pod: id, count: 1, first: at, from: at, to: at, traffic: -1, by: "", phases: ["gone", "gone"] }];
@@ -110,7 +110,8 @@ function drawLane(picture, view, lane, top, chosen) {
   for (const mark of lane.deaths.filter((it) => view.holds(it.first))) {
     const [x, y] = [view.x(mark.first), top + LANE_HEIGHT / 2];
     const d = `M${x - 6},${y - 6}l12,12m0,-12l-12,12`;
-    for (const classes of ["halo", "mark death"]) shape(picture, "path", classes, { d });
+    if (mark.what === "holdsDropped") shape(picture, "path", "mark dropped", { d: `M${x},${y - 8}l8,8l-8,8l-8,-8z` });
+    else for (const classes of ["halo", "mark death"]) shape(picture, "path", classes, { d });
     if (mark === chosen) shape(picture, "circle", "chosen", { cx: x, cy: y, r: 12 });
   }
 }

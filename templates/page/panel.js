@@ -2,6 +2,7 @@
 
 /** Past this, a traffic group's streams are left to streams.csv. */
 const STREAMS_LISTED = 200;
+const LOG_MOMENTS = ["deleted", "signal", "listenerClosed", "exited", ...DEATHS];
 
 /**
  * @param {Element} parent
@@ -109,8 +110,6 @@ function showLog(parent, pod) {
   }
 }
 
-const LOG_MOMENTS = ["deleted", "signal", "listenerClosed", "killed", "crashed", "exited"];
-
 class PodPanel {
   select = /** @type {HTMLSelectElement} */ (byId("pod-choice"));
 
@@ -126,7 +125,7 @@ class PodPanel {
     this.lanes = lanes.filter((lane) => lane.pod).sort((a, b) => rank(b) - rank(a));
     this.on = on;
     for (const { pod, lost, deaths } of this.lanes) {
-      const harms = [...(lost > 0 ? [`${count(lost)} lost`] : []), ...deaths.map((death) => death.what)];
+      const harms = [...(lost > 0 ? [`${count(lost)} lost`] : []), ...deaths.map((death) => spaced(death.what))];
       add(this.select, "option", `${pod?.name}${harms.length > 0 ? ` (${harms.join(", ")})` : ""}`);
     }
     this.select.addEventListener("change", () => this.show(this.lane.pod));

@@ -16,13 +16,13 @@ function placed(time, pod) {
     const moment = pod?.moments[name];
     return moment ? [`${name} ${isRough(moment) ? "~ " : ""}${offset(time - moment[0])}`] : [];
   });
-  return [clock(time), ...against].join(" · ");
+  return [clock(time), ...against].map((part) => part.replaceAll(" ", "\u00a0")).join(" · ");
 }
 
 /** @param {Mark} mark @returns {Card} */
 function markCard(mark) {
   const pod = mark.pod === undefined ? undefined : data.pods[mark.pod];
-  if (pod && FATES[mark.what]) return deathCard(pod, mark.what);
+  if (pod && DEATHS.includes(mark.what)) return deathCard(pod, mark.what);
   const isStream = mark.messages !== undefined;
   const what = isStream ? `stream ${streamEnd(mark)}` : mark.what;
   const together = `${count(mark.count)} from ${clock(mark.first)} to ${clock(mark.last ?? mark.first)}; this is the longest`;
@@ -35,6 +35,8 @@ function markCard(mark) {
     : [
         ["connection", mark.age === undefined ? mark.sent !== undefined && "new" : `reused, ${lasting(mark.age)} old`],
         ["processed", mark.maybeProcessed ? "maybe: not safe to send again" : "no: safe to send again"],
+        ["retryable", mark.retryable && "yes: common clients send it again by themselves"],
+        ["client", mark.late && "late: it dialled the pod, to stand for routing that lags"],
         ["resent", mark.resent && "once, as it had provably not been processed"],
       ];
   return {
@@ -85,7 +87,7 @@ function podCard(pod) {
 function deathCard(pod, what) {
   const moment = pod.moments[what];
   const when = moment && `${isRough(moment) ? "~ " : ""}${placed(moment[0], pod)} (${moment[3]})`;
-  return { title: `${pod.name}: ${what}`, rows: [["at", when], ...podCard(pod).rows] };
+  return { title: `${pod.name}: ${spaced(what)}`, rows: [["at", when], ...podCard(pod).rows] };
 }
 
 /** The lines that a pod printed near a place on its lane. @param {View} view @param {Pod} pod @param {number} x */

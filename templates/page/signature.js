@@ -13,7 +13,7 @@
  */
 
 const STARTING_MOMENTS = ["created", "ready", "firstRouted"];
-const STOPPING_MOMENTS = ["deleted", "unready", "stopping", "signal", "listenerClosed", "lastRouted", "exited", "killed", "crashed", "gone"];
+const STOPPING_MOMENTS = ["deleted", "unready", "stopping", "signal", "listenerClosed", "lastRouted", ...DEATHS, "exited", "gone"];
 /** The moments whose lines run down through the picture. */
 const KEY_MOMENTS = ["ready", "signal", "listenerClosed", "lastRouted", "exited"];
 const RAIL_HEIGHT = 16;
@@ -47,7 +47,7 @@ function railsFor(chosen) {
 
 /** @param {Element} picture @param {View} view @param {Rail} rail @param {number} y @param {boolean} isChosen */
 function drawRail(picture, view, rail, y, isChosen) {
-  label(picture, `end ${isChosen ? "strong" : FATES[rail.name] ? "harm" : ""}`, view.left - 8, y, spaced(rail.name));
+  label(picture, `end ${isChosen ? "strong" : DEATHS.includes(rail.name) ? "harm" : ""}`, view.left - 8, y, spaced(rail.name));
   rule(picture, "grid", view.left, y + 0.5, view.right, y + 0.5);
   view.stretch(picture, "band bounds", rail.earliest, rail.latest, y - 3, 7);
   for (const x of new Set(rail.each.filter((at) => view.holds(at)).map((at) => Math.round(view.x(at))))) {

@@ -51,7 +51,7 @@ test("the timeline has a lane for each pod and a mark for each failure, which sh
     );
     assert.equal(await chart.locator(".mark.failed").count(), summary.judged.failed);
 
-    const record = /(refused|connect-timeout).*causerouting-lag.*podweb-\S+ \(conntrack\).*signal ~/;
+    const record = /(refused|connect-timeout).*causerouting-lag.*podweb-\S+ \(conntrack\).*signal\s~/;
     await pointAt(chart.locator(".mark.failed").first());
     assert.match(await page.textContent("#tip"), record);
     await clickAt(chart.locator(".mark.failed").first());

@@ -30,9 +30,10 @@ fn paragraphs(block: &Block) -> Vec<String> {
             let more = (*hidden > 0).then(|| format!("and {hidden} more, in {PAGE_FILE}"));
             vec![format!("### {title}"), items.iter().chain(&more).map(|item| format!("- {}\n", prose(item))).collect()]
         }
-        Block::Finding(Finding { cause, harms, evidence, fix, yaml }) => vec![
+        Block::Finding(Finding { cause, harms, evidence, log, fix, yaml }) => vec![
             format!("### `{cause}`: {}", words::harms(*harms)),
             prose(evidence),
+            if log.is_empty() { String::new() } else { fenced("text", &(log.join("\n") + "\n")) },
             format!("**Fix:** {}", prose(fix)),
             yaml.as_ref().map(|yaml| fenced("yaml", yaml)).unwrap_or_default(),
         ],

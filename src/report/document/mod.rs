@@ -56,6 +56,8 @@ pub struct Finding {
     pub cause: Cause,
     pub harms: Harms,
     pub evidence: String,
+    /// What the pod printed around the loss.
+    pub log: Vec<String>,
     pub fix: String,
     pub yaml: Option<String>,
 }
@@ -137,8 +139,8 @@ impl Block {
 
 impl From<&summary::Finding> for Block {
     fn from(finding: &summary::Finding) -> Self {
-        let summary::Finding { cause, harms, evidence, fix, yaml, .. } = finding.clone();
-        Self::Finding(Finding { cause, harms, evidence, fix, yaml })
+        let summary::Finding { cause, harms, evidence, log, fix, yaml, .. } = finding.clone();
+        Self::Finding(Finding { cause, harms, evidence, log, fix, yaml })
     }
 }
 
@@ -194,7 +196,14 @@ mod tests {
         let blocks = vec![
             Block::Text(text()),
             Block::list("Notes", [text()]),
-            Block::Finding(Finding { cause, harms, evidence: text(), fix: text(), yaml: Some(text()) }),
+            Block::Finding(Finding {
+                cause,
+                harms,
+                evidence: text(),
+                log: vec![text()],
+                fix: text(),
+                yaml: Some(text()),
+            }),
             Block::Table(table()),
             Block::Gates(table()),
             Block::Grid(Grid { title: text(), columns: vec![text()], rows: vec![(text(), vec![tile])] }),

@@ -47,9 +47,10 @@ impl Screen {
                 );
                 items.iter().for_each(|item| self.paragraph("  - ", item, &plain));
             }
-            Block::Finding(Finding { cause, harms, evidence, fix, yaml }) => {
+            Block::Finding(Finding { cause, harms, evidence, log, fix, yaml }) => {
                 self.heading(&Style::new().red().apply_to(cause).to_string(), &words::harms(*harms));
                 self.paragraph("  ", evidence, &plain);
+                log.iter().for_each(|text| self.clipped(&format!("    {}", Style::new().dim().apply_to(line(text)))));
                 self.paragraph(&format!("  {} ", Style::new().bold().apply_to("Fix:")), fix, &plain);
                 self.yaml(yaml.as_deref().unwrap_or_default());
             }

@@ -38,7 +38,7 @@ pub fn of(analysis: &Analysis, timeline: &Timeline) -> Value {
         "profiles": analysis.profiles.iter().map(profile).collect::<Vec<_>>(),
         "binsInADecade": BINS_IN_A_DECADE,
         "histograms": histograms.collect::<Vec<_>>(),
-        "timeline": timeline.data(),
+        "timeline": timeline.data(analysis),
     })
 }
 

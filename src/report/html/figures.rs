@@ -1,6 +1,6 @@
 //! The parts of the page that need no script: the headline figures, and how the grace period was spent.
 
-use crate::analysis::{Analysis, TerminationResult};
+use crate::analysis::{Analysis, Holding, TerminationResult};
 use crate::model::{MILLISECOND, Micros, MomentKind, seconds};
 use crate::report::stops::is_rough;
 use crate::report::words::{count, length};
@@ -39,6 +39,9 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
         tiles.push(tile);
         let crashed = stops.iter().filter(|stop| stop.crashed == Some(true)).count() as u64;
         tiles.extend((crashed > 0).then(|| harm("Pods crashed", crashed, stops.len() as u64)));
+        let dropped = stops.iter().filter(|stop| stop.dropped_holds().is_some()).count() as u64;
+        let has_told = dropped > 0 || stops.iter().any(|stop| stop.holding == Some(Holding::Finished));
+        tiles.extend(has_told.then(|| harm("Pods that dropped held requests", dropped, stops.len() as u64)));
     } else if !analysis.pods.is_empty() {
         tiles.push(harm("Pods terminated", 0, analysis.pods.len() as u64));
     }

@@ -74,8 +74,12 @@ impl Page<'_> {
         self.analysis.terminations.iter().any(|stop| [stop.killed, stop.crashed].contains(&Some(true)))
     }
 
+    fn has_dropped_holds(&self) -> bool {
+        self.analysis.terminations.iter().any(|stop| stop.dropped_holds().is_some())
+    }
+
     fn has_logs(&self) -> bool {
-        false
+        (0..self.analysis.pods.len()).any(|pod| !self.analysis.log(pod).is_empty())
     }
 
     fn findings(&self) -> Vec<Block> {

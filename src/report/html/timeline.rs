@@ -81,19 +81,20 @@ impl Timeline {
         count(self) < before
     }
 
-    pub fn data(&self) -> Value {
+    pub fn data(&self, analysis: &Analysis) -> Value {
         let buckets: Vec<_> = self.buckets.iter().map(|it| json!([it.ok, it.failed, it.unsent, it.slowest])).collect();
         json!({
             "width": self.width,
             "buckets": buckets,
-            "failures": self.failures.iter().map(failure).collect::<Vec<_>>(),
+            "failures": self.failures.iter().map(|mark| failure(mark, analysis)).collect::<Vec<_>>(),
             "streams": self.streams.iter().map(stream).collect::<Vec<_>>(),
         })
     }
 }
 
-fn failure(mark: &Mark<(Request, Placement, Option<Cause>)>) -> Value {
+fn failure(mark: &Mark<(Request, Placement, Option<Cause>)>, analysis: &Analysis) -> Value {
     let (request, place, cause) = &mark.example;
+    let is_late = analysis.run.traffic.get(usize::from(request.traffic)).is_some_and(|it| it.is_late(request));
     let own = json!({
         "traffic": request.traffic,
         "what": request.outcome,
@@ -104,6 +105,8 @@ fn failure(mark: &Mark<(Request, Placement, Option<Cause>)>) -> Value {
         "code": request.status,
         "age": request.connection.filter(|it| it.reused).zip(request.sent).map(|(it, sent)| sent - it.opened),
         "maybeProcessed": request.maybe_processed.then_some(true),
+        "retryable": analysis.is_retryable(request).then_some(true),
+        "late": is_late.then_some(true),
         "resent": request.resent.then_some(true),
     });
     with_common(own, mark, place, &request.peer, request.detail.as_deref())

@@ -69,6 +69,17 @@ fn the_sleep_is_given_in_the_form_that_the_stage_takes() {
 }
 
 #[test]
+fn the_patch_is_for_the_workload_as_it_is_without_the_runs_overrides() {
+    let mut story = refused_after_close(true);
+    let container = story.analyse().terminations[0].containers[0].name.clone();
+    if let StageFacts::Kubernetes { own_grace, own_handlers, .. } = &mut story.run.stage {
+        (*own_grace, *own_handlers) = (Some(2_000_000), [(container, "httpGet".into())].into());
+    }
+    let patch = only_finding(&story).yaml.unwrap();
+    assert!(patch.contains("httpGet: null") && patch.contains("terminationGracePeriodSeconds: "), "{patch}");
+}
+
+#[test]
 fn a_set_lag_that_ran_a_little_late_needs_no_longer_sleep() {
     let mut story = story(Hook::None);
     story.stops(10_020, 10_050, 0);

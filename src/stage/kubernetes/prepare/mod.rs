@@ -23,7 +23,7 @@ use crate::agent::{self, RemoteAgent};
 use crate::error::Result;
 use crate::history::{Happening, Note, ServiceFacts, StageFacts};
 use crate::model::{Bounds, MILLISECOND, Micros};
-use crate::objects::items;
+use crate::objects::{self, items, pod_spec};
 use crate::scenario::{AgentNetwork, Cluster, Scenario, Traffic};
 use crate::stage::Feed;
 use crate::traffic::{Destination, Handle, Plan, Share};
@@ -109,6 +109,10 @@ impl Prepared {
                 internal_local: spec["internalTrafficPolicy"] == "Local",
             }),
             has_sleep_action: survey.connection.has_sleep_action(),
+            own_grace: Some(objects::grace(pod_spec(survey.object()))),
+            own_handlers: objects::containers(pod_spec(survey.object()))
+                .filter_map(|it| Some((objects::text(&it["name"]).into(), objects::handler_kind(it)?.into())))
+                .collect(),
         }
     }
 
