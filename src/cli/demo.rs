@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use console::{Alignment, Style, pad_str, style};
 
-use crate::analysis::{Analysis, TerminationResult};
+use crate::analysis::{Analysis, Holding, TerminationResult};
 use crate::driver::{self, Finished, Options};
 use crate::error::{Error, Result};
 use crate::model::{Micros, MomentKind, Verdict};
@@ -11,10 +11,10 @@ use crate::output::{self, printable};
 use crate::report::{self, words};
 use crate::scenario::Scenario;
 
-/// Show a setting that loses requests beside one that does not, with no cluster
+/// Show two ways of losing requests, and the fix, with no cluster
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where the two result folders go [default: a new folder under results/]
+    /// Where the three result folders go [default: a new folder under results/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Replace the results that --out holds
@@ -22,8 +22,18 @@ pub struct Args {
     overwrite: bool,
 }
 
-/// Each run's name, and its hook.
-const SETTINGS: [(&str, &str); 2] = [("broken", "none"), ("fixed", "sleep 2s")];
+struct Setting {
+    name: &'static str,
+    hook: &'static str,
+    on_signal: &'static str,
+    expected: Verdict,
+}
+
+const SETTINGS: [Setting; 3] = [
+    Setting { name: "broken", hook: "none", on_signal: "drain", expected: Verdict::Fail },
+    Setting { name: "sleep-only", hook: "sleep 2s", on_signal: "exit", expected: Verdict::Fail },
+    Setting { name: "fixed", hook: "sleep 2s", on_signal: "drain", expected: Verdict::Pass },
+];
 const WIDTH: usize = 80;
 
 const NEXT: &str = "\
@@ -33,14 +43,11 @@ Next, try your own service:
   draingauge lint manifests/                                            # no traffic
 ";
 
-fn scenario(name: &str, hook: &str) -> Result<Scenario> {
+fn scenario(Setting { name, hook, on_signal, .. }: &Setting) -> Result<Scenario> {
     let text = format!(
         "
 name: demo-{name}
-target: {{command: [draingauge, sample], replicas: 3, preStop: {hook}, grace: 10s}}
-traffic:
-  - {{name: fresh, protocol: http1, path: /, rate: 150, connection: fresh}}
-  - {{name: slow, protocol: http1, path: '/slow?ms=300', rate: 50, connection: pooled}}
+target: {{command: [draingauge, sample, --on-signal, {on_signal}], replicas: 3, preStop: {hook}, grace: 10s}}
 steps: [rollout]"
     );
     Scenario::parse("the demo", &text, Path::new(""))
@@ -57,18 +64,19 @@ impl Args {
             interrupt: interrupt.clone(),
             ..Options::default()
         };
-        for (name, hook) in SETTINGS {
-            driver::check_folder(&scenario(name, hook)?, &options(name))?;
+        for setting in &SETTINGS {
+            driver::check_folder(&scenario(setting)?, &options(setting.name))?;
         }
-        let run = async |(name, hook)| {
-            output::tell(&format!("Restarting 3 replicas of a sample server under traffic, with preStop: {hook}"));
-            driver::run(&scenario(name, hook)?, &options(name)).await
-        };
-        let runs = [run(SETTINGS[0]).await?, run(SETTINGS[1]).await?];
-        let [broken, fixed] = &runs;
-        output::print(format!("\n{}{}{}", side_by_side(&runs), findings(&broken.analysis), reports(&runs)))?;
+        let mut runs = Vec::new();
+        for setting @ Setting { name, hook, on_signal, .. } in &SETTINGS {
+            output::tell(&format!(
+                "Restarting 3 replicas under traffic, with preStop: {hook}. At SIGTERM they {on_signal}."
+            ));
+            runs.push(driver::run(&scenario(setting)?, &options(name)).await?);
+        }
+        output::print(format!("\n{}{}{}", side_by_side(&runs), findings(&runs), reports(&runs)))?;
 
-        for (run, expected) in [(broken, Verdict::Fail), (fixed, Verdict::Pass)] {
+        for (run, Setting { expected, .. }) in runs.iter().zip(SETTINGS) {
             let (Analysis { verdict, run, .. }, headline) = (&run.analysis, report::prose::headline(&run.analysis));
             if *verdict != expected {
                 return Err(Error::Harness(format!(
@@ -83,7 +91,7 @@ impl Args {
     }
 }
 
-fn side_by_side(runs: &[Finished; 2]) -> String {
+fn side_by_side(runs: &[Finished]) -> String {
     let after_deletion = |moment| {
         move |analysis: &Analysis| {
             let since = |stop: &TerminationResult| Some(stop.moments.get(&moment)?.at - stop.deleted);
@@ -92,8 +100,8 @@ fn side_by_side(runs: &[Finished; 2]) -> String {
         }
     };
     let row = |label: &str, cell: &dyn Fn(&Analysis) -> String| {
-        let [left, right] = runs.each_ref().map(|run| cell(&run.analysis));
-        format!("  {label:32}{}{right}\n", pad_str(&left, 20, Alignment::Left, None))
+        let cells = runs.iter().map(|run| pad_str(&cell(&run.analysis), 16, Alignment::Left, None).into_owned());
+        format!("  {label:30}{}\n", cells.collect::<String>().trim_end())
     };
     let verdict = |analysis: &Analysis| {
         let colour = if analysis.verdict == Verdict::Pass { Style::new().green() } else { Style::new().red() };
@@ -106,24 +114,36 @@ fn side_by_side(runs: &[Finished; 2]) -> String {
         row("deletion to SIGTERM", &after_deletion(MomentKind::Signal)),
         row("deletion to last connection", &after_deletion(MomentKind::LastRouted)),
         row("requests failed", &failed),
+        row("requests held across SIGTERM", &|analysis| {
+            let any = |is: fn(&TerminationResult) -> bool| analysis.terminations.iter().any(is);
+            match () {
+                () if any(|stop| stop.dropped_holds().is_some()) => "dropped".into(),
+                () if any(|stop| stop.holding == Some(Holding::Finished)) => "finished".into(),
+                () => "-".into(),
+            }
+        }),
         row("verdict", &verdict),
     ]
     .concat()
 }
 
-fn findings(analysis: &Analysis) -> String {
+fn findings(runs: &[Finished]) -> String {
     let indented = |text: &str| {
         report::wrap(&printable(text), WIDTH - 2).iter().map(|line| format!("  {line}\n")).collect::<String>()
     };
     let mut text = String::new();
-    if let Some(finding) = report::prose::findings(analysis).first() {
-        text += &format!("\nWhy the first failed: {}\n", style(finding.cause).red().bold());
+    for (run, Setting { name, .. }) in runs.iter().zip(SETTINGS) {
+        let Some(finding) = report::prose::findings(&run.analysis).into_iter().next() else { continue };
+        text += &format!("\nWhy {name} failed: {}\n", style(finding.cause).red().bold());
         text += &(indented(&finding.evidence) + &indented(&format!("Fix: {}", finding.fix)));
     }
     text + "\nWith no cluster, the routing lag is set (1 s), not measured.\n\n"
 }
 
-fn reports(runs: &[Finished; 2]) -> String {
+fn reports(runs: &[Finished]) -> String {
     let line = |run: &Finished| format!("  {}\n", run.directory.join(report::PAGE_FILE).display());
-    printable(&format!("Reports, with latency and failures around each stop:\n{}{}", line(&runs[0]), line(&runs[1])))
+    printable(&format!(
+        "Reports, with latency and failures around each stop:\n{}",
+        runs.iter().map(line).collect::<String>()
+    ))
 }

@@ -4,7 +4,7 @@ use super::story::*;
 use crate::analysis::{Holding, Untested, Untold};
 use crate::history::HoldEnd::{Dropped, Early, Finished, Rejected, Silent};
 use crate::history::HoldKind::{Body, Headers, Response};
-use crate::history::{Happening, Hold, HoldEnd, HoldKind, HoldRound, Unheld};
+use crate::history::{Happening, Hold, HoldEnd, HoldKind, HoldRound, SignalDeath, Unheld};
 use crate::model::{Cause, Coverage, Gate, MILLISECOND as MS, Verdict};
 
 /// A pod that gets SIGTERM at 12,000, closes its listener, and exits at this time.
@@ -78,6 +78,33 @@ fn cutting_only_what_a_draining_server_may_cut_convicts_no_one() {
 fn a_pod_that_keeps_its_holds_until_their_release_has_not_stopped_hard() {
     assert_eq!(holding(12_900, &[Hold { ended: 12_800 * MS, ..hold(Body, Dropped) }]), untold(Untold::Unfinished));
     assert_eq!(holding(12_900, &[hold(Response, Dropped), hold(Body, Silent)]), untold(Untold::Unfinished));
+}
+
+#[test]
+fn a_jvm_that_closes_its_sockets_in_order_is_not_blamed_for_an_unread_response() {
+    let jvm = |closed| {
+        let mut story = Story::new(sleep(2_000));
+        story.stops(closed, 12_050, 143);
+        holds(
+            &mut story,
+            &[hold(Headers, Dropped), hold(Response, Dropped)].map(|it| Hold { ended: 12_100 * MS, ..it }),
+            false,
+        );
+        story.analyse().terminations[0].holding
+    };
+    assert_eq!([jvm(12_030), jvm(12_100)], [untold(Untold::NothingOwed), Some(Holding::Dropped { at: 12_100 * MS })]);
+}
+
+#[test]
+fn a_program_that_dies_of_its_signal_never_has_a_plain_pass() {
+    let died = |death| {
+        let mut story = Story::new(sleep(2_000));
+        story.serves(FRESH, OLD, 10_100, 1);
+        story.pods[OLD].containers[0].launch.died_of_signal = Some(death);
+        story.stops(12_030, 12_030, 143);
+        story.analyse()
+    };
+    assert!(died(SignalDeath::Raised).untested.contains(&Untested::AsPid1));
 }
 
 #[test]

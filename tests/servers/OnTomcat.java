@@ -18,7 +18,8 @@ public class OnTomcat {
             @Override
             protected void doGet(HttpServletRequest request, HttpServletResponse response) throws IOException {
                 response.setContentType("text/plain");
-                response.getWriter().print("ok\n");
+                // Tomcat ends a connection after 100 responses, and that many tiny ones would fit in the kernel's buffer.
+                response.getWriter().print("ok\n".repeat(300));
                 response.flushBuffer();
             }
         });

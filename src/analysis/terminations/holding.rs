@@ -3,13 +3,17 @@
 
 use super::coverage::LONG;
 use super::termination::{Crash, Fate, Termination};
-use crate::history::{Hold, HoldEnd, HoldRound, SignalDeath, Unheld};
-use crate::model::{MILLISECOND, Micros, MomentKind};
+use crate::history::{Hold, HoldEnd, HoldKind, HoldRound, SignalDeath, Unheld};
+use crate::model::{MILLISECOND, Micros, Moment, MomentKind, Source};
 
 /// How much earlier than its estimate a stop can have begun.
 const EARLY: Micros = 250 * MILLISECOND;
 /// A server that drains and then raises the signal again takes longer than this.
 const AT_ONCE: Micros = 80 * MILLISECOND;
+/// How far apart the closings of one process's death can be seen.
+const TOGETHER: Micros = 15 * MILLISECOND;
+/// A JVM exits with this after its shutdown hooks, whether or not it has any.
+const AFTER_HOOKS: i32 = 143;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Holding {
@@ -80,11 +84,29 @@ fn of_round(round: &HoldRound, stop: &Termination) -> Result<Holding, Untold> {
     let began = began.ok_or(Untold::NoneStood)?;
     let at_the_stop = || holds.iter().filter(|hold| hold.ended >= began - EARLY);
     let first = at_the_stop().map(|hold| hold.ended).min().ok_or(Untold::NoneStood)?;
-    if !holds.iter().all(is_dropped) || first > round.released || !left_by_itself(stop) {
+    // Several header holds are for a server with few workers, and the rest wait unread until its listener closes.
+    let has_queue = holds.iter().filter(|hold| hold.kind == HoldKind::Headers).count() > 1;
+    if !(has_queue || holds.iter().all(is_dropped)) || first > round.released || !left_by_itself(stop) {
         return Err(Untold::Unfinished);
     }
-    let was_owed = at_the_stop().any(|hold| hold.owed_from.is_some_and(|from| from < began.min(hold.ended)));
-    if was_owed || ran_no_shutdown(stop) { Ok(Holding::Dropped { at: first }) } else { Err(Untold::NothingOwed) }
+    let owed = || at_the_stop().filter(|hold| hold.owed_from.is_some_and(|from| from < began.min(hold.ended)));
+    // Servlet containers write a small response after its handler has returned, and drain only their handlers. They
+    // then close their sockets one by one, where a death closes all at once.
+    let is_hard = if stop.died_of_signal.is_none() && stop.serving().is_some_and(|it| it.exit_code == Some(AFTER_HOOKS))
+    {
+        let is_timed = stop.moments.get(&MomentKind::Exited).is_some_and(|exit| exit.source == Source::Process);
+        owed().any(|hold| hold.kind == HoldKind::Body)
+            || (died_at(first, stop) && (is_timed || owed().next().is_some()))
+    } else {
+        owed().next().is_some() || ran_no_shutdown(stop)
+    };
+    if is_hard { Ok(Holding::Dropped { at: first }) } else { Err(Untold::NothingOwed) }
+}
+
+/// Whether the listener's close and the exit can both have come at this time.
+fn died_at(at: Micros, stop: &Termination) -> bool {
+    let can_have = |moment: &Moment| (moment.earliest - TOGETHER..=moment.latest + TOGETHER).contains(&at);
+    [MomentKind::ListenerClosed, MomentKind::Exited].iter().all(|kind| stop.moments.get(kind).is_some_and(can_have))
 }
 
 fn ran_no_shutdown(stop: &Termination) -> bool {

@@ -5,6 +5,8 @@
 //! kernel answers that with a reset once the server has let go of the socket.
 
 use std::cell::{Cell, RefCell};
+use std::pin::pin;
+use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use socket2::SockRef;
@@ -20,11 +22,16 @@ use crate::model::{MILLISECOND, Micros};
 use crate::traffic::net::{Io, SocketOptions, tcp};
 
 /// Linux sizes a send buffer by the peer's segments. With these, and the least receive buffer, the server's kernel
-/// takes `KERNEL` bytes and not megabytes.
-const SEGMENT: u32 = 256;
-const KERNEL: usize = 14 << 10;
-/// With the 64 KiB that many runtimes add. Past it, a server cannot take its responses for sent.
-const FULL: usize = KERNEL + (66 << 10);
+/// takes from 8 kB to `KERNEL` bytes, by its congestion control, and not megabytes.
+const SEGMENT: u32 = 304;
+const KERNEL: usize = 32 << 10;
+/// With the 64 KiB that many runtimes add.
+const FULL: usize = KERNEL + (64 << 10);
+const BATCH: usize = 16 << 10;
+/// Requests with a header this long fill the server's receive buffer, once it has stopped reading.
+const PADDED: usize = 3 << 10;
+const MOST_PADDED: usize = 128;
+const STALL: Duration = Duration::from_millis(40);
 /// The limits on each of the two connections.
 const MOST_REQUESTS: usize = 1000;
 const MOST_REQUEST_BYTES: usize = 1 << 20;
@@ -33,19 +40,26 @@ const MOST_AT_ONCE: usize = 50;
 const SLOW: Micros = 250 * MILLISECOND;
 /// A server that closes this soon after its responses are read was waiting for that.
 const PROMPT: Micros = 250 * MILLISECOND;
-/// By this long after the twin, a server that had room for every response has closed the hold too.
-const CATCHING_UP: Micros = 150 * MILLISECOND;
 
 #[derive(Default)]
 struct Unsent {
     bytes: RefCell<BytesMut>,
     has_grown: Notify,
+    was_taken: Notify,
+}
+
+impl Unsent {
+    fn add(&self, bytes: &[u8]) {
+        self.bytes.borrow_mut().extend(bytes);
+        self.has_grown.notify_one();
+    }
 }
 
 pub async fn hold(round: &Round<'_>, pace: Pace) -> Option<Hold> {
     let Round { line, release, .. } = round;
     let options = SocketOptions { receive_buffer: Some(1), segment: Some(SEGMENT), ..SocketOptions::default() };
     let mut io = release.run_until_cancelled(line.connect(options)).await??;
+    let _ = SockRef::from(tcp(&io)).set_send_buffer_size(BATCH);
     let (placed, owed_from) = (line.world.now(), Cell::new(None));
 
     let (unsent, mut writing) = (Unsent::default(), Bytes::from(request(line, &[PADDING])));
@@ -54,10 +68,11 @@ pub async fn hold(round: &Round<'_>, pace: Pace) -> Option<Hold> {
             let _ = timeout(TRICKLE, unsent.has_grown.notified()).await;
             unsent.bytes.borrow_mut().extend(b".");
             writing = unsent.bytes.take().freeze();
+            unsent.was_taken.notify_waiters();
         }
     };
     let fill = async {
-        owed_from.set(fill(line, pace, &unsent).await);
+        owed_from.set(block(round, pace, &unsent).await);
         std::future::pending().await
     };
     let was_dropped = tokio::select! {
@@ -70,16 +85,37 @@ pub async fn hold(round: &Round<'_>, pace: Pace) -> Option<Hold> {
     Some(Hold { kind: HoldKind::Response, placed, owed_from: owed_from.get(), ended: line.world.now(), end })
 }
 
-/// Gives the time from which the server had responses that it could not send.
-async fn fill(line: &Line, pace: Pace, unsent: &Unsent) -> Option<Micros> {
+/// Gives the time from which the server was stuck on responses that it could not send.
+async fn block(round: &Round<'_>, pace: Pace, unsent: &Unsent) -> Option<Micros> {
+    fill(round.line, pace, unsent).await?;
+    // A server that goes on reading buffers without limit, and takes every response for sent.
+    let padded = [&[b'.'; PADDED][..], &next(round.line, 1)].concat();
+    for _ in 0..MOST_PADDED {
+        let mut taken = pin!(unsent.was_taken.notified());
+        unsent.add(&padded);
+        if timeout(STALL, &mut taken).await.is_err()
+            && round.line.answers(round.sample).await
+            && timeout(TRICKLE, taken).await.is_err()
+        {
+            return Some(round.line.world.now());
+        }
+    }
+    None
+}
+
+/// Ends the open request, and leaves the last of `count` more open.
+fn next(line: &Line, count: usize) -> Vec<u8> {
+    let (ending, plain) = (["\r\n", KEEP_ALIVE, "\r\n"].concat(), request(line, &[KEEP_ALIVE, "\r\n"]));
+    [ending.as_bytes(), &plain.repeat(count - 1), &request(line, &[PADDING])].concat()
+}
+
+/// Asks until the twin has had `FULL` bytes, or all that it may ask for.
+async fn fill(line: &Line, pace: Pace, unsent: &Unsent) -> Option<()> {
     let plain = request(line, &[KEEP_ALIVE, "\r\n"]);
-    let at_once = KERNEL.div_ceil(pace.bytes).min(if pace.time < SLOW { MOST_AT_ONCE } else { 2 });
-    let ending = ["\r\n", KEEP_ALIVE, "\r\n"].concat();
-    let held = [ending.as_bytes(), &plain.repeat(at_once - 1), &request(line, &[PADDING])].concat();
-    let mut twin = Connection::open(line, b"").await?;
+    let at_once = BATCH.div_ceil(pace.bytes).min(if pace.time < SLOW { MOST_AT_ONCE } else { 2 });
+    let (held, mut twin) = (next(line, at_once), Connection::open(line, b"").await?);
     for _ in 0..MOST_REQUESTS.min(MOST_REQUEST_BYTES / plain.len()) / at_once {
-        unsent.bytes.borrow_mut().extend(&held);
-        unsent.has_grown.notify_one();
+        unsent.add(&held);
         if twin.bytes >= FULL {
             break;
         }
@@ -89,11 +125,12 @@ async fn fill(line: &Line, pace: Pace, unsent: &Unsent) -> Option<Micros> {
             let is_last = head.says_close;
             twin.body(head).await?;
             if is_last {
-                return (twin.bytes > KERNEL).then(|| line.world.now() + CATCHING_UP);
+                // A server that had room for as many has closed the hold too.
+                return Some(());
             }
         }
     }
-    (twin.bytes >= FULL / 2).then(|| line.world.now())
+    (twin.bytes > KERNEL).then_some(())
 }
 
 /// The server waited if it writes more than its kernel held, or closes as soon as it is rid of the responses.
@@ -107,7 +144,7 @@ async fn read_out(line: &Line, io: Io, unwritten: Bytes) -> HoldEnd {
         std::future::pending().await
     };
     let read_all = async {
-        let mut buffer = vec![0; KERNEL];
+        let mut buffer = vec![0; BATCH];
         while let Ok(count @ 1..) = reader.read(&mut buffer).await {
             read += count;
         }
@@ -116,6 +153,6 @@ async fn read_out(line: &Line, io: Io, unwritten: Bytes) -> HoldEnd {
         () = finish => {}
         _ = timeout(ANSWER, read_all) => {}
     }
-    let was_awaited = read > 2 * KERNEL || (read > 0 && line.world.now() - released < PROMPT);
+    let was_awaited = read > KERNEL + BATCH || (read > 0 && line.world.now() - released < PROMPT);
     if was_awaited { HoldEnd::Finished } else { HoldEnd::Silent }
 }
