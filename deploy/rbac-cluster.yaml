@@ -1,4 +1,5 @@
-# What a `drain` step and the `nodeport` route need beyond rbac.yaml. Bind them to the same account:
+# What a `drain` step and the `nodeport` route need beyond rbac.yaml, as does the `ingress` route for a Gateway in
+# another namespace or a controller with no address. Bind them to the same account:
 #
 #   kubectl apply --filename deploy/rbac-cluster.yaml
 #   kubectl create clusterrolebinding draingauge-nodes --clusterrole draingauge-nodes --serviceaccount shop:draingauge
@@ -12,6 +13,9 @@ metadata:
   name: draingauge-nodes
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, patch]}
+  - {apiGroups: [""], resources: [services], verbs: [list]}
+  - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, gateways, gatewayclasses], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

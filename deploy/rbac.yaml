@@ -34,6 +34,10 @@ rules:
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   # `signalLog`, and the last output of a pod that crashes.
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  # `route: ingress`, and whether the agent needs limits.
+  - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list]}
+  - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, gateways], verbs: [list]}
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
   # Warnings about disruption budgets, and waiting for the replicas that an autoscaler keeps.
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}

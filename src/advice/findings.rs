@@ -1,6 +1,6 @@
 //! What to change for a finding, with the patch where a setting is the fix.
 
-use super::margin::{grace_for, longer_grace, sleep_for, whole};
+use super::margin::{UNMEASURED_LAG, grace_for, longer_grace, sleep_for, whole};
 use super::patch::{Container, Patch};
 use crate::analysis::{Evidence, Finding, Need};
 use crate::history::StageFacts;
@@ -38,6 +38,9 @@ pub enum Fix {
     },
     EndStreams,
     Surge,
+    MinReady {
+        wait: Micros,
+    },
 }
 
 pub fn fix(finding: &Finding, stage: &StageFacts) -> Fix {
@@ -49,6 +52,11 @@ pub fn fix(finding: &Finding, stage: &StageFacts) -> Fix {
     if matches!(finding.evidence, Some(Evidence::UpstreamStopped { .. })) {
         return Fix::General;
     }
+    if let Some(Evidence::SlowRegistration(outage)) = &finding.evidence
+        && outage.in_rollout
+    {
+        return Fix::MinReady { wait: sleep_for(outage.delay) };
+    }
     // The API server refuses a sleep that is longer than the grace period, which a run may have overridden.
     let in_workload = |need: Need| Need { grace: own_grace(stage).unwrap_or(need.grace).min(need.grace), ..need };
     let need = finding.need.clone().map(in_workload);
@@ -58,7 +66,8 @@ pub fn fix(finding: &Finding, stage: &StageFacts) -> Fix {
 fn setting(cause: Cause, need: &Need, has_sleep_action: bool) -> Option<Fix> {
     let present = need.container.hook.plain_sleep().map(whole);
     let hook = present.or(need.hook_time.map(whole));
-    let enough = |lag: Micros| sleep_for(lag.max(KUBE_PROXY_SYNC));
+    let least = if need.crosses_a_proxy { UNMEASURED_LAG } else { KUBE_PROXY_SYNC };
+    let enough = |lag: Micros| sleep_for(lag.max(least));
     let sleep = |sleep| Fix::Sleep { sleep, grace: longer_grace(need.grace, sleep, need.work) };
     // The present sleep has lost traffic, whatever this run measured.
     let longer = |lag| {
@@ -94,6 +103,7 @@ fn setting(cause: Cause, need: &Need, has_sleep_action: bool) -> Option<Fix> {
         | Cause::ErrorsWhileDraining
         | Cause::SteadyStateErrors
         | Cause::StrayEndpoint
+        | Cause::SlowRegistration
         | Cause::Undetermined => None,
     }
 }
@@ -110,6 +120,7 @@ impl Fix {
     /// A strategic merge patch of the workload, or scenario keys on the local stage.
     pub fn yaml(self, finding: &Finding, stage: &StageFacts) -> Option<String> {
         let patch = match self {
+            Self::MinReady { wait } => return Some(format!("spec:\n  minReadySeconds: {}\n", wait / SECOND)),
             Self::Surge => return Some(SURGE.into()),
             Self::Sleep { sleep, grace } => Patch { hook: Some(Hook::Sleep(sleep)), grace },
             Self::Grace { grace } => Patch { hook: None, grace: Some(grace) },

@@ -1,5 +1,6 @@
 //! How long a preStop sleep and a grace period should be: what is needed, and half as much again.
 
+use crate::history::Run;
 use crate::model::{Micros, SECOND};
 
 /// Taken when nothing was measured. It covers kube-proxy and an Ingress controller in the cluster.
@@ -11,6 +12,11 @@ pub const UNMEASURED_WORK: Micros = 20 * SECOND;
 const LEAST_SLEEP_MARGIN: Micros = SECOND;
 /// A grace period that is not used costs nothing.
 const LEAST_GRACE_MARGIN: Micros = 5 * SECOND;
+
+/// A controller that batches its updates is quick with one pod and slow with the next, whatever one run shows.
+pub fn least_lag(run: &Run) -> Micros {
+    if run.traffic.iter().all(|traffic| traffic.route.path().ends_at_pod()) { 0 } else { UNMEASURED_LAG }
+}
 
 /// The sleep that outlasts a routing lag.
 pub fn sleep_for(lag: Micros) -> Micros {

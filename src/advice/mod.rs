@@ -5,5 +5,5 @@ mod margin;
 mod patch;
 
 pub use findings::{Fix, fix};
-pub use margin::{UNMEASURED_LAG, UNMEASURED_WORK, grace_for, longer_grace, sleep_for, whole};
+pub use margin::{UNMEASURED_LAG, UNMEASURED_WORK, grace_for, least_lag, longer_grace, sleep_for, whole};
 pub use patch::{Container, Patch};

@@ -15,6 +15,15 @@ const BINARY: &str = "/usr/local/bin/draingauge";
 /// The user that distroless images call nonroot.
 pub const USER: i64 = 65532;
 
+/// This binary's, as images and nodes name it.
+pub fn architecture() -> &'static str {
+    match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    }
+}
+
 pub struct Image {
     /// Its tag names its content, so a node never runs a stale one.
     pub name: String,
@@ -75,7 +84,7 @@ impl Image {
         let folders: BTreeSet<_> = libraries.iter().filter_map(|library| library.parent()?.to_str()).collect();
         let config = Blob::new(
             json!({
-                "architecture": match std::env::consts::ARCH { "x86_64" => "amd64", "aarch64" => "arm64", other => other },
+                "architecture": architecture(),
                 "os": "linux",
                 "config": {
                     "Entrypoint": [BINARY],

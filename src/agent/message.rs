@@ -39,6 +39,11 @@ pub enum Order {
         plan: Plan,
         shift: Micros,
     },
+    /// Makes it an observer of these ports.
+    Observe {
+        ports: Vec<u16>,
+        shift: Micros,
+    },
     Command(Command),
 }
 

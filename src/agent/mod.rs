@@ -3,12 +3,14 @@
 mod fleet;
 pub mod image;
 mod message;
+mod packets;
 mod remote;
 mod serve;
 #[cfg(test)]
 mod tests;
 
 pub use fleet::merge;
+pub use packets::{Ledger, join};
 pub use remote::{Dial, Pipe, RemoteAgent, Undialable};
 pub use serve::{attach, serve};
 

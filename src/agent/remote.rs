@@ -130,10 +130,20 @@ impl RemoteAgent {
     }
 
     /// Starts the traffic. An agent that is lost leaves a gap in the records.
-    pub fn start(mut self, plan: Plan) -> Handle {
+    pub fn start(self, plan: Plan) -> Handle {
+        let shift = self.shift;
+        self.begin(Order::Start { plan, shift })
+    }
+
+    pub fn observe(self, ports: Vec<u16>) -> Handle {
+        let shift = self.shift;
+        self.begin(Order::Observe { ports, shift })
+    }
+
+    fn begin(mut self, order: Order) -> Handle {
         let (commands, mut command_queue) = mpsc::unbounded_channel();
         let (record_queue, records) = mpsc::unbounded_channel();
-        self.orders.push_back(Order::Start { plan, shift: self.shift });
+        self.orders.push_back(order);
         tokio::spawn(async move {
             let _ = record_queue.send(self.clock_record());
             if let Err(error) = self.carry(&mut command_queue, &record_queue).await {

@@ -9,6 +9,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::message::{FromAgent, Order, ToAgent, Wire};
+use super::packets;
 use crate::history::{self, Happening, Record};
 use crate::model::Clock;
 use crate::traffic::{self, Command, Handle};
@@ -138,18 +139,33 @@ impl Agent {
         match (order, &self.generator) {
             (Order::Start { plan, shift }, Generator::Waiting) => {
                 let clock = self.clock.shifted(shift);
-                self.generator = match traffic::spawn(plan, clock) {
-                    Ok(handle) => Generator::Running { handle, clock, abandoned: false },
-                    Err(error) => {
-                        self.spool.push_back(gap(clock, format!("the agent could not start its traffic: {error}")));
-                        Generator::Finished
-                    }
-                };
+                self.begin(
+                    clock,
+                    traffic::spawn(plan, clock)
+                        .map_err(|error| format!("the agent could not start its traffic: {error}")),
+                );
+            }
+            (Order::Observe { ports, shift }, Generator::Waiting) => {
+                let clock = self.clock.shifted(shift);
+                self.begin(
+                    clock,
+                    packets::spawn(ports, clock).map_err(|error| format!("it could not open a packet socket: {error}")),
+                );
             }
             // A generator that takes no more commands is about to close its records.
             (Order::Command(command), Generator::Running { handle, .. }) => drop(handle.commands.send(command)),
             _ => {}
         }
+    }
+
+    fn begin(&mut self, clock: Clock, spawned: Result<Handle, String>) {
+        self.generator = match spawned {
+            Ok(handle) => Generator::Running { handle, clock, abandoned: false },
+            Err(reason) => {
+                self.spool.push_back(gap(clock, reason));
+                Generator::Finished
+            }
+        };
     }
 
     fn abandon(&mut self) {

@@ -23,6 +23,7 @@ pub struct Directory {
     names: HashMap<String, Dated<PodId>>,
     ports: BTreeSet<u16>,
     by_own_port: bool,
+    has_observers: bool,
     /// Under a Local policy, a node port leads only to the node's own pods.
     local_pods: HashMap<IpAddr, Dated<Option<PodId>>>,
 }
@@ -49,6 +50,7 @@ impl Directory {
             names: index(pods().map(|(id, pod)| (pod.state.name.clone(), pod.first_seen, id))),
             ports: facts.readiness.ports.clone(),
             by_own_port: facts.pods.iter().any(|pod| pod.state.own_port.is_some()),
+            has_observers: facts.proxy.has_observers,
             local_pods: if is_local { sole_pods(facts) } else { HashMap::new() },
         }
     }
@@ -80,9 +82,11 @@ impl Directory {
             let node = peer.dialed.filter(|_| route == RouteKind::Nodeport && connected)?;
             Some(((*self.local_pods.get(&node.ip())?.current(at)?)?, Attribution::Dialed))
         };
+        let is_observed = self.has_observers && connected && !route.path().ends_at_pod();
+        let of_backend = if is_observed { Attribution::Observed } else { Attribution::Conntrack };
         // A node's own traffic is not held to the Local policy, so what was seen comes before what the policy implies.
         by_address(peer.dialed, Attribution::Dialed)
-            .or_else(|| by_address(peer.backend, Attribution::Conntrack))
+            .or_else(|| by_address(peer.backend, of_backend))
             .or_else(|| Some((*self.names.get(peer.answered_by.as_deref()?)?.current(at)?, Attribution::Header)))
             .or_else(by_node)
     }

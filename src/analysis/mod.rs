@@ -25,10 +25,10 @@ use checks::{Checks, PodPhases};
 use events::Facts;
 pub use events::{PodId, Span, StepSpan};
 use inference::{Loss, Timeline};
-pub use inference::{Placement, StreamPlacement};
+pub use inference::{Placement, StreamPlacement, Unproven};
 pub use support::latency::{Latencies, Percentiles};
 pub use terminations::{ContainerStop, Crash, Fate, Holding, PodLife, Termination, Untold};
-pub use verdict::{CleanBound, Doubt, Remark, Untested};
+pub use verdict::{CleanBound, Doubt, Remark, RouteRemark, Untested};
 
 use crate::history::{LogLine, Note, Replay, Request, Run, Stream, TrafficId, Warning};
 use crate::model::{Cause, Outcome, Phase, Server, Verdict};

@@ -45,7 +45,9 @@ pub fn describe(of: &Traffic) -> String {
     };
     let route = match &of.route {
         Route::Url { host, port, .. } => format!("{host}:{port}"),
-        Route::Service | Route::Headless(_) | Route::Endpoints | Route::Nodeport => format!("the {route} route"),
+        Route::Service | Route::Headless(_) | Route::Endpoints | Route::Nodeport | Route::Ingress => {
+            format!("the {route} route")
+        }
     };
     format!("{name}: {protocol} {method} {path}, {load}, by {route}")
 }

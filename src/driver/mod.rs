@@ -1,5 +1,6 @@
 //! One run: prepare, warm up, take the steps, settle, restore, and report.
 
+mod backlog;
 mod calls;
 mod facts;
 mod folder;
@@ -10,6 +11,7 @@ mod recorder;
 mod script;
 mod session;
 mod tally;
+mod trouble;
 
 use std::path::PathBuf;
 

@@ -9,9 +9,9 @@ use super::calls;
 use super::progress::Progress;
 use super::tally::Tally;
 use crate::error::Result;
-use crate::history::{Happening, TrafficId};
+use crate::history::{Happening, Lead, Proxied, TrafficId};
 use crate::model::{LEAST_AFTER_SIGNAL, Micros, Reuse, duration, micros};
-use crate::scenario::{Action, Load, Scenario, Step};
+use crate::scenario::{Action, Load, Route, Scenario, Step, Target, Warmup};
 use crate::stage::{Feed, Problem, Stage, View};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -23,6 +23,10 @@ const LEAD: Duration = Duration::from_secs(1);
 const TAIL: Duration = Duration::from_millis(1500);
 const FIRST_TRAFFIC: Duration = Duration::from_secs(3);
 const ROUTING: Duration = Duration::from_secs(60);
+/// How long a proxy may go on sending requests to pods that have gone. The slowest load balancers take two minutes.
+const PROXY_LAG: Duration = Duration::from_secs(150);
+/// How long a proxy that has served nothing yet may take to learn of the pods.
+const REGISTRATION: Duration = Duration::from_secs(45);
 
 pub struct Script<'a> {
     pub scenario: &'a Scenario,
@@ -33,6 +37,11 @@ pub struct Script<'a> {
 
 impl Script<'_> {
     pub async fn play(&self, stage: &mut impl Stage) -> Result<()> {
+        for (traffic, group) in (0..).zip(&self.scenario.traffic) {
+            if let Route::Url { reaches_target: true, .. } = group.route {
+                self.feed.tell(Happening::Proxied(Proxied::Leads { traffic, lead: Lead::Claimed }));
+            }
+        }
         self.progress.begin("Warming up");
         let unclean = tokio::select! {
             unclean = self.warm_up() => unclean,
@@ -82,13 +91,25 @@ impl Script<'_> {
         if tally.has_failed_login {
             return Some((0..).take(traffic.len()).collect());
         }
-        let unclean: Vec<_> =
-            (0..traffic.len()).filter(|&index| !tally.is_clean(index, &traffic[index], warmup.tolerate, now)).collect();
+        let started = tally.started.unwrap_or(began);
+        let hangs = |index: usize| warmup.tolerate == 0.0 && tally.troubles[index].last_hanging(started, now).is_some();
+        let is_clean = |index: usize| tally.is_clean(index, &traffic[index], warmup.tolerate, now) && !hangs(index);
+        let unclean: Vec<_> = (0..traffic.len()).filter(|&index| !is_clean(index)).collect();
         // A traffic group that has not failed may only be slow to answer.
         let is_overdue = |&index: &usize| {
             let counts = tally.traffic[index];
             let slowness = if counts.failed + counts.cut == 0 { traffic[index].timeout } else { Duration::ZERO };
-            now - began > micros(warmup.timeout + slowness)
+            // A proxy may still be catching up with the pods that were started, or replaced, for this run.
+            let is_catching_up = matches!(self.scenario.target, Target::Cluster(_))
+                && warmup.timeout == Warmup::default().timeout
+                && traffic[index].route.is_proxied()
+                && tally.troubles[index].has_had_any(started, now);
+            let limit = match (is_catching_up, counts.ok) {
+                (false, _) => warmup.timeout,
+                (true, 0) => REGISTRATION,
+                (true, _) => PROXY_LAG,
+            };
+            now - began > micros(limit + slowness)
         };
         let is_steady =
             |index: usize| !traffic[index].payload.narrows_expect() || tally.has_steady_statuses(index, now);
@@ -139,7 +160,7 @@ impl Script<'_> {
         if timeout(ROUTING, self.feed.until(|view| !routes_to_gone(view))).await.is_err() {
             return Some(format!("a pod was still among the endpoints {ROUTING:?} after it had gone"));
         }
-        let began = Instant::now();
+        let (began, rested) = (Instant::now(), self.feed.clock.now());
         let dials =
             self.scenario.traffic.iter().any(|t| t.connection == Reuse::Fresh && matches!(t.load, Load::Rate(_)));
         if attributes && dials {
@@ -150,7 +171,30 @@ impl Script<'_> {
         // A pod deleted by force has left the API while its containers still run.
         let tail = if forced { TAIL + duration(LEAST_AFTER_SIGNAL) } else { TAIL };
         sleep(tail.saturating_sub(began.elapsed()).max(TAIL / 2)).await;
+        self.outlast_proxies(rested).await;
         None
+    }
+
+    /// Goes on until no proxy sends requests where they fail or hang, so that the run shows the whole of its lag.
+    async fn outlast_proxies(&self, rested: Micros) {
+        let troubled = || {
+            let (tally, now) = (self.tally.borrow(), self.feed.clock.now());
+            let groups = (0..).zip(self.scenario.traffic.iter().zip(&tally.troubles));
+            let started = tally.started.unwrap_or(rested);
+            let troubled =
+                groups.filter(|(_, (group, it))| group.route.is_proxied() && !it.is_over(started, rested, now));
+            troubled.map(|(id, _)| id).collect::<Vec<TrafficId>>()
+        };
+        if troubled().is_empty() || matches!(self.scenario.target, Target::None) {
+            return;
+        }
+        self.progress
+            .line(&format!("  waiting up to {} s for requests through the proxy to settle", PROXY_LAG.as_secs()));
+        wait_for(PROXY_LAG, || troubled().is_empty()).await;
+        let waited = self.feed.clock.now() - rested;
+        for traffic in troubled().into_iter().filter(|_| waited >= micros(PROXY_LAG)) {
+            self.feed.tell(Happening::Proxied(Proxied::StillFailing { traffic, waited }));
+        }
     }
 }
 

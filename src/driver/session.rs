@@ -56,7 +56,7 @@ impl Session<'_> {
         let run = Record::event(0, Happening::Run(facts::run(scenario, facts, feed.clock)));
         writer.append(&RecordRedactor::default().records(&[run])).map_err(|error| folder.unwritable(&error))?;
 
-        let tally = RefCell::new(Tally::new(scenario.traffic.len()));
+        let tally = RefCell::new(Tally::new(&scenario.traffic));
         let progress = Progress::new(options.progress, scenario, feed.clone());
         let mut recorder = Recorder::new(writer, events, traffic, &tally, &progress, Holds::of(scenario));
         recorder.added_lag = scenario.added_lag();

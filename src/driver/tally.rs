@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use foldhash::HashSet;
 
+use super::trouble::Trouble;
 use crate::history::{Happening, Peer, Pod, Record};
 use crate::model::{Micros, Outcome, SECOND};
 use crate::scenario::{Expect, Load, Traffic};
@@ -17,6 +18,9 @@ pub struct Tally {
     pub started: Option<Micros>,
     pub has_failed_login: bool,
     pub traffic: Vec<Counts>,
+    /// By traffic group.
+    pub troubles: Vec<Trouble>,
+    is_warm: bool,
     /// For each traffic group, when each status that counted as served was first and last seen.
     statuses: Vec<BTreeMap<u16, (Micros, Micros)>>,
     addresses: HashSet<SocketAddr>,
@@ -33,8 +37,14 @@ pub struct Counts {
 }
 
 impl Tally {
-    pub fn new(traffic: usize) -> Self {
-        Self { traffic: vec![Counts::default(); traffic], statuses: vec![BTreeMap::new(); traffic], ..Self::default() }
+    pub fn new(groups: &[Traffic]) -> Self {
+        let (traffic, troubles) = (groups.len(), groups.iter().map(Trouble::new).collect());
+        Self {
+            troubles,
+            traffic: vec![Counts::default(); traffic],
+            statuses: vec![BTreeMap::new(); traffic],
+            ..Self::default()
+        }
     }
 
     pub fn count(&mut self, record: &Record) {
@@ -42,6 +52,7 @@ impl Tally {
             Record::Event(event) => match &event.what {
                 Happening::TrafficStarted => self.started = self.started.max(Some(event.at)),
                 Happening::LoginFailed { .. } => self.has_failed_login = true,
+                Happening::WarmedUp { .. } => self.is_warm = true,
                 // A new pod may get the address, or the name, of one that has gone.
                 Happening::Pod(pod) if pod.gone => {
                     self.addresses.retain(|address| !pod.listens_on(*address));
@@ -52,6 +63,7 @@ impl Tally {
             Record::Request(request) => {
                 self.reached(&request.peer);
                 let Some(counts) = self.traffic.get_mut(usize::from(request.traffic)) else { return };
+                self.troubles[usize::from(request.traffic)].count(request, self.is_warm);
                 if request.outcome == Outcome::Ok {
                     counts.ok += 1;
                     counts.ok_since_harm = true;
@@ -131,7 +143,7 @@ mod tests {
     use crate::model::{MILLISECOND, Protocol};
 
     fn tally(requests: &[(Micros, Outcome)]) -> Tally {
-        let mut tally = Tally::new(1);
+        let mut tally = Tally::new(&[self::requests()]);
         tally.count(&Record::event(0, Happening::TrafficStarted));
         for &(at, outcome) in requests {
             tally.count(&Record::Request(Request { outcome, ..Request::unsent(0, at * MILLISECOND) }));

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EndpointChange, HoldRound, LogLine, Note, Pod, Run, Stray, TrafficId, Unheld};
+use super::{EndpointChange, HoldRound, LogLine, Note, Pod, Proxied, Run, Stray, TrafficId, Unheld};
 use crate::model::{Bounds, Cause, Micros, MomentKind, Source};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -118,6 +118,8 @@ pub enum Happening {
         uid: String,
         served: bool,
     },
+
+    Proxied(Proxied),
 
     /// The generator did not run from `since` until this event.
     Stall {

@@ -10,6 +10,7 @@ mod hold;
 mod launch;
 mod note;
 mod pod;
+mod proxy;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,7 @@ pub use hold::{Hold, HoldEnd, HoldKind, HoldRound, Unheld};
 pub use launch::{Launch, LogLine, SignalDeath, Stray};
 pub use note::Note;
 pub use pod::{Container, Deletion, Endpoint, EndpointChange, Exit, Pod};
+pub use proxy::{Content, Lead, MARK_HEADER, MARK_PREFIX, Packet, Proxied, marked};
 pub use run::{Run, ServiceFacts, StageFacts, TrafficFacts};
 pub use traffic::{
     Connection, ConnectionEnd, ConnectionUse, Echo, GoAway, PINNED, Peer, Request, Stream, StreamEnd, TrafficId,

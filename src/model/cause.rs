@@ -46,5 +46,6 @@ pub enum Cause {
     ErrorsWhileDraining,
     SteadyStateErrors,
     StrayEndpoint,
+    SlowRegistration,
     Undetermined,
 }

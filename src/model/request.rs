@@ -158,6 +158,8 @@ pub enum Phase {
 pub enum Attribution {
     Dialed,
     Conntrack,
+    /// It was seen on its way to the pod, behind a proxy.
+    Observed,
     Header,
     /// From timing alone, which proves nothing.
     Inferred,

@@ -11,6 +11,7 @@ pub enum RouteKind {
     Endpoints,
     Nodeport,
     Url,
+    Ingress,
 }
 
 /// What chooses the pod.
@@ -29,7 +30,7 @@ impl RouteKind {
         match self {
             Self::Headless | Self::Endpoints => TrafficPath::Direct,
             Self::Service | Self::Nodeport => TrafficPath::KubeProxy,
-            Self::Url => TrafficPath::Proxy,
+            Self::Url | Self::Ingress => TrafficPath::Proxy,
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::shape::{odd_words_in, pattern};
 use super::{HIDDEN, Secrets, keep_pod_name, learn, shared};
-use crate::history::{Ending, Event, Happening, Note, Peer, Record, Replay, StageFacts};
+use crate::history::{Ending, Event, Happening, Lead, Note, Peer, Proxied, Record, Replay, StageFacts};
 use crate::model::{Hook, StepFacts};
 
 /// A server that answers differently each time must not fill the memory.
@@ -126,6 +126,18 @@ fn event(event: &Event) -> Event {
             *text = redactor.unvetted(text);
         }
         Happening::Secret(value) => HIDDEN.clone_into(value),
+        Happening::Proxied(
+            Proxied::Leads { lead: Lead::Through { path: text, .. }, .. } | Proxied::ObserverLost { reason: text },
+        ) => clean(text),
+        Happening::Proxied(
+            Proxied::Leads { lead: Lead::Claimed | Lead::AtAddresses(_), .. }
+            | Proxied::Unused { .. }
+            | Proxied::Observing
+            | Proxied::Encrypted
+            | Proxied::Attempted { .. }
+            | Proxied::StillFailing { .. }
+            | Proxied::Packets(_),
+        ) => {}
         Happening::Warning(warning) => [&mut warning.message, &mut warning.fix].into_iter().for_each(clean),
         Happening::EvictionRefused { reason: text, .. }
         | Happening::Gap { reason: text }

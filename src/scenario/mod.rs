@@ -25,7 +25,7 @@ mod variant;
 mod warmup;
 mod yaml;
 
-pub use agent::AgentNetwork;
+pub use agent::{AgentNetwork, Observe};
 pub use lag::{dial_late, parse_lag};
 pub use manifest::{Manifest, read_manifest_path, read_manifests};
 pub use root::Scenario;
@@ -43,3 +43,4 @@ pub use traffic::{GrpcCall, HttpRequest, Messages, Pool};
 pub use units::{parse_duration, parse_rate};
 
 pub use crate::model::{Pick, Workload};
+pub use warmup::Warmup;

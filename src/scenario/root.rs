@@ -133,7 +133,7 @@ impl Scenario {
             "defaultGates": (!default_gates(gates, false, *hold).is_empty()).then_some(false),
             "require": require,
             "warmup": warmup.write(),
-            "agent": agent.write(),
+            "agent": agent.write(store),
         }))
     }
 

@@ -6,6 +6,7 @@ mod exposures;
 mod gates;
 mod holds;
 mod moments;
+mod proxies;
 pub mod requests;
 mod revisions;
 mod story;

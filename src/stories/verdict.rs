@@ -163,7 +163,7 @@ fn timing_alone_does_not_prove_that_traffic_touched_a_terminating_pod() {
     story.gates(&["failed <= 1"]);
     story.stops(10_020, 10_050, 0);
     story.request(FRESH, OLD, 10_100, 10_101, Outcome::Refused);
-    assert_doubted(story.analyse(), "Nothing proves");
+    assert_doubted(story.analyse(), "No pod of the traffic group");
 }
 
 #[test]

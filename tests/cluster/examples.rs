@@ -120,6 +120,21 @@ mod slow {
 
     #[test]
     #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn packets_name_the_pod_of_each_request_through_traefik_whose_errors_are_all_routing_lag() {
+        let outcome = example("ingress");
+        outcome.assert_attribution("observed", |row| row["outcome"] == "ok");
+        assert_eq!(outcome.summary()["findings"].as_array().unwrap().len(), 1, "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
+    fn the_advised_sleep_passes_through_an_http_route() {
+        let outcome = example("httproute");
+        assert!(outcome.printed.contains("the HTTPRoute web"), "{outcome}");
+    }
+
+    #[test]
+    #[ignore = "needs a kind cluster: run scripts/test --full"]
     fn nginx_turns_refused_connections_into_502s() {
         let outcome = example("proxy-502");
         let rows = outcome.rows("requests.csv");

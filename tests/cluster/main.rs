@@ -12,6 +12,7 @@ mod manual;
 mod moments;
 mod outcome;
 mod patches;
+mod proxies;
 mod requests;
 mod safety;
 mod settings;

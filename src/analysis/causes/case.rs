@@ -44,9 +44,7 @@ fn symptom_at(stop: &Stop, loss: &Loss) -> Symptom {
     let was_running = loss.age() >= LONG && loss.sent < stop.signal.at - SLACK && loss.ended >= stop.signal.at - SLACK;
     let was_given_up = stop.is_slow(loss.traffic_id) && (was_running || (is_near_exit && loss.age() >= AT_ONCE));
     match loss.symptom {
-        Symptom::Gateway if stop.closed.is_some_and(|closed| loss.sent >= closed.earliest - SLACK) => {
-            Symptom::NotConnected
-        }
+        _ if stop.was_closed_to_proxy(loss) => Symptom::NotConnected,
         // A server that gives up on its work may still send an error for it.
         Symptom::Gateway if loss.is_server_error() && was_given_up => Symptom::Broken,
         Symptom::Rejected if loss.is_server_error() && was_given_up && tells_of_a_cut(stop, loss) => Symptom::Broken,

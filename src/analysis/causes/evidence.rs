@@ -3,6 +3,7 @@
 use super::ambiguity::Ambiguity;
 use super::harms::{Code, Slowness};
 use super::losses::Losses;
+use super::registration::{self, Outage};
 use super::stop::Stop;
 use super::{kill, routing, shutdown, steady, wrapper};
 use crate::analysis::events::PodId;
@@ -119,6 +120,7 @@ pub enum Evidence {
     },
     UnreadyPublished,
     NodeWithoutEndpoint,
+    SlowRegistration(Outage),
     CapacityGap {
         length: Micros,
         lasted_to_the_end: bool,
@@ -266,6 +268,7 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses, turns: &[Option<Mi
         Cause::ReadyTooEarly => Evidence::ReadyTooEarly { failed_until: last_sent()? - facts.pods[worst?.0].ready? },
         Cause::UnreadyPublished => Evidence::UnreadyPublished,
         Cause::NodeWithoutEndpoint => Evidence::NodeWithoutEndpoint,
+        Cause::SlowRegistration => Evidence::SlowRegistration(registration::worst(timeline, losses)?),
         Cause::CapacityGap => {
             let first_sent = losses.all.sent?.0;
             let (from, to) = routing::gap_in(timeline, first_sent, losses.all.ended?.1)?;

@@ -10,6 +10,7 @@ mod harms;
 mod kill;
 mod losses;
 mod need;
+mod registration;
 mod routing;
 mod rules;
 mod shutdown;
@@ -25,4 +26,5 @@ pub use folds::fold;
 pub use harms::{Code, Harms, Slowness};
 pub use losses::LossesByCause;
 pub use need::Need;
+
 pub use slow::enter_slow;

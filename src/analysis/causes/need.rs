@@ -19,6 +19,7 @@ pub struct Need {
     pub deletion_grace: Micros,
     /// The longest that any pod with this harm was still sent new connections.
     pub lag: Micros,
+    pub crosses_a_proxy: bool,
     /// The longest request or finite stream of the run.
     pub work: Micros,
     /// At any one pod, the longest time from the sending of the first of these losses to the end of the last.
@@ -40,6 +41,7 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Need> {
         grace: stop.pod.state.grace,
         deletion_grace: stop.termination.grace,
         lag: lag(timeline, losses),
+        crosses_a_proxy: crosses_a_proxy(timeline, losses),
         work: longest_work(timeline),
         waited: losses.pods.values().filter_map(|entry| Some(entry.ended?.1 - entry.sent?.0)).max().unwrap_or(0),
         only_fresh_connections: traffic().all(is_fresh),
@@ -48,8 +50,18 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses) -> Option<Need> {
     })
 }
 
+fn crosses_a_proxy(timeline: &Timeline, losses: &Losses) -> bool {
+    losses
+        .traffic
+        .iter()
+        .filter_map(|id| timeline.facts.traffic(*id))
+        .any(|traffic| !traffic.route.path().ends_at_pod())
+}
+
 fn lag(timeline: &Timeline, losses: &Losses) -> Micros {
-    let has_connects = losses.outcomes.keys().any(|outcome| outcome.is_connect_failure());
+    // A proxy connects for the client, and tells of a failure by a status or by silence.
+    let has_connects =
+        crosses_a_proxy(timeline, losses) || losses.outcomes.keys().any(|outcome| outcome.is_connect_failure());
     let lag = |(pod, entry): (&PodId, &Entry)| {
         let stop = timeline.stops[*pod].as_ref()?;
         stop.routing_lag.max(entry.sent.filter(|_| has_connects).map(|(_, last)| last - stop.deleted))

@@ -4,7 +4,7 @@ use super::ambiguity::Ambiguity;
 use super::case::{Case, Diagnosis, found};
 use super::stop::SLACK;
 use crate::analysis::inference::{Lost, Symptom, Timeline};
-use crate::history::agent_of;
+use crate::history::{agent_of, is_pinned};
 use crate::model::{Attribution, Cause, MILLISECOND, Micros, Outcome, RouteKind, SECOND};
 
 /// How long routing can go on as it was after the endpoints have changed.
@@ -34,6 +34,9 @@ pub fn capacity_gap(case: &Case) -> Option<Diagnosis> {
 pub fn node_without_endpoint(case: &Case) -> Option<Diagnosis> {
     let (facts, loss) = (&case.timeline.facts, case.loss);
     let service = facts.service().filter(|_| case.was_turned_away() && case.symptom != Symptom::Rejected)?;
+    if loss.connection.is_some_and(|connection| is_pinned(connection.id)) {
+        return None;
+    }
     let node = match loss.traffic.route {
         RouteKind::Nodeport if service.external_local => facts.nodes.get(&loss.dialed?),
         RouteKind::Service if service.internal_local => {
@@ -95,7 +98,8 @@ pub fn ready_too_early(case: &Case) -> Option<Diagnosis> {
 pub fn routing_lag(case: &Case) -> Option<Diagnosis> {
     let stop = case.stop?;
     let closed = stop.closed.or(stop.exited)?;
-    let came_late = case.symptom == Symptom::NotConnected && case.loss.last_tried() >= closed.earliest - SLACK;
+    let came_late = case.symptom == Symptom::NotConnected
+        && (case.loss.last_tried() >= closed.earliest - SLACK || stop.was_closed_to_proxy(case.loss));
     found(Cause::RoutingLag, came_late || case.met_a_closing_listener())
 }
 

@@ -2,7 +2,7 @@
 
 use super::ambiguity::Ambiguity;
 use super::case::{Case, Diagnosis};
-use super::{crash, kill, routing, shutdown, steady, wrapper};
+use super::{crash, kill, registration, routing, shutdown, steady, wrapper};
 use crate::analysis::inference::{Loss, Placement, Timeline};
 
 type Rule = fn(&Case) -> Option<Diagnosis>;
@@ -15,6 +15,7 @@ const RULES: &[Rule] = &[
     steady::stray_endpoint,
     routing::stale_dns,
     routing::unready_published,
+    registration::slow_registration,
     routing::start_or_stop,
     routing::ready_too_early,
     steady::steady_pod_failed,

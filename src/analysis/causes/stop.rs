@@ -1,7 +1,7 @@
 //! The questions that rules ask of a termination.
 
 use crate::analysis::events::{PodFacts, PodId};
-use crate::analysis::inference::{Death, PodEvidence, Timeline};
+use crate::analysis::inference::{Death, Loss, PodEvidence, Timeline};
 use crate::analysis::terminations::{ContainerStop, Crash, Fate, LONG, Termination};
 use crate::history::{Launch, TrafficId};
 use crate::model::{Hook, MILLISECOND, Micros, Moment, MomentKind, SECOND};
@@ -119,6 +119,15 @@ impl<'a> Stop<'a> {
         deaths
             .filter(move |(at, it)| stop.was_in_flight(it.traffic, it.sent, done(*at), it.responded))
             .map(|(_, it)| it)
+    }
+
+    /// Whether a proxy sent the pod a request that came too late for its listener. Whatever became of it on the proxy's
+    /// own connections, the proxy should have left the pod by then.
+    pub fn was_closed_to_proxy(&self, loss: &Loss) -> bool {
+        let Some(closed) = self.closed.or(self.exited).map(|closed| closed.earliest - SLACK) else { return false };
+        let crossed_the_close =
+            !self.is_slow(loss.traffic_id) && loss.sent >= closed - 2 * LONG && loss.ended >= closed;
+        loss.is_unanswered_by_proxy() && (loss.sent >= closed || (crossed_the_close && self.closed.is_some()))
     }
 
     /// Whether requests in flight died at about this time.

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::retries::Retries;
 use crate::analysis::events::PodId;
 use crate::analysis::inference::Timeline;
 use crate::analysis::terminations::{LONG, Termination};
-use crate::history::{Connection, ConnectionEnd, TrafficFacts, is_pinned};
-use crate::model::{Cause, KUBE_PROXY_LAG, Micros, MomentKind, Reuse};
+use crate::history::{Connection, ConnectionEnd, Request, TrafficFacts, is_pinned};
+use crate::model::{Cause, KUBE_PROXY_LAG, Micros, MomentKind, Outcome, Reuse};
 
 /// The last stream of a GOAWAY that only warns (RFC 9113, 6.8).
 const EVERY_STREAM: u32 = (1 << 31) - 1;
@@ -24,6 +25,13 @@ pub enum Exposed {
         pod: PodId,
         closed: Micros,
         lag: Micros,
+    },
+    /// A proxy tried pods that had closed their listeners, up to `lag` after their deletion, and then another pod. This
+    /// many requests were held up, the worst for `longest`.
+    Retried {
+        lag: Micros,
+        stalls: u64,
+        longest: Micros,
     },
     Connections {
         end: AbruptEnd,
@@ -44,7 +52,7 @@ pub enum AbruptEnd {
 impl Exposure {
     pub fn cause(&self) -> Cause {
         match self.what {
-            Exposed::ClosedEarly { .. } => Cause::RoutingLag,
+            Exposed::ClosedEarly { .. } | Exposed::Retried { .. } => Cause::RoutingLag,
             Exposed::Connections { end: AbruptEnd::NoGoaway, .. } => Cause::NoGoaway,
             Exposed::Connections { end: AbruptEnd::Unannounced | AbruptEnd::OneGoaway, .. } => Cause::KeepaliveRace,
         }
@@ -54,9 +62,19 @@ impl Exposure {
 #[derive(Default)]
 pub struct Exposures {
     ends: BTreeMap<AbruptEnd, (u64, BTreeSet<PodId>)>,
+    retries: Retries,
 }
 
 impl Exposures {
+    pub fn request(&mut self, timeline: &Timeline, request: &Request, traffic: &TrafficFacts) {
+        if request.outcome == Outcome::Ok
+            && !traffic.route.path().ends_at_pod()
+            && !request.connection.is_some_and(|it| is_pinned(it.id))
+        {
+            self.retries.success(timeline, request);
+        }
+    }
+
     pub fn connection(&mut self, timeline: &Timeline, connection: &Connection, traffic: &TrafficFacts) {
         let is_kept = traffic.connection == Reuse::Pooled && !traffic.protocol.is_stream() && connection.requests > 0;
         let (end, at) = match (connection.goaways.first(), connection.end) {
@@ -77,7 +95,9 @@ impl Exposures {
 
     pub fn finish(self, timeline: &Timeline) -> Vec<Exposure> {
         let of_ends = |(end, (count, pods))| Exposure { what: Exposed::Connections { end, count }, pods };
-        closed_early(timeline).into_iter().chain(self.ends.into_iter().map(of_ends)).collect()
+        let Retries { pods, lag, stalls, longest } = self.retries;
+        let retried = (!pods.is_empty()).then_some(Exposure { what: Exposed::Retried { lag, stalls, longest }, pods });
+        retried.or_else(|| closed_early(timeline)).into_iter().chain(self.ends.into_iter().map(of_ends)).collect()
     }
 }
 

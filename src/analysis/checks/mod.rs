@@ -6,6 +6,7 @@ mod gates;
 mod outage;
 mod pod_phases;
 mod profile;
+mod retries;
 mod retryable;
 mod tally;
 mod uncertain_ends;

@@ -29,6 +29,7 @@ pub struct Checks {
     pub profiles: Vec<Profile>,
     pub gates: Vec<GateResult>,
     pub exposures: Vec<Exposure>,
+    eliminated: Vec<Coverage>,
     pub generator: Generator,
     /// Losses that a stall of the generator may have caused.
     pub untrusted: u64,
@@ -85,6 +86,7 @@ impl Checks {
         let of_stop = |stop: &Termination| (stop.id, tally.pods[stop.id].finish(timeline, stop, &pod_phases));
         let exposures = tally.exposures.finish(timeline);
         Self {
+            eliminated: timeline.eliminated_coverage().collect(),
             requests: tally.requests,
             warmup: tally.warmup,
             judged: tally.judged,
@@ -108,7 +110,8 @@ impl Checks {
     }
 
     pub fn covers(&self, coverage: Coverage) -> bool {
-        self.terminations.values().any(|traffic| traffic.coverage.contains(&coverage))
+        self.eliminated.contains(&coverage)
+            || self.terminations.values().any(|traffic| traffic.coverage.contains(&coverage))
     }
 }
 
@@ -140,6 +143,7 @@ impl<'a, F: FnMut(&Loss, &Placement)> Tally<'a, F> {
         }
         self.judged.count(outcome);
         traffic.judge(request, &place, timeline.stall_threshold(request.traffic));
+        self.exposures.request(timeline, request, facts);
         let retryable = is_retryable(timeline, request);
         traffic.summary.retryable += u64::from(retryable);
         if outcome == Outcome::Unsent {

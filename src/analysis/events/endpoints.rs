@@ -18,6 +18,8 @@ pub struct Readiness {
     node_gaps: HashMap<String, Intervals>,
     /// The ports behind the Service's port.
     pub ports: BTreeSet<u16>,
+    /// The UID of every endpoint that was ever ready.
+    pub ever_ready: BTreeSet<Option<String>>,
     /// By UID, since when the endpoints that were ready have not been.
     pub unready: HashMap<String, Micros>,
 }
@@ -58,12 +60,14 @@ pub(super) struct Tracker {
     /// By UID, since when the endpoints that were ready have not been.
     unready: HashMap<String, Micros>,
     was_ever_ready: bool,
+    ever_ready: BTreeSet<Option<String>>,
 }
 
 impl Tracker {
     pub(super) fn update(&mut self, at: Micros, change: &EndpointChange) {
         self.ports.extend(change.listed.iter().map(|endpoint| endpoint.address.port()));
         self.ready.extend(change.listed.iter().filter(|endpoint| endpoint.ready).cloned());
+        self.ever_ready.extend(change.listed.iter().filter(|it| it.ready).map(|it| it.uid.clone()));
         for endpoint in &change.unlisted {
             self.ready.remove(endpoint);
         }
@@ -92,6 +96,12 @@ impl Tracker {
             pod.unready = self.unready.get(&pod.state.uid).copied();
         }
         let node_gaps = self.nodes.into_iter().map(|(node, gaps)| (node, gaps.finish())).collect();
-        Readiness { gaps: self.all.finish(), node_gaps, ports: self.ports, unready: self.unready }
+        Readiness {
+            gaps: self.all.finish(),
+            node_gaps,
+            ports: self.ports,
+            ever_ready: self.ever_ready,
+            unready: self.unready,
+        }
     }
 }

@@ -5,9 +5,11 @@ use std::net::IpAddr;
 
 use super::endpoints::{Readiness, Tracker};
 use super::pod::{PodFacts, PodId, Probed, Reported};
+use super::proxy::ProxyFacts;
 use crate::analysis::support::intervals::{lower, raise};
 use crate::history::{
-    Ending, Event, Happening, Note, Replay, Run, ServiceFacts, StageFacts, Stray, TrafficFacts, TrafficId, Warning,
+    Ending, Event, Happening, Lead, Note, Replay, Run, ServiceFacts, StageFacts, Stray, TrafficFacts, TrafficId,
+    Warning,
 };
 use crate::model::{Bounds, Micros, RoutingLag};
 
@@ -18,6 +20,7 @@ pub struct Facts {
     pub steps: Vec<StepSpan>,
     pub pods: Vec<PodFacts>,
     pub readiness: Readiness,
+    pub proxy: ProxyFacts,
     /// The name of each node that had a pod, by its address.
     pub nodes: HashMap<IpAddr, String>,
     /// Each agent's node.
@@ -85,6 +88,11 @@ impl Facts {
         history.events(&mut |event| reader.take(event));
         let Reader { mut facts, endpoints, .. } = reader;
         facts.readiness = endpoints.finish(&mut facts.pods);
+        for (id, traffic) in (0..).zip(&mut facts.run.traffic) {
+            if let Some(Lead::Through { path, .. }) = facts.proxy.leads.get(&id) {
+                traffic.path.clone_from(path);
+            }
+        }
         for pod in &mut facts.pods {
             pod.log.sort_by_key(|line| line.at);
             pod.probes.sort_by_key(|probe| probe.sent);
@@ -203,6 +211,7 @@ impl Reader {
             Happening::Stray(stray) => facts.strays.push((at, stray.clone())),
             Happening::Printed { uid, lines } => self.about(uid, event, |pod| pod.log.extend_from_slice(lines)),
             Happening::LoginFailed { name, reason } => drop(facts.failed_logins.insert(name.clone(), reason.clone())),
+            Happening::Proxied(what) => facts.proxy.take(at, what),
             Happening::Stall { since } => facts.stalls.push((*since, at)),
             Happening::Note(note) => facts.notes.push(note.clone()),
             Happening::Expected { traffic, statuses } => facts.expected.entry(*traffic).or_default().extend(statuses),

@@ -3,6 +3,7 @@
 mod endpoints;
 mod facts;
 mod pod;
+mod proxy;
 
 pub use facts::{Facts, Refusal, Span, StepSpan};
 pub use pod::{Lapse, PodFacts, PodId, Probed, Reported};

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::loss::{Loss, Symptom};
+use super::pulse::Pulse;
 use super::suspects::Suspects;
 use crate::analysis::attribution::Directory;
 use crate::analysis::events::{Facts, PodId};
@@ -44,6 +45,7 @@ pub struct GroupEvidence {
     /// The quickest success that ended before its pod was deleted.
     pub shortest_undisturbed: Option<Micros>,
     pub is_attributed: bool,
+    pub pulse: Pulse,
     /// The longest of its streams that a pod ended of its own accord. With none, they are taken to be endless.
     pub longest_finite: Option<Micros>,
     pub last_failure: Option<Micros>,
@@ -125,6 +127,7 @@ impl TrafficEvidence {
 
         let Reader { mut evidence, latencies, deaths, openings, .. } = reader;
         for (traffic, latencies) in evidence.traffic.iter_mut().zip(latencies) {
+            traffic.pulse.finish();
             [traffic.usual, traffic.median] =
                 [0.25, 0.5].map(|quantile| latencies.value_at_quantile(quantile) as Micros);
         }
@@ -165,13 +168,18 @@ impl Reader<'_> {
         if request.outcome == Outcome::Ok {
             latency::record(&mut self.latencies[index], request.finished - sent);
         }
-        if let Some(loss) = Loss::of_request(request, traffic) {
+        let loss = Loss::of_request(request, traffic);
+        if !request.connection.is_some_and(|connection| is_pinned(connection.id)) {
+            let is_judged = self.facts.judges(request.finished);
+            self.evidence.traffic[index].pulse.request(request, loss.as_ref(), proven.is_some(), is_judged);
+        }
+        if let Some(loss) = loss {
             raise(&mut self.evidence.traffic[index].last_failure, sent);
             self.loss(&loss, proven);
         }
         let (Some(id), Some(connection)) = (proven, request.connection) else { return };
         let (group, pod) = (&mut self.evidence.traffic[index], &mut self.evidence.pods[id]);
-        group.is_attributed = true;
+        group.is_attributed |= !is_pinned(connection.id);
         pod.seen.request(request, traffic, self.deleted[id]);
         if traffic.protocol.is_over_http2() {
             raise(&mut pod.last_http2_sent, sent);
@@ -202,6 +210,7 @@ impl Reader<'_> {
         let proven = self.directory.of_stream(stream, traffic).map(|(pod, _)| pod);
         if !is_pinned(stream.connection.id) {
             self.openings.entry((stream.traffic, stream.slot)).or_default().push((stream.opened, proven));
+            self.evidence.traffic[usize::from(stream.traffic)].pulse.stream(stream);
         }
         if let Some(loss) = Loss::of_stream(stream, traffic) {
             self.loss(&loss, proven);
@@ -227,6 +236,8 @@ impl Reader<'_> {
         if let Some(pod) = proven {
             self.evidence.pods[pod].seen.routed(connection.id, connection.opened);
         }
+        let is_of_warm_up = !self.facts.judges(connection.opened);
+        self.evidence.traffic[usize::from(connection.traffic)].pulse.connection(connection, is_of_warm_up);
         if !connection.goaways.is_empty() {
             self.evidence.warned.insert(connection.id);
         }
@@ -253,6 +264,14 @@ impl Reader<'_> {
         }
         if loss.traffic.protocol.is_over_http2() && loss.is_reused() {
             raise(&mut pod.last_http2_sent, loss.sent);
+        }
+        // What hangs behind a proxy with no sign of its pod is most likely a connect, and no work of any pod's.
+        if proven.is_none()
+            && loss.is_proxied()
+            && !loss.responded
+            && (loss.symptom == Symptom::Silent || loss.status == Some(504))
+        {
+            return;
         }
         let is_death = match loss.symptom {
             Symptom::Broken | Symptom::Silent => loss.responded || loss.age() >= LONG,

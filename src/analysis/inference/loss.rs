@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use crate::history::{ConnectionUse, Request, Stream, StreamEnd, TrafficFacts, TrafficId};
+use crate::history::{ConnectionUse, Request, Stream, StreamEnd, TrafficFacts, TrafficId, is_pinned};
 use crate::model::{Micros, Outcome};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,15 +41,23 @@ pub struct Loss<'a> {
     pub responded: bool,
 }
 
+fn is_proxied(traffic: &TrafficFacts, connection: Option<ConnectionUse>) -> bool {
+    !traffic.route.path().ends_at_pod() && !connection.is_some_and(|connection| is_pinned(connection.id))
+}
+
 impl<'a> Loss<'a> {
     pub fn of_request(request: &Request, traffic: &'a TrafficFacts) -> Option<Self> {
-        let is_proxys = !traffic.route.path().ends_at_pod() && request.peer.answered_by.is_none();
+        let is_proxys = is_proxied(traffic, request.connection) && request.peer.answered_by.is_none();
+        // What a proxy that speaks gRPC gives in place of a 503.
+        let is_unavailable = traffic.protocol.is_grpc() && request.status == Some(14);
         let symptom = match request.outcome {
             Outcome::Ok | Outcome::Unsent => return None,
             Outcome::Refused | Outcome::Unreachable | Outcome::ConnectTimeout => Symptom::NotConnected,
             Outcome::Reset | Outcome::Closed | Outcome::Truncated => Symptom::Broken,
             Outcome::Timeout => Symptom::Silent,
-            Outcome::Status if is_proxys && matches!(request.status, Some(502..=504)) => Symptom::Gateway,
+            Outcome::Status if is_proxys && (matches!(request.status, Some(502..=504)) || is_unavailable) => {
+                Symptom::Gateway
+            }
             Outcome::Status | Outcome::Body => Symptom::Rejected,
             Outcome::Dns | Outcome::Tls | Outcome::Protocol => Symptom::Other,
         };
@@ -92,6 +100,18 @@ impl<'a> Loss<'a> {
 
     pub fn is_cut(&self) -> bool {
         matches!(self.how, Lost::Cut(_))
+    }
+
+    pub fn is_proxied(&self) -> bool {
+        is_proxied(self.traffic, self.connection)
+    }
+
+    /// Whether a proxy got no answer for it. One that works on TCP can only say so by ending the connection.
+    pub fn is_unanswered_by_proxy(&self) -> bool {
+        let is_dropped = self.symptom == Symptom::Broken && !self.is_reused();
+        self.is_proxied()
+            && !self.responded
+            && (is_dropped || matches!(self.symptom, Symptom::Gateway | Symptom::Silent))
     }
 
     pub fn is_reused(&self) -> bool {

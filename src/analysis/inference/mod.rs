@@ -1,12 +1,16 @@
 //! Where each request and stream belongs: at its proven pod, or for a loss with none, at its likely one.
 
+mod elimination;
 mod evidence;
 mod loss;
 mod placement;
+mod pulse;
 mod suspects;
 mod timeline;
 
+pub use elimination::{Unproven, leads_to_service};
 pub use evidence::{Death, PodEvidence};
 pub use loss::{Loss, Lost, Symptom};
 pub use placement::{Placement, StreamPlacement};
+pub use pulse::PROMPT;
 pub use timeline::Timeline;

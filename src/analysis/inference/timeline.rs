@@ -1,7 +1,8 @@
 //! All that is known of the pods, and where a request or a stream belongs among them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::elimination::{Unproven, eliminate};
 use super::evidence::TrafficEvidence;
 use super::loss::Loss;
 use super::placement::{Placement, Reconnect, StreamPlacement};
@@ -11,7 +12,7 @@ use crate::analysis::events::{Facts, PodId};
 use crate::analysis::support::intervals::Intervals;
 use crate::analysis::terminations::{LONG, Phases, PodLife, Sightings, Termination, termination};
 use crate::history::{Replay, Request, Stream, StreamEnd, TrafficId};
-use crate::model::{Attribution, MILLISECOND, Micros, Outcome, Phase};
+use crate::model::{Attribution, Coverage, MILLISECOND, Micros, Outcome, Phase};
 
 #[derive(Debug, Clone)]
 pub struct Timeline {
@@ -31,6 +32,8 @@ pub struct Timeline {
     pub directory: Directory,
     /// By pod.
     pub phases: Vec<Phases>,
+    /// For each traffic group with no known pod, what it has tested all the same.
+    pub eliminated: BTreeMap<TrafficId, Result<Vec<Coverage>, Unproven>>,
 }
 
 impl Timeline {
@@ -43,7 +46,10 @@ impl Timeline {
         let rough: Vec<_> = pods.clone().map(|id| termination(&facts, id, &unseen, facts.span.end)).collect();
         let suspects = Suspects::new(&facts, &rough);
         let deleted: Vec<_> = rough.iter().map(|stop| Some(stop.as_ref()?.deleted)).collect();
-        let evidence = TrafficEvidence::read(history, &facts, &directory, &suspects, &deleted);
+        let mut evidence = TrafficEvidence::read(history, &facts, &directory, &suspects, &deleted);
+        for (at, pod) in suspects.misses() {
+            evidence.pods[*pod].seen.routed(0, *at);
+        }
         let end = facts.span.end.max(evidence.end);
         let stalls = facts.stalls.iter().chain(&evidence.behind).copied().collect();
 
@@ -58,7 +64,9 @@ impl Timeline {
                 seen.times.iter().filter(|(_, it)| it.last_failure.is_some() && it.last_success > it.last_failure);
             recovered.entry(pod.state.revision.clone()).or_default().extend(served.map(|(traffic, _)| *traffic));
         }
-        Self { facts, evidence, suspects, end, stalls, stops, starting, recovered, directory, phases }
+        let podless = (0..).zip(&evidence.traffic).filter(|(_, group)| !group.pulse.has_a_pod);
+        let eliminated = podless.map(|(id, group)| (id, eliminate(&facts, &stops, id, group))).collect();
+        Self { eliminated, facts, evidence, suspects, end, stalls, stops, starting, recovered, directory, phases }
     }
 
     /// The latency above which a successful request is a stall.
@@ -100,7 +108,7 @@ impl Timeline {
         times: Times,
         trusted: bool,
     ) -> Placement {
-        let located = proven.or_else(|| Some((self.suspects.infer(loss.as_ref()?)?, Attribution::Inferred)));
+        let located = proven.or_else(|| Some((self.infer(loss.as_ref()?)?, Attribution::Inferred)));
         let phases = located.map(|(pod, _)| &self.phases[pod]);
         let phase = |at| phases.map_or(Phase::Unknown, |phases| phases.at(at));
         Placement {
@@ -114,6 +122,26 @@ impl Timeline {
             judged: self.facts.judges(times.counts_at),
             trusted,
         }
+    }
+
+    fn infer(&self, loss: &Loss) -> Option<PodId> {
+        let group = &self.evidence.traffic[usize::from(loss.traffic_id)];
+        self.suspects.infer_among(loss, &group.pulse, group.usual >= LONG / 2)
+    }
+
+    /// The stopped pod that a proxy tried first for a request that then succeeded. Without packets, only a stall shows it.
+    pub fn retried_after(&self, request: &Request, is_stall: bool) -> Option<PodId> {
+        let (sent, group) = (request.began(), &self.evidence.traffic[usize::from(request.traffic)]);
+        if self.facts.proxy.sees_requests() {
+            // A proxy connects at once. A later attempt was for another request.
+            return self.suspects.missed(sent, request.finished.min(sent + 20 * MILLISECOND));
+        }
+        self.suspects.closed_before(sent, group.pulse.stalls_began(sent).filter(|_| is_stall)?)
+    }
+
+    /// What some traffic group has tested with no pod known.
+    pub fn eliminated_coverage(&self) -> impl Iterator<Item = Coverage> {
+        self.eliminated.values().flatten().flatten().copied()
     }
 
     fn reconnect(&self, stream: &Stream) -> Option<Reconnect> {

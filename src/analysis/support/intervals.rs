@@ -27,6 +27,12 @@ impl Intervals {
         self.0.get(self.0.partition_point(|stretch| stretch.1 < from)).copied().filter(|stretch| stretch.0 <= to)
     }
 
+    /// The last stretch that begins by this time, and the first that begins after it.
+    pub fn around(&self, at: Micros) -> (Option<(Micros, Micros)>, Option<(Micros, Micros)>) {
+        let (before, after) = self.0.split_at(self.0.partition_point(|stretch| stretch.0 <= at));
+        (before.last().copied(), after.first().copied())
+    }
+
     pub fn meets(&self, from: Micros, to: Micros) -> bool {
         self.meeting(from, to).is_some()
     }

@@ -2,7 +2,7 @@
 
 use crate::analysis::checks::Checks;
 use crate::analysis::events::Facts;
-use crate::analysis::inference::Timeline;
+use crate::analysis::inference::{Timeline, Unproven, leads_to_service};
 use crate::analysis::support::intervals::Intervals;
 use crate::history::{Ending, StageFacts, TrafficId};
 use crate::model::{Coverage, MILLISECOND, Micros, MomentKind, SECOND};
@@ -50,7 +50,7 @@ pub enum Doubt {
     NoTarget,
     NoTermination,
     NeverReachedATermination(TrafficId),
-    NoPodKnown(TrafficId),
+    NoPodKnown(TrafficId, Unproven),
     NeverAcrossSignal(TrafficId),
     CoverageMissing(Vec<Coverage>),
     Undecidable {
@@ -147,12 +147,17 @@ fn reach(timeline: &Timeline, checks: &Checks) -> Vec<Doubt> {
     }
     let untested = checks.traffic.iter().zip(0..).filter_map(|(group, id): (_, TrafficId)| {
         let index = usize::from(id);
-        if group.touched_termination {
-            (facts.run.traffic[index].across_signal && !group.crossed_signal).then_some(Doubt::NeverAcrossSignal(id))
-        } else if timeline.evidence.traffic[index].is_attributed {
-            Some(Doubt::NeverReachedATermination(id))
-        } else {
-            Some(Doubt::NoPodKnown(id))
+        let never_across = |crossed: bool| {
+            (facts.run.traffic[index].across_signal && !crossed).then_some(Doubt::NeverAcrossSignal(id))
+        };
+        // What was sent to a pod's own address says nothing of where a URL leads.
+        let touched =
+            group.touched_termination && leads_to_service(facts, id, &timeline.evidence.traffic[index]).is_ok();
+        match timeline.eliminated.get(&id) {
+            Some(Ok(coverage)) => never_across(group.crossed_signal || coverage.contains(&Coverage::Streams)),
+            _ if touched => never_across(group.crossed_signal),
+            Some(Err(why)) => Some(Doubt::NoPodKnown(id, *why)),
+            None => Some(Doubt::NeverReachedATermination(id)),
         }
     });
     let missing: Vec<_> = facts.run.require.iter().copied().filter(|coverage| !checks.covers(*coverage)).collect();

@@ -3,11 +3,13 @@
 mod bound;
 mod doubts;
 mod remarks;
+mod routes;
 mod untested;
 
 pub use bound::CleanBound;
 pub use doubts::{Doubt, doubts};
 pub use remarks::{Remark, remarks};
+pub use routes::RouteRemark;
 pub use untested::{Untested, untested};
 
 use crate::analysis::checks::Checks;

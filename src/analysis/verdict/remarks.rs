@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::routes::{self, RouteRemark};
 use crate::analysis::causes::{Evidence, Finding};
 use crate::analysis::checks::{Checks, TrafficSummary};
 use crate::analysis::events::{Facts, PodId};
@@ -13,6 +14,7 @@ use crate::model::{Cause, Hook, Micros, RoutingLag, SECOND, TrafficPath};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Remark {
     Noted(Note),
+    Route(RouteRemark),
     /// These traffic groups had no success in the warm-up, only these statuses, which then counted as served.
     NeverSucceeded {
         traffic: Vec<TrafficId>,
@@ -56,6 +58,7 @@ pub fn remarks(timeline: &Timeline, checks: &Checks, findings: &[Finding]) -> Ve
     let (facts, streams) = (&timeline.facts, checks.streams);
     let mut remarks = stalls_and_resends(checks);
     remarks.extend(never_succeeded(facts));
+    remarks.extend(routes::remarks(timeline).into_iter().map(Remark::Route));
     if findings.iter().all(|finding| finding.cause != Cause::StrayEndpoint) {
         remarks.extend(facts.strays.first().map(|(_, stray)| Remark::Stray(stray.clone())));
     }

@@ -123,7 +123,7 @@ fn declared(words: &TrafficWords, port: &Port) -> Option<Protocol> {
 }
 
 fn is_url(words: &TrafficWords) -> bool {
-    words.route.as_deref().is_some_and(|route| route.contains("://"))
+    words.route.as_deref().is_some_and(|route| route.contains("://") || route.eq_ignore_ascii_case("ingress"))
 }
 
 fn route_path(words: &TrafficWords) -> Option<&str> {

@@ -112,7 +112,7 @@ pub struct TrafficWords {
     /// How long a request may take [default: 30s]
     #[arg(long, value_name = "TIME")]
     pub request_timeout: Option<String>,
-    /// service, headless, endpoints, nodeport, or the URL of an Ingress [default: service]
+    /// service, headless, endpoints, nodeport, ingress, or the URL of a load balancer [default: service]
     #[arg(long)]
     pub route: Option<String>,
     /// Use TLS, trusting the usual roots

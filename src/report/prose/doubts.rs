@@ -1,7 +1,7 @@
 //! Why a run cannot pass, and what it did not test.
 
 use super::figures::{counted, ended, listed, number, secs, were};
-use super::{gates, untested};
+use super::{gates, routes, untested};
 use crate::analysis::{Analysis, Doubt, WarmUpFailure};
 use crate::history::{Run, TrafficId};
 use crate::model::Outcome;
@@ -67,15 +67,7 @@ pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
             format!("The traffic group `{}` never reached a terminating pod", name(traffic)),
             "Raise its rate, streams or `pool.size`, or stop more pods.",
         ),
-        Doubt::NoPodKnown(traffic) => (
-            format!("Nothing proves that the traffic group `{}` reached a terminating pod", name(traffic)),
-            match facts(traffic).route.path().ends_at_pod() {
-                true => {
-                    "Name a response header that holds the pod's name with `podHeader`, or use `route: endpoints` or `agent.network: host`."
-                }
-                false => "Name a response header that holds the pod's name with `podHeader`.",
-            },
-        ),
+        Doubt::NoPodKnown(traffic, why) => routes::unproven(*why, name(traffic)),
         Doubt::NeverAcrossSignal(traffic) if facts(traffic).protocol.is_stream() => (
             format!("No stream of `{}` was open when a pod got {}", name(traffic), run.stop_signal()),
             "Name a stream that stays open for a second or more.",

@@ -11,7 +11,8 @@ pub fn evidence(finding: &Finding, analysis: &Analysis) -> String {
     let pod = finding.worst.map_or("A pod", |pod| &analysis.pods[pod].name);
     let signal = analysis.run.stop_signal();
     let story = finding.evidence.as_ref().map(|evidence| story(evidence, finding, pod, &signal));
-    let is_of_pods = !matches!(finding.cause, Cause::CapacityGap | Cause::NodeWithoutEndpoint);
+    let is_of_pods =
+        !matches!(finding.cause, Cause::CapacityGap | Cause::NodeWithoutEndpoint | Cause::SlowRegistration);
     let inferred =
         (finding.has_inferred && is_of_pods).then(|| "Timing alone ties some or all of this to its pod.".to_string());
     [story, wrapped(finding, &signal), total(finding, analysis, is_of_pods), inferred]
@@ -191,6 +192,12 @@ fn story(evidence: &Evidence, finding: &Finding, pod: &str, signal: &str) -> Str
         Evidence::NodeWithoutEndpoint => {
             "The Service's traffic policy is Local, and a node still got traffic while it had no ready pod.".into()
         }
+        Evidence::SlowRegistration(outage) => format!(
+            "The proxy had no target for {}: it had dropped the old pods, and {} {} after the first new one was ready.",
+            secs(outage.length),
+            if outage.has_ended { "served again only" } else { "still served nothing" },
+            secs(outage.delay)
+        ),
         Evidence::CapacityGap { length, lasted_to_the_end, .. } => {
             let length = if lasted_to_the_end { format!("the last {} of the run", secs(length)) } else { secs(length) };
             format!("No endpoint was ready for {length}: the last pod was stopped before another could take its place.")

@@ -1,7 +1,7 @@
 //! What would lose traffic, and what to change.
 
-use super::figures::{counted, number, secs, setting};
-use crate::advice::{longer_grace, sleep_for};
+use super::figures::{counted, number, secs, setting, were};
+use crate::advice::{least_lag, longer_grace, sleep_for};
 use crate::analysis::{AbruptEnd, Analysis, Exposed, Exposure, PodId};
 use crate::model::Micros;
 use crate::report::summary;
@@ -9,6 +9,9 @@ use crate::report::summary;
 pub fn exposure(exposure: &Exposure, analysis: &Analysis) -> summary::Exposure {
     let (evidence, fix) = match exposure.what {
         Exposed::ClosedEarly { pod, closed, lag } => closed_early(pod, closed, lag, analysis),
+        Exposed::Retried { lag, stalls, longest } => {
+            (retried(lag, stalls, longest), sleep(exposure.pods.first().copied(), lag, analysis))
+        }
         Exposed::Connections { end, count } => connections(end, count, analysis),
     };
     let pods = exposure.pods.iter().map(|pod| analysis.pods[*pod].name.clone()).collect();
@@ -20,14 +23,30 @@ pub(super) fn retryable(analysis: &Analysis) -> u64 {
 }
 
 fn closed_early(pod: PodId, closed: Micros, lag: Micros, analysis: &Analysis) -> (String, String) {
-    let (name, sleep) = (&analysis.pods[pod].name, sleep_for(lag));
-    let stop = analysis.terminations.iter().find(|stop| stop.id == pod);
-    let grace = stop.and_then(|stop| longer_grace(stop.grace, sleep, stop.traffic.longest_request.unwrap_or(0)));
-    let grace = grace.map(|grace| format!(", with a grace period of {}", setting(grace))).unwrap_or_default();
+    let name = &analysis.pods[pod].name;
     (
         format!("{name} closed its listener {} after its deletion, and routing can take {}.", secs(closed), secs(lag)),
-        format!("Have the preStop hook sleep {} first{grace}.", setting(sleep)),
+        sleep(Some(pod), lag, analysis),
     )
+}
+
+fn retried(lag: Micros, stalls: u64, longest: Micros) -> String {
+    let mut text = format!(
+        "Only the proxy's retries saved what it sent to stopped pods, until {} after their deletion.",
+        secs(lag)
+    );
+    if stalls > 0 {
+        text += &format!(" {} held up, for as long as {}.", were(stalls, "request"), secs(longest));
+    }
+    text
+}
+
+fn sleep(pod: Option<PodId>, lag: Micros, analysis: &Analysis) -> String {
+    let sleep = sleep_for(lag.max(least_lag(&analysis.run)));
+    let stop = analysis.terminations.iter().find(|stop| Some(stop.id) == pod);
+    let grace = stop.and_then(|stop| longer_grace(stop.grace, sleep, stop.traffic.longest_request.unwrap_or(0)));
+    let grace = grace.map(|grace| format!(", with a grace period of {}", setting(grace))).unwrap_or_default();
+    format!("Have the preStop hook sleep {} first{grace}.", setting(sleep))
 }
 
 fn connections(end: AbruptEnd, count: u64, analysis: &Analysis) -> (String, String) {

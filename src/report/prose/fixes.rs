@@ -52,6 +52,11 @@ pub fn fix(fix: Fix, finding: &Finding) -> String {
         Fix::EndStreams => "Raise the server's own shutdown timeout above its longest stream. \
                             If streams never end, close each gracefully when shutdown begins."
             .into(),
+        Fix::MinReady { wait } => format!(
+            "Set `minReadySeconds` to {}, so that old pods stay until the proxy knows the new ones. A load balancer's \
+             readiness gate does the same. A longer sleep will not help.",
+            setting(wait)
+        ),
         Fix::Surge => "Start each new pod before an old one stops.".into(),
     }
 }
@@ -124,6 +129,10 @@ fn general(finding: &Finding) -> String {
         (Cause::Undetermined, _) => "",
         (Cause::Crashed, _) => {
             "Read the last lines of the container's log, and mend what fails there. A server that has stopped well exits with 0."
+        }
+        (Cause::SlowRegistration, _) => {
+            "Keep a pod that the proxy knows until it has learnt of the new ones: run more replicas than are stopped at \
+             once, and use the load balancer's readiness gate, or `minReadySeconds` for rollouts."
         }
         (Cause::CapacityGap, _) => {
             "Run more replicas than are stopped at once, and guard evictions with a PodDisruptionBudget."

@@ -11,6 +11,7 @@ mod harms;
 pub mod manual;
 mod proven;
 mod remarks;
+mod routes;
 mod undetermined;
 mod untested;
 

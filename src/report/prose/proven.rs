@@ -3,7 +3,7 @@
 use strum::IntoEnumIterator;
 
 use super::figures::{counted, listed, secs, setting};
-use crate::analysis::{Analysis, Holding};
+use crate::analysis::{Analysis, Holding, Remark, RouteRemark};
 use crate::model::{Coverage, KUBE_PROXY_LAG, LagPreset, Verdict};
 
 pub fn proven(analysis: &Analysis) -> Vec<String> {
@@ -13,6 +13,10 @@ pub fn proven(analysis: &Analysis) -> Vec<String> {
 
 fn covered(analysis: &Analysis) -> Option<String> {
     let stops = &analysis.terminations;
+    let eliminated = analysis.remarks.iter().find_map(|remark| {
+        if let Remark::Route(RouteRemark::ByElimination { coverage, .. }) = remark { Some(&coverage[..]) } else { None }
+    });
+    let eliminated = eliminated.unwrap_or_default();
     let part = |coverage| {
         let what = match coverage {
             Coverage::Routing => "new connections".into(),
@@ -21,6 +25,7 @@ fn covered(analysis: &Analysis) -> Option<String> {
             Coverage::Streams => "open streams".into(),
         };
         match stops.iter().filter(|stop| stop.traffic.coverage.contains(&coverage)).count() {
+            0 if eliminated.contains(&coverage) => Some(format!("{what} (by elimination)")),
             0 => None,
             all if all == stops.len() => Some(what),
             some => Some(format!("{what} (at {some} of {})", counted(stops.len() as u64, "termination"))),

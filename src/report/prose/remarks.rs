@@ -24,6 +24,7 @@ pub fn remark(remark: &Remark, analysis: &Analysis) -> String {
         Remark::Stray(Stray { pod, .. }) => {
             format!("The Service also sends traffic to {pod}, which is not one of the workload's pods.")
         }
+        Remark::Route(remark) => super::routes::remark(remark, &analysis.run),
         Remark::Noted(note) => of_note(note, &analysis.run),
         Remark::NeverSucceeded { traffic, statuses, is_grpc } => {
             let groups = groups(traffic);

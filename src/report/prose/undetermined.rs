@@ -45,7 +45,8 @@ pub fn seen(ambiguity: Ambiguity, pod: &str, signal: &str) -> String {
 pub fn how_to_decide(ambiguity: Ambiguity) -> &'static str {
     match ambiguity {
         Ambiguity::NoPod | Ambiguity::StartOrStop => {
-            "Have each request name its pod, with `podHeader`, `route: endpoints` or `agent.network: host`."
+            "Have each request name its pod, with `podHeader`, `agent.network: host` or, behind a proxy, \
+             `agent.observe: packets`."
         }
         Ambiguity::SlowWhileStopping => {
             "Look for work in its hook or its shutdown that holds up requests, and do that once they have finished."

@@ -53,9 +53,9 @@ traffic:
     podHeader: X-Host
   - {protocol: sse, streams: 3, acrossSignal: true, url: "https://shop.example/events", tls: {insecureSkipVerify: true}}
   - {protocol: websocket, interval: 2s, route: {headless: once}}
-  - {protocol: tcp, message: {file: token}, route: {url: "tcp://[::1]:9"}}
+  - {protocol: tcp, message: {file: token}, route: {url: "tcp://[::1]:9", reachesTarget: true}}
   - {protocol: tcp, rate: 5}
-  - {url: {file: url}}
+  - {url: {file: url}, reachesTarget: true}
   - {protocol: grpc, path: /shop.Orders/Place, proto: shop.proto, message: {file: order.json}}
   - {protocol: grpc-stream, path: /shop.Orders/Follow, descriptorSet: shop.pb, message: {file: order.json}}
   - path: "/orders/{{n}}/{{user.name}}"
@@ -81,4 +81,4 @@ gates:
 defaultGates: false
 require: [inFlight]
 warmup: {timeout: 20s, tolerate: 1%}
-agent: {network: pod, image: "registry.example/draingauge:1", node: worker, replicas: 2}
+agent: {network: pod, image: "registry.example/draingauge:1", node: worker, replicas: 2, observe: none, patch: {spec: {tolerations: [{operator: Exists}]}}}

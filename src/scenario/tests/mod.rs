@@ -102,7 +102,7 @@ fn manifests_alone_get_their_one_workload_and_every_default() {
 fn a_url_gives_the_protocol_host_path_and_tls() {
     let traffic = Folder::new().traffic("route: {url: 'wss://[::1]/chat room?t=1'}");
     assert_eq!((traffic.protocol(), &traffic.tls), (Protocol::Websocket, &Some(Tls::default())));
-    assert_eq!(traffic.route, Route::Url { host: "::1".into(), port: 443, source: None });
+    assert_eq!(traffic.route, Route::Url { host: "::1".into(), port: 443, source: None, reaches_target: false });
     assert_eq!(traffic.payload.head().unwrap().path.reveal(), b"/chat%20room?t=1");
 }
 

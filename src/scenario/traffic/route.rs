@@ -6,13 +6,13 @@ use strum::{Display, EnumIter, EnumString};
 
 use crate::model::suggest::{advice, folded, names, quoted};
 use crate::model::{Protocol, RouteKind};
-use crate::scenario::fields::{Fields, choice, scalar};
+use crate::scenario::fields::{Fields, choice, flag, scalar};
 use crate::scenario::files::{Files, SECRET};
 use crate::scenario::http;
-use crate::scenario::keys::Shape::{self, Any, Choice, Map, Words};
+use crate::scenario::keys::Shape::{self, Any, Choice, Flag, Map, Words};
 use crate::scenario::keys::{Key, Section, public, secret};
 use crate::scenario::secret::Secret;
-use crate::scenario::store::Store;
+use crate::scenario::store::{Store, present};
 use crate::scenario::target::Target;
 use crate::scenario::yaml::{Node, Read};
 
@@ -28,7 +28,11 @@ pub enum Route {
         port: u16,
         /// The whole URL, if it came from a variable or a file.
         source: Option<Secret>,
+        /// The user's word that it leads to the target's Service.
+        reaches_target: bool,
     },
+    /// The stage finds its URL.
+    Ingress,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumString)]
@@ -39,12 +43,16 @@ pub enum DnsCaching {
     OnFailure,
 }
 
-const SHAPE: Shape = Any(&[Words(&["service", "headless", "endpoints", "nodeport"]), Map(&ROUTE)]);
+const SHAPE: Shape = Any(&[Words(&["service", "headless", "endpoints", "nodeport", "ingress"]), Map(&ROUTE)]);
+
+const REACHES_TARGET: Key =
+    public("reachesTarget", Flag, "Your word that the URL leads to the target's Service. Default: false.");
 
 /// Its share of a traffic group's keys.
 pub const KEYS: &[Key] = &[
-    public("route", SHAPE, "service (the default), headless, endpoints, nodeport, or {url: ...}."),
+    public("route", SHAPE, "service (the default), headless, endpoints, nodeport, ingress, or {url: ...}."),
     secret("url", SECRET, "Short for route: {url: ...}."),
+    REACHES_TARGET,
     public("dns", Choice(names::<DnsCaching>), "When a headless route resolves its name again. Default: ttl."),
 ];
 
@@ -52,6 +60,7 @@ static ROUTE: Section = Section {
     name: "`route`",
     keys: &[
         secret("url", SECRET, "The URL of an Ingress or load balancer."),
+        REACHES_TARGET,
         public("headless", Choice(names::<DnsCaching>), "The headless route, with when it resolves its name again."),
     ],
 };
@@ -64,7 +73,12 @@ impl Route {
             Self::Endpoints => RouteKind::Endpoints,
             Self::Nodeport => RouteKind::Nodeport,
             Self::Url { .. } => RouteKind::Url,
+            Self::Ingress => RouteKind::Ingress,
         }
+    }
+
+    pub fn is_proxied(&self) -> bool {
+        !self.kind().path().ends_at_pod()
     }
 }
 
@@ -85,10 +99,12 @@ impl From<Route> for Way {
 pub fn read(traffic: Fields, target: &Target, files: &Files) -> Read<Way> {
     traffic.at_most_one(&["route", "url"])?;
     let dns = traffic.read("dns", caching)?;
-    let way = match (traffic.get("route"), traffic.get("url")) {
+    let mut is_claimed = traffic.read("reachesTarget", flag)?;
+    let mut way = match (traffic.get("route"), traffic.get("url")) {
         (Some(node), _) if node.scalar().is_none() => {
             let fields = Fields::of(node, &ROUTE)?;
             fields.at_most_one(&["url", "headless"])?;
+            is_claimed = is_claimed.or(fields.read("reachesTarget", flag)?);
             match fields.read("headless", caching)? {
                 Some(caching) => {
                     traffic.refuse(&["dns"], "repeats what the route says; leave it out")?;
@@ -107,9 +123,17 @@ pub fn read(traffic: Fields, target: &Target, files: &Files) -> Read<Way> {
     if !matches!(way.route, Route::Headless(_)) {
         traffic.refuse(&["dns"], "is for `route: headless`; leave it out")?;
     }
+    if let Route::Url { reaches_target, .. } = &mut way.route {
+        *reaches_target = is_claimed == Some(true);
+    } else if is_claimed.is_some() {
+        return Err(traffic.mistake("reachesTarget", "`reachesTarget` is for a `url`; leave it out"));
+    }
     match (target, &way.route) {
         (Target::Local(_), Route::Headless(_) | Route::Nodeport) => {
             Err(traffic.mistake("route", "the local stage has no DNS and no nodes; use `service` or `endpoints`"))
+        }
+        (Target::Local(_), Route::Ingress) => {
+            Err(traffic.mistake("route", "the local stage has no Ingress; use `service`"))
         }
         (Target::None, Route::Url { .. }) | (Target::Local(_) | Target::Cluster(_), _) => Ok(way),
         (Target::None, _) => {
@@ -128,9 +152,10 @@ fn named(typed: &str, dns: Option<DnsCaching>) -> Result<Route, String> {
         "headless" => Ok(Route::Headless(dns.unwrap_or(DnsCaching::Ttl))),
         "endpoints" => Ok(Route::Endpoints),
         "nodeport" => Ok(Route::Nodeport),
-        "url" | "ingress" | "loadbalancer" => Err("give the address, as `route: {url: https://shop.example/}`".into()),
+        "ingress" | "httproute" | "gateway" => Ok(Route::Ingress),
+        "url" | "loadbalancer" => Err("give the address, as `route: {url: https://shop.example/}`".into()),
         _ => {
-            let routes = ["service", "headless", "endpoints", "nodeport", "{url: ...}"];
+            let routes = ["service", "headless", "endpoints", "nodeport", "ingress", "{url: ...}"];
             Err(format!("{} is not a route; {}", quoted(typed), advice(typed, &routes)))
         }
     }
@@ -153,7 +178,7 @@ fn url(node: &Node, files: &Files) -> Read<Way> {
     let path = url.query().map_or_else(|| url.path().to_owned(), |query| format!("{}?{query}", url.path()));
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
     Ok(Way {
-        route: Route::Url { host, port, source: (!typed.is_typed()).then(|| typed.clone()) },
+        route: Route::Url { host, port, source: (!typed.is_typed()).then(|| typed.clone()), reaches_target: false },
         protocol,
         path: (path.len() > 1).then(|| typed.with_bytes(http::encoded_path(&path))),
         is_secure,
@@ -167,10 +192,12 @@ pub fn write(route: &Route, scheme: &str, store: &mut Store) -> Value {
         Route::Headless(caching) => json!({"headless": caching.to_string()}),
         Route::Endpoints => "endpoints".into(),
         Route::Nodeport => "nodeport".into(),
-        Route::Url { source: Some(source), .. } => json!({"url": store.url(source)}),
-        Route::Url { host, port, source: None } => {
+        Route::Ingress => "ingress".into(),
+        Route::Url { host, port, source, reaches_target } => {
             let host = if host.contains(':') { format!("[{host}]") } else { host.clone() };
-            json!({"url": format!("{scheme}://{host}:{port}")})
+            let url =
+                source.as_ref().map_or_else(|| format!("{scheme}://{host}:{port}").into(), |source| store.url(source));
+            present(json!({"url": url, "reachesTarget": reaches_target.then_some(true)}))
         }
     }
 }

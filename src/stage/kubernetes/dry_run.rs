@@ -42,6 +42,9 @@ pub async fn dry_run(scenario: &Scenario, target: &Cluster, access: &Access) -> 
     if load::agent_image(scenario, connection).is_none() {
         lines.push("Would load this binary into the nodes as an image".into());
     }
+    if survey.observes(scenario) {
+        lines.push("Would create a Job with an observer of packets on every node, on the host network".into());
+    }
     for step in &scenario.steps {
         if let Action::Drain { node, scope, .. } = &step.action {
             let whose =

@@ -2,6 +2,7 @@
 //!
 //! - `api` reaches the API server.
 //! - `workload` is one interface to whatever owns pods.
+//! - `ingress` finds the way in from outside.
 //! - `install` makes a workload from manifests, a chart or an image.
 //! - `survey` learns, and refuses, all that it can before anything is changed.
 //! - `journal` makes each change, and undoes it.
@@ -10,6 +11,7 @@
 
 mod api;
 mod dry_run;
+mod ingress;
 mod install;
 mod journal;
 mod own_cluster;
@@ -72,7 +74,7 @@ impl Stage for KubernetesStage<'_> {
     }
 
     async fn start_traffic(&mut self, traffic: &[Traffic]) -> Result<Handle> {
-        self.prepared()?.0.start_traffic(traffic)
+        self.prepared()?.0.start_traffic(traffic).await
     }
 
     async fn step(&mut self, step: &Step) -> Result<Option<Problem>> {

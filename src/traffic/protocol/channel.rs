@@ -76,15 +76,18 @@ pub async fn send(
             }
         };
         attempt.use_connection(&lease.state);
+        let mark = attempt.record.mark();
         let is_reused = attempt.record.connection.is_some_and(|connection| connection.reused);
         let (result, may_resend) = match &lease.sender {
             // A new connection that is shut before a word is written is a refusal, and no client tries again.
             Sender::Http1(sender) => {
-                let sent = sender.send(flow, message.unwrap_or_else(|| template.message()), &lease.state).await;
+                let message = message.unwrap_or_else(|| template.message());
+                let marked = message.marked(mark);
+                let sent = sender.send(flow, marked.as_ref().unwrap_or(message), &lease.state).await;
                 (sent.map(|(head, body)| (head, Body::Http1(body))), is_reused)
             }
             Sender::Http2(sender) => {
-                let sent = Box::pin(sender.send(flow, &template, is_reused, &lease.state, question)).await;
+                let sent = Box::pin(sender.send(flow, &template, mark, is_reused, &lease.state, question)).await;
                 (sent.map(|(head, body)| (head, Body::Http2(body))), true)
             }
         };

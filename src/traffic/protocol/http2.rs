@@ -17,6 +17,7 @@ use super::blanks::Messages;
 use super::http1::{IDLE_ENOUGH_TO_ASK, ended};
 use super::shared::SharedWire;
 use super::transfer::{Beat, Upload};
+use crate::history::{MARK_HEADER, marked};
 use crate::model::Protocol;
 use crate::traffic::failure::Failure;
 use crate::traffic::flow::Flow;
@@ -100,6 +101,7 @@ impl Sender {
         &self,
         flow: &Flow,
         template: &Template,
+        mark: Option<u64>,
         is_reused: bool,
         state: &ConnectionState,
         question: Option<&Question>,
@@ -111,10 +113,16 @@ impl Sender {
         {
             return Err(ended(state).unprocessed());
         }
+        let mut head = template.head();
+        if let Some(value) = head.headers_mut().get_mut(MARK_HEADER)
+            && let Some(own) = mark.and_then(|mark| marked(mark).try_into().ok())
+        {
+            *value = own;
+        }
         let (mut response, outgoing) = self
             .requests
             .clone()
-            .send_request(template.head(), template.bytes.is_empty())
+            .send_request(head, template.bytes.is_empty())
             .map_err(|error| failure(error).unprocessed())?;
         let id = response.stream_id().as_u32();
         let upload = start_upload(flow, template, outgoing, question);

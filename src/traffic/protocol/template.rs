@@ -186,7 +186,7 @@ fn given_headers(given: &Head) -> Result<HeaderMap, String> {
 fn default_authority(traffic: &Traffic, destination: &Destination) -> String {
     let (host, port) = match &traffic.route {
         Route::Url { host, port, .. } => (host.as_str(), *port),
-        Route::Service | Route::Headless(_) | Route::Endpoints | Route::Nodeport => {
+        Route::Service | Route::Headless(_) | Route::Endpoints | Route::Nodeport | Route::Ingress => {
             (destination.host.trim_end_matches('.'), destination.port)
         }
     };

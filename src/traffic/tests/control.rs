@@ -116,7 +116,7 @@ async fn node_ports_are_dialled_in_turn() {
 async fn a_url_may_give_a_name_or_an_address() {
     let pod = good_pod().await;
     for host in ["localhost", "127.0.0.1"] {
-        let route = Route::Url { host: host.to_owned(), port: pod.port(), source: None };
+        let route = Route::Url { host: host.to_owned(), port: pod.port(), source: None, reaches_target: false };
         let mut run = Run::start(Traffic { route, ..single(Protocol::Http1) }, &[]);
         run.until_requests(1).await;
         let request = run.stop().await.requests.remove(0);

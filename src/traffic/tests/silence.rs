@@ -7,7 +7,7 @@ use crate::history::StreamEnd;
 use crate::scenario::Route;
 
 fn proxied(protocol: Protocol, proxy: SocketAddr) -> Run {
-    let route = Route::Url { host: proxy.ip().to_string(), port: proxy.port(), source: None };
+    let route = Route::Url { host: proxy.ip().to_string(), port: proxy.port(), source: None, reaches_target: false };
     Run::start(Traffic { route, ..single(protocol) }, &[])
 }
 

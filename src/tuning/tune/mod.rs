@@ -40,7 +40,8 @@ impl Tuner {
             Target::Local(local) => (micros(local.routing_lag), micros(local.routing_lag)),
             Target::Cluster(_) | Target::None => {
                 let added = scenario.added_lag().map_or(0, RoutingLag::length);
-                (added.max(KUBE_PROXY_SYNC), added.max(UNMEASURED_LAG))
+                let is_proxied = scenario.traffic.iter().any(|traffic| traffic.route.is_proxied());
+                (added.max(if is_proxied { UNMEASURED_LAG } else { KUBE_PROXY_SYNC }), added.max(UNMEASURED_LAG))
             }
         };
         let mut search = Search::new(&current.hook, current.grace, known_lag, sleep_for(likely_lag), verifying_runs);

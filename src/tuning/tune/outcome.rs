@@ -200,7 +200,9 @@ fn why_sleep(search: &Search) -> String {
     let sleep = search.setting.sleep;
     if sleep > 0 && search.known_lag > search.worst.lag.unwrap_or(0).max(KUBE_PROXY_SYNC) {
         let (lag, margin) = (words::length(search.known_lag), words::length(sleep - search.known_lag));
-        return format!("Clients went on dialling each stopping pod for {lag}. The sleep leaves a margin of {margin}.");
+        return format!(
+            "Routing was taken to last {lag}, as it can on this path. The sleep leaves a margin of {margin}."
+        );
     }
     let Some(seen) = search.worst.lag else {
         return "No new connection was seen to reach a stopping pod, so routing lag was not measured. Add traffic \

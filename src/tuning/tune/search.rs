@@ -97,6 +97,12 @@ impl Search {
             return (!was_held_up || self.retries > RETRIES).then_some(End::Inconclusive);
         }
         self.worst.take(run, self.setting.sleep);
+        if self.was_saved_by_retries(run) && self.raises < RAISES {
+            let room = self.setting.grace - self.setting.sleep;
+            (self.raises, self.passes, self.too_short) = (self.raises + 1, 0, self.setting.sleep);
+            (self.setting.sleep, self.setting.grace) = (sleep_for(self.lag()), sleep_for(self.lag()) + room);
+            return None;
+        }
         if run.verdict == Verdict::Fail {
             return self.raise(&run.findings);
         }
@@ -132,6 +138,15 @@ impl Search {
             (Some(lag), generous) if lag >= generous - SECOND / 4 => generous,
             (_, _) => sleep_for(self.lag()),
         }
+    }
+
+    /// Nothing failed, though routing outlasted the sleep and went on to pods that had closed their listeners.
+    fn was_saved_by_retries(&self, run: &Summary) -> bool {
+        run.judged.failed == 0
+            && self.setting.can_sleep()
+            && self.setting.sleep > 0
+            && self.worst.lag > Some(self.setting.sleep)
+            && run.exposures.iter().any(|exposure| exposure.cause == Cause::RoutingLag)
     }
 
     /// A run can pass and still show a lag that all but used up the sleep.
@@ -210,6 +225,7 @@ impl Search {
                 | Cause::NoGoaway
                 | Cause::ReadyTooEarly
                 | Cause::UnreadyPublished
+                | Cause::SlowRegistration
                 | Cause::EvictionBlocked,
             ) => None,
         }

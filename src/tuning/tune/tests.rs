@@ -4,6 +4,7 @@ use super::search::{End, Purpose, Search};
 use super::setting::Setting;
 use crate::model::{Cause, Hook, Micros, SECOND, Verdict};
 use crate::report::Summary;
+use crate::report::summary::Exposure;
 use crate::scenario::Scenario;
 use crate::stage::kubernetes::Access;
 use crate::tuning::testing::summary;
@@ -51,6 +52,22 @@ fn a_lag_is_measured_once_and_its_sleep_verified_with_the_workloads_own_grace() 
 fn a_lag_beyond_the_first_sleep_is_measured_again() {
     let (end, tried, _) = search(Hook::None, needing(8, Cause::RoutingLag, [7.0, 0.4, 0.01]));
     assert_eq!((end, tried[1], tried.last()), (End::Verified, (11, 41), Some(&(11, 17))));
+}
+
+#[test]
+fn the_sleep_grows_until_it_outlasts_a_proxy_whether_its_lag_is_measured_unknown_or_hidden_by_retries() {
+    let last_sleep = |(end, tried, _): (End, Vec<(Micros, Micros)>, Hook)| (end, tried[tried.len() - 1].0);
+    for (lag, sleep) in [(15.0, 23), (0.0, 20)] {
+        let searched = search(Hook::None, needing(16, Cause::RoutingLag, [lag, 0.4, 0.01]));
+        assert_eq!(last_sleep(searched), (End::Verified, sleep));
+    }
+    let retried = |setting: &Setting| {
+        let exposure =
+            Exposure { cause: Cause::RoutingLag, evidence: String::new(), fix: String::new(), pods: Vec::new() };
+        let exposures = Vec::from_iter((setting.sleep < 15 * SECOND).then_some(exposure));
+        Summary { exposures, ..run(setting, None, [15.0, 0.4, 0.01]) }
+    };
+    assert_eq!(last_sleep(search(Hook::None, retried)), (End::Verified, 23));
 }
 
 #[test]

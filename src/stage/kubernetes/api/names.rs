@@ -12,6 +12,10 @@ pub fn new_run() -> String {
     std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect()
 }
 
+pub fn observer_job(run: &str) -> String {
+    format!("draingauge-observer-{run}")
+}
+
 pub fn agent_job(run: &str) -> String {
     format!("draingauge-agent-{run}")
 }

@@ -65,9 +65,11 @@ impl Entries {
         if self.owns_namespace {
             namespace::delete(client, namespace, run).await?;
         } else {
-            let (jobs, name) = (Api::<Job>::namespaced(client.clone(), namespace), names::agent_job(run));
+            let jobs = Api::<Job>::namespaced(client.clone(), namespace);
             let with_pods = DeleteParams::background();
-            found(persist(|| call("delete the agent's Job", jobs.delete(&name, &with_pods))).await)?;
+            for name in [names::agent_job(run), names::observer_job(run)] {
+                found(persist(|| call("delete the agent's Job", jobs.delete(&name, &with_pods))).await)?;
+            }
         }
         Ok(notes)
     }

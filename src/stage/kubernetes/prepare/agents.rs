@@ -12,11 +12,12 @@ use serde_json::Value;
 use tokio::io::DuplexStream;
 use tokio::time::{Instant, sleep};
 
+use super::agent_job::Duty;
 use crate::agent::{Dial, Pipe, RemoteAgent, Undialable};
 use crate::error::{Error, Result};
 use crate::model::Clock;
 use crate::stage::kubernetes::api::call::{POLL, call};
-use crate::stage::kubernetes::api::names::{self, AGENT_LABEL, RUN_LABEL};
+use crate::stage::kubernetes::api::names::{AGENT_LABEL, RUN_LABEL};
 use crate::stage::kubernetes::api::pods;
 use crate::stage::kubernetes::survey::Survey;
 use crate::stage::kubernetes::target::diagnose;
@@ -33,22 +34,26 @@ pub async fn create(client: Client, namespace: String, job: Value) -> Result<()>
 }
 
 /// Gives the agents' pods, once all run.
-pub async fn await_running(survey: &Survey, count: u16) -> Result<Vec<Pod>> {
-    let ours = ListParams::default().labels(&format!("{RUN_LABEL}={},{AGENT_LABEL}", survey.run));
+pub async fn await_running(survey: &Survey, duty: Duty, count: usize) -> Result<Vec<Pod>> {
+    let ours = ListParams::default().labels(&format!("{RUN_LABEL}={},{AGENT_LABEL}={}", survey.run, duty.label()));
     let (began, mut looked) = (Instant::now(), Instant::now());
     loop {
         let pods = call("list the agent's pods", survey.namespaced::<Pod>().list(&ours)).await?.items;
-        if pods.iter().filter(|pod| pods::is_ready(pod)).count() == usize::from(count) {
+        if pods.iter().filter(|pod| pods::is_ready(pod)).count() == count {
             return Ok(pods);
         }
         if looked.elapsed() > diagnose::EVERY {
             looked = Instant::now();
-            let trouble = diagnose::trouble(survey, &pods, &names::agent_job(&survey.run)).await;
+            let trouble = diagnose::trouble(survey, &pods, &duty.job_name(&survey.run)).await;
             if trouble.is_final || began.elapsed() > START {
-                return Err(Error::Harness(format!(
-                    "the agent did not start: {}. See `agent` in the scenario: its image, network and node",
-                    trouble.text
-                )));
+                let (who, advice) = match duty {
+                    Duty::Send => ("the agent", "See `agent` in the scenario: its image, network, node and patch"),
+                    Duty::Observe => (
+                        "an observer of packets",
+                        "It needs the host network and NET_RAW. Without them, set `agent.observe: none`",
+                    ),
+                };
+                return Err(Error::Harness(format!("{who} did not start: {}. {advice}", trouble.text)));
             }
         }
         sleep(POLL / 2).await;

@@ -1,6 +1,8 @@
 //! From a survey to a target at rest with agents beside it.
 
 mod agent_job;
+mod agent_observers;
+mod agent_patch;
 mod agents;
 mod settle;
 
@@ -10,7 +12,10 @@ use kube::ResourceExt;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::agent_job::{Duty, Pods};
+use self::agent_observers::Observers;
 use super::api::pods;
+use super::ingress;
 use super::install::load;
 use super::journal::Journal;
 use super::survey::Survey;
@@ -37,6 +42,7 @@ pub struct Prepared {
     /// As the API server has it, with its addresses.
     service: Value,
     links: Vec<RemoteAgent>,
+    observers: Observers,
     _watches: Watches,
     _output: Option<AbortOnDropHandle<()>>,
     _signal_log: Option<AbortOnDropHandle<()>>,
@@ -57,7 +63,13 @@ pub async fn prepare(
     };
     let images = load::load(scenario, wanted, &survey.connection, announce).await?;
     announce(&format!("Preparing {} in {} on {}", survey.workload, survey.namespace, survey.connection.context));
-    let job = agent_job::manifest(&survey, scenario, &images.own, journal.open().await?.as_owner());
+    let ours = Pods::new(&survey, scenario, &images.own, journal.open().await?.as_owner()).await;
+    let job = ours.job(Duty::Send);
+    if survey.observes(scenario) {
+        let (client, namespace) = (survey.connection.client.clone(), survey.namespace.clone());
+        journal.see_through(agents::create(client, namespace, ours.job(Duty::Observe))).await??;
+    }
+    let observers = if survey.observes(scenario) { ours.count(Duty::Observe) } else { 0 };
 
     // What happens before the target is at rest is no part of the history.
     let (unrecorded, _) = Feed::new(feed.clock);
@@ -65,9 +77,10 @@ pub async fn prepare(
     let mut target = Target { survey, feed: unrecorded, images, agent_nodes: Vec::new(), ready_timeout };
     let service = settle::settle(&target, wanted, journal, job).await?;
 
-    let pods = agents::await_running(&target.survey, scenario.agent.replicas.unwrap_or(1)).await?;
+    let pods = agents::await_running(&target.survey, Duty::Send, scenario.agent.replicas.unwrap_or(1).into()).await?;
     target.agent_nodes = pods.iter().filter_map(pods::node_of).cloned().collect();
     let links = agents::link(&target.survey, &pods, feed.clock).await?;
+    let observers = Observers::link(&target.survey, observers, &pods, feed.clock).await?;
     let skew = if target.survey.connection.is_kind() { 0 } else { NODE_SKEW };
     let measured = links.iter().map(|link| link.wall_at_zero).min_by_key(|bounds| bounds.latest - bounds.earliest);
     let wall = WallClock { at_zero: measured.unwrap_or(Bounds::exactly(0)).widened(skew) };
@@ -91,7 +104,7 @@ pub async fn prepare(
     if !wanted.left_out().is_empty() {
         feed.tell(Happening::Note(Note::HooksLeftOut { objects: wanted.left_out().to_vec() }));
     }
-    Ok(Prepared { target, service, links, _watches: watches, _output: output, _signal_log: signal_log })
+    Ok(Prepared { target, service, links, observers, _watches: watches, _output: output, _signal_log: signal_log })
 }
 
 impl Prepared {
@@ -116,18 +129,24 @@ impl Prepared {
         }
     }
 
-    pub fn start_traffic(&mut self, traffic: &[Traffic]) -> Result<Handle> {
+    pub async fn start_traffic(&mut self, traffic: &[Traffic]) -> Result<Handle> {
+        let survey = &self.target.survey;
+        let (mut traffic, learnt) =
+            ingress::resolve(&survey.connection.client, survey.backend(), traffic, survey.owns_namespace).await?;
+        learnt.into_iter().for_each(|what| self.target.feed.tell(Happening::Proxied(what)));
+        self.observers.mark(&mut traffic);
         let (destination, of) = (self.destination(), u16::try_from(self.links.len()).unwrap_or(u16::MAX));
         let endpoints = self.target.feed.view().endpoints.clone();
         let plan = |index| Plan {
-            traffic: traffic.to_vec(),
+            traffic: traffic.clone(),
             destination: destination.clone(),
             endpoints: endpoints.clone(),
             conntrack: self.target.survey.agent_network == AgentNetwork::Host,
             share: Share { index, of },
         };
         let agents = self.links.drain(..).zip(0..).map(|(link, index)| link.start(plan(index)));
-        Ok(agent::merge(agents.collect(), self.target.feed.clock))
+        let agents = agent::merge(agents.collect(), self.target.feed.clock);
+        Ok(std::mem::take(&mut self.observers).watch(agents, &traffic, &endpoints, self.target.feed.clock))
     }
 
     fn destination(&self) -> Destination {

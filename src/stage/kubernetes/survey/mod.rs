@@ -17,12 +17,13 @@ use self::wiring::Wiring;
 use super::api::access::{Access, Connection};
 use super::api::call::{call, found};
 use super::api::{names, pods};
+use super::ingress::{self, Backend};
 use super::install::{Installation, load, scaled_objects};
 use super::workload::autoscaler::Autoscaler;
 use super::workload::{WorkloadApi, patches};
 use crate::error::{Error, Result};
 use crate::objects::{listed, named, pod_spec};
-use crate::scenario::{AgentNetwork, Cluster, Route, Scenario};
+use crate::scenario::{AgentNetwork, Cluster, Observe, Route, Scenario};
 
 pub struct Survey {
     pub connection: Connection,
@@ -65,6 +66,13 @@ impl Survey {
         let survey =
             Self { connection, run, namespace, owns_namespace, workload, objects, installation, wiring, agent_network };
         survey.check_routes(scenario)?;
+        let manifests = owns_namespace.then_some(&survey.objects[..]);
+        ingress::check(&survey.connection.client, survey.backend(), manifests, &scenario.traffic).await?;
+        if survey.observes(scenario) && survey.connection.nodes.is_empty() {
+            return Err(Error::Input(
+                "`agent.observe: packets` puts a pod on every node, and you may not list the nodes".into(),
+            ));
+        }
         let (object, nodes) = (survey.object(), survey.connection.nodes.iter().map(ResourceExt::name_any).collect());
         let overrides = survey.overridden(object, target)? != object["spec"]["template"];
         Proposal {
@@ -96,6 +104,18 @@ impl Survey {
 
     pub fn object(&self) -> &Value {
         self.workload.id.among(&self.objects).unwrap_or(&Value::Null)
+    }
+
+    pub fn backend(&self) -> Backend {
+        let Wiring { service, port, port_name, .. } = self.wiring.clone();
+        Backend { namespace: self.namespace.clone(), service, port, port_name }
+    }
+
+    /// Whether the run watches the pods' side of its proxied traffic.
+    pub fn observes(&self, scenario: &Scenario) -> bool {
+        let by_default = self.connection.is_kind() && self.agent_network == AgentNetwork::Host;
+        scenario.agent.observe.map_or(by_default, |observe| observe == Observe::Packets)
+            && scenario.traffic.iter().any(|traffic| traffic.route.is_proxied() && traffic.payload.head().is_some())
     }
 
     pub fn autoscaler(&self) -> Option<Autoscaler> {
