@@ -104,6 +104,9 @@ fn setting(cause: Cause, need: &Need, has_sleep_action: bool) -> Option<Fix> {
         | Cause::SteadyStateErrors
         | Cause::StrayEndpoint
         | Cause::SlowRegistration
+        | Cause::WorkDropped
+        | Cause::WorkRepeated
+        | Cause::TakesWorkWhileStopping
         | Cause::Undetermined => None,
     }
 }

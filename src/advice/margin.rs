@@ -15,7 +15,11 @@ const LEAST_GRACE_MARGIN: Micros = 5 * SECOND;
 
 /// A controller that batches its updates is quick with one pod and slow with the next, whatever one run shows.
 pub fn least_lag(run: &Run) -> Micros {
-    if run.traffic.iter().all(|traffic| traffic.route.path().ends_at_pod()) { 0 } else { UNMEASURED_LAG }
+    if run.traffic.iter().all(|traffic| traffic.route.path().ends_at_pod() || traffic.protocol.is_broker()) {
+        0
+    } else {
+        UNMEASURED_LAG
+    }
 }
 
 /// The sleep that outlasts a routing lag.

@@ -16,19 +16,19 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use causes::LossesByCause;
-pub use causes::{Ambiguity, Code, Evidence, Finding, Harms, Need, Slowness};
+pub use causes::{Ambiguity, Code, Evidence, Finding, Harms, Need, Slowness, WorkEvidence};
 pub use checks::{
-    AbruptEnd, Caveat, Counts, Exposed, Exposure, GateResult, Generator, Observed, Profile, Slice, StreamCounts,
-    TerminationTraffic, TrafficSummary, UncertainEnd, WarmUpFailure,
+    AbruptEnd, Caveat, Counts, Exposed, Exposure, GateResult, Generator, GroupWork, JobCounts, Observed, Profile,
+    Slice, StreamCounts, TerminationTraffic, TrafficSummary, UncertainEnd, WarmUpFailure, WorkSummary,
 };
 use checks::{Checks, PodPhases};
 use events::Facts;
 pub use events::{PodId, Span, StepSpan};
+pub use inference::{Job, Placement, PodWork, StreamPlacement, Unproven, Unsettled};
 use inference::{Loss, Timeline};
-pub use inference::{Placement, StreamPlacement, Unproven};
 pub use support::latency::{Latencies, Percentiles};
 pub use terminations::{ContainerStop, Crash, Fate, Holding, PodLife, Termination, Untold};
-pub use verdict::{CleanBound, Doubt, Remark, RouteRemark, Untested};
+pub use verdict::{CleanBound, Doubt, Remark, RouteRemark, Untested, UntestedWork, WorkDoubt};
 
 use crate::history::{LogLine, Note, Replay, Request, Run, Stream, TrafficId, Warning};
 use crate::model::{Cause, Outcome, Phase, Server, Verdict};
@@ -64,6 +64,8 @@ pub struct Analysis {
     /// In the order of `run.traffic`.
     pub traffic: Vec<TrafficSummary>,
     pub generator: Generator,
+    /// With the jobs of the warm-up, which are owed like any other.
+    pub work: Option<WorkSummary>,
 
     /// Every pod of the target, in order of appearance. A `PodId` is a position here.
     pub pods: Vec<PodLife>,
@@ -84,6 +86,8 @@ pub struct Analysis {
 pub struct TerminationResult {
     termination: Termination,
     pub traffic: TerminationTraffic,
+    /// Missing if the run had no `work`.
+    pub work: Option<PodWork>,
     /// The causes of the harm done here, the worst first.
     pub causes: Vec<Cause>,
 }
@@ -102,10 +106,12 @@ pub fn analyse(history: &impl Replay) -> Analysis {
         termination: stop.clone(),
         traffic: checks.terminations[&stop.id].clone(),
         causes: losses.causes_at(stop.id),
+        work: (!timeline.facts.run.work.is_empty()).then(|| timeline.work.pods[stop.id].clone()),
     };
     let mut terminations: Vec<_> = timeline.judged_stops().map(result).collect();
     terminations.sort_by_key(|stop| stop.deleted);
-    let reached = terminations.iter().filter(|stop| !stop.traffic.coverage.is_empty()).count();
+    let had_jobs = |stop: &TerminationResult| stop.work.as_ref().is_some_and(|work| work.at_signal > 0);
+    let reached = terminations.iter().filter(|stop| !stop.traffic.coverage.is_empty() || had_jobs(stop)).count();
     let bears = |warning: &&Warning| findings.iter().any(|it| warning.causes.iter().any(|cause| it.may_be(*cause)));
     let facts = &timeline.facts;
     Analysis {
@@ -127,6 +133,7 @@ pub fn analyse(history: &impl Replay) -> Analysis {
         streams: checks.streams,
         traffic: checks.traffic,
         generator: checks.generator,
+        work: WorkSummary::of(&timeline),
         pods: (0..facts.pods.len()).map(|id| timeline.life(id)).collect(),
         terminations,
         histograms: checks.histograms,
@@ -151,6 +158,15 @@ impl Analysis {
 
     fn cause(&self, loss: Option<Loss>, place: &Placement) -> Option<Cause> {
         loss.filter(|_| place.judged && place.trusted).map(|loss| self.losses.cause_of(&self.timeline, &loss, place))
+    }
+
+    /// By traffic group, and then in order of sending.
+    pub fn jobs(&self) -> &[Job] {
+        &self.timeline.work.jobs
+    }
+
+    pub fn cause_of_job(&self, job: &Job) -> Option<Cause> {
+        causes::of_job(&self.timeline, job)
     }
 
     /// What a pod printed as it stopped, in order.
@@ -179,6 +195,7 @@ impl TerminationResult {
         self.traffic.requests.failed + self.traffic.streams.cut > 0
             || [self.killed, self.crashed].contains(&Some(true))
             || self.dropped_holds().is_some()
+            || self.work.as_ref().is_some_and(|work| work.lost + work.repeated > 0)
     }
 }
 

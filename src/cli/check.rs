@@ -42,7 +42,7 @@ impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
         let target = Draft::target(&self.words)?.scenario()?.target;
         let objects = objects(&target, &self.flags.cluster.access()).await?;
-        let draft = Draft::whole(&self.words, &target, &Port::behind(&target, &objects)?)?;
+        let draft = Draft::whole(&self.words, &target, &Port::wanted(&self.words.traffic, &target, &objects)?)?;
         let scenario = draft.scenario()?;
         draft.guesses().iter().for_each(|guess| output::tell(guess));
         self.flags.execute(scenario).await

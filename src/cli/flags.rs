@@ -97,9 +97,12 @@ pub struct RunFlags {
     /// Take the steps this many times, to gather more terminations
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
     repeat: u16,
-    /// Let `exec` steps run commands on this host
+    /// Let `exec` run commands on this host
     #[arg(long)]
     allow_exec: bool,
+    /// With no cluster, let `work` submit real jobs to this host. May be repeated
+    #[arg(long, value_name = "HOST")]
+    allow_jobs: Vec<String>,
     /// Keep what stopping pods print, in output/ [default on kind and the local stage]
     #[arg(long, overrides_with = "no_logs")]
     logs: bool,
@@ -136,6 +139,7 @@ impl RunFlags {
             overwrite: self.overwrite,
             access: self.cluster.access(),
             allow_exec: self.allow_exec,
+            allow_jobs: self.allow_jobs,
             progress: true,
             ..Options::default()
         };

@@ -41,11 +41,11 @@ impl Args {
         }
         let target = Draft::target(&self.words)?.scenario()?.target;
         let port = match objects(&target, &self.cluster.access()).await {
-            Ok(objects) => Port::behind(&target, &objects)?,
+            Ok(objects) => Port::wanted(&self.words.traffic, &target, &objects)?,
             // A scenario can be written before its workload runs.
             Err(error) => {
                 output::tell(&format!("warning: the protocol and path are defaults, not the workload's: {error}"));
-                Port::default()
+                Port { is_absent: self.words.traffic.no_traffic, ..Port::default() }
             }
         };
         // It is checked before it names variables that are not set yet.

@@ -34,9 +34,12 @@ pub struct Args {
     /// Keep the finished trials in --out, and run the rest
     #[arg(long, requires = "out")]
     resume: bool,
-    /// Let `exec` steps run commands on this host
+    /// Let `exec` run commands on this host
     #[arg(long)]
     allow_exec: bool,
+    /// With no cluster, let `work` submit real jobs to this host. May be repeated
+    #[arg(long, value_name = "HOST")]
+    allow_jobs: Vec<String>,
     /// Print the grid and what would be touched, and change nothing
     #[arg(long, conflicts_with_all = ["json", "resume"])]
     dry_run: bool,
@@ -70,8 +73,13 @@ impl Args {
             hooks: self.pre_stop.into_iter().flat_map(|hooks| hooks.0).collect(),
             graces: self.grace.into_iter().map(micros).collect(),
         };
-        let mut options =
-            Options { out: self.out, access: self.cluster.access(), allow_exec: self.allow_exec, ..Options::default() };
+        let mut options = Options {
+            out: self.out,
+            access: self.cluster.access(),
+            allow_exec: self.allow_exec,
+            allow_jobs: self.allow_jobs,
+            ..Options::default()
+        };
         let sweep = Sweep::plan(&scenario, &axes, self.repeat, &options).await?;
         if self.dry_run {
             output::print(sweep.dry_run(&options).await?)?;

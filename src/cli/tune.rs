@@ -19,9 +19,12 @@ pub struct Args {
     /// The folder for the results [default: a new one under results/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Let `exec` steps run commands on this host
+    /// Let `exec` run commands on this host
     #[arg(long)]
     allow_exec: bool,
+    /// With no cluster, let `work` submit real jobs to this host. May be repeated
+    #[arg(long, value_name = "HOST")]
+    allow_jobs: Vec<String>,
     /// Print what the first trial would touch, and change nothing
     #[arg(long, conflicts_with = "json")]
     dry_run: bool,
@@ -41,8 +44,13 @@ pub struct Args {
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
         let scenario = self.hold.apply(self.image.apply(self.lag.apply(Scenario::load(&self.scenario)?)?));
-        let mut options =
-            Options { out: self.out, access: self.cluster.access(), allow_exec: self.allow_exec, ..Options::default() };
+        let mut options = Options {
+            out: self.out,
+            access: self.cluster.access(),
+            allow_exec: self.allow_exec,
+            allow_jobs: self.allow_jobs,
+            ..Options::default()
+        };
         let tuner = tune::Tuner::new(scenario, self.repeat.into(), &options.access).await?;
         if self.dry_run {
             output::print(driver::dry_run(&tuner.next_trial(), &options).await?)?;

@@ -40,7 +40,7 @@ fn load(path: &Path) -> Result<Scenario> {
         && let Some(installer) = &cluster.installer
     {
         let objects = installer.manifests().map(|all| Vec::from_iter(all.into_iter().map(|manifest| manifest.object)));
-        (objects.and_then(|objects| Wiring::find(cluster, &objects)))
+        (objects.and_then(|objects| Wiring::of(&scenario, cluster, &objects)))
             .map_err(|error| Error::Input(format!("{}: {error}", path.display())))?;
     }
     Ok(scenario)
@@ -54,5 +54,9 @@ fn outline(scenario: &Scenario) -> String {
     };
     let traffic: Vec<_> = scenario.traffic.iter().map(|traffic| traffic.name.as_str()).collect();
     let steps: Vec<_> = scenario.steps.iter().map(|step| step.action.to_string()).collect();
-    format!("{target}; traffic: {}; steps: {}", traffic.join(", "), steps.join(", "))
+    format!(
+        "{target}; traffic: {}; steps: {}",
+        if traffic.is_empty() { "none".into() } else { traffic.join(", ") },
+        steps.join(", ")
+    )
 }

@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::progress::Progress;
 use crate::redact;
-use crate::scenario::Secret;
+use crate::scenario::{Secret, Witness};
 use crate::stage::Problem;
+use crate::traffic::Asking;
 
 const EXEC_TIMEOUT: Duration = Duration::from_secs(300);
 const HTTP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -31,15 +32,12 @@ impl Drop for Group {
     }
 }
 
-/// What the command prints is shown, redacted, and not recorded.
-pub async fn exec(
+fn spawn(
     command: &[String],
     directory: &Path,
     environment: Vec<(&'static str, OsString)>,
-    limit: Option<Duration>,
-    progress: &Progress,
-) -> Option<Problem> {
-    let (program, arguments) = command.split_first()?;
+) -> Result<(Child, Group), Problem> {
+    let (program, arguments) = command.split_first().ok_or("there is no command")?;
     let spawned = Command::new(program)
         .args(arguments)
         .current_dir(if directory.as_os_str().is_empty() { Path::new(".") } else { directory })
@@ -49,11 +47,47 @@ pub async fn exec(
         .stderr(Stdio::piped())
         .process_group(0)
         .spawn();
-    let mut child = match spawned {
-        Ok(child) => child,
-        Err(error) => return Some(format!("`{program}` could not be started: {error}. Check its name and PATH")),
+    let child =
+        spawned.map_err(|error| format!("`{program}` could not be started: {error}. Check its name and PATH"))?;
+    let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+    Ok((child, group))
+}
+
+/// What a command that succeeds prints on its standard output.
+pub async fn output(
+    command: &[String],
+    directory: &Path,
+    environment: Vec<(&'static str, OsString)>,
+) -> Result<Vec<u8>, Problem> {
+    let (mut child, _group) = spawn(command, directory, environment)?;
+    let ((mut out, mut errors), mut bytes) =
+        (child.stdout.take().zip(child.stderr.take()).ok_or("it has no output")?, Vec::new());
+    let read = async {
+        let (mut limited, mut sink) = ((&mut out).take(Asking::MOST_BYTES as u64), tokio::io::sink());
+        tokio::try_join!(limited.read_to_end(&mut bytes), tokio::io::copy(&mut errors, &mut sink), child.wait())
     };
-    let _group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+    let program = &command[0];
+    match timeout(Witness::PATIENCE, read).await {
+        Ok(Ok((_, _, status))) if status.success() => Ok(bytes),
+        Ok(Ok((_, _, status))) => Err(format!("`{program}` ended with {status}")),
+        Ok(Err(error)) => Err(format!("`{program}` was lost: {error}")),
+        Err(_) => Err(format!("`{program}` was still running after {:?}", Witness::PATIENCE)),
+    }
+}
+
+/// What the command prints is shown, redacted, and not recorded.
+pub async fn exec(
+    command: &[String],
+    directory: &Path,
+    environment: Vec<(&'static str, OsString)>,
+    limit: Option<Duration>,
+    progress: &Progress,
+) -> Option<Problem> {
+    let program = command.first()?;
+    let (mut child, _group) = match spawn(command, directory, environment) {
+        Ok(spawned) => spawned,
+        Err(problem) => return Some(problem),
+    };
     let mut shown =
         Box::pin(futures::future::join(show(child.stdout.take(), progress), show(child.stderr.take(), progress)));
     let finished = async {

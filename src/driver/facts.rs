@@ -5,6 +5,11 @@ use crate::model::{Clock, duration};
 use crate::scenario::{Load, Role, Route, Scenario, Traffic};
 
 pub fn run(scenario: &Scenario, stage: StageFacts, clock: Clock) -> Run {
+    let is_portless = match &stage {
+        StageFacts::None => false,
+        StageFacts::Local { .. } => !scenario.needs_port(),
+        StageFacts::Kubernetes { service, .. } => service.is_none(),
+    };
     Run {
         version: env!("CARGO_PKG_VERSION").into(),
         name: scenario.name.clone(),
@@ -15,6 +20,8 @@ pub fn run(scenario: &Scenario, stage: StageFacts, clock: Clock) -> Run {
         gates: scenario.gates.clone(),
         require: scenario.require.clone(),
         added_lag: scenario.added_lag(),
+        work: super::jobs::facts(scenario),
+        is_portless,
     }
 }
 
@@ -44,7 +51,7 @@ pub fn describe(of: &Traffic) -> String {
         Load::Streams(streams) => format!("{streams} at once"),
     };
     let route = match &of.route {
-        Route::Url { host, port, .. } => format!("{host}:{port}"),
+        Route::Url { host, port, .. } | Route::Broker { host, port } => format!("{host}:{port}"),
         Route::Service | Route::Headless(_) | Route::Endpoints | Route::Nodeport | Route::Ingress => {
             format!("the {route} route")
         }

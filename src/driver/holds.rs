@@ -24,7 +24,8 @@ impl Holds {
             Target::Local(local) => micros(local.routing_lag),
             Target::Cluster(_) => scenario.added_lag().map_or(0, |lag| lag.length()).max(KUBE_PROXY_LAG),
         };
-        let groups = (0..).zip(&scenario.traffic).filter(|(_, group)| group.protocol() != Protocol::Tcp);
+        let groups =
+            (0..).zip(&scenario.traffic).filter(|(_, group)| group.protocol() != Protocol::Tcp && group.work.is_none());
         let (traffic, _) = groups.min_by_key(|(_, group)| {
             let is_proxied = !group.route.kind().path().ends_at_pod();
             // Any other path may be that of the readiness probe, which fails on purpose.

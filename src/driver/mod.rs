@@ -6,6 +6,8 @@ mod facts;
 mod folder;
 mod holds;
 mod interrupt;
+mod job_tally;
+mod jobs;
 mod progress;
 mod recorder;
 mod script;
@@ -40,6 +42,8 @@ pub struct Options {
     pub overwrite: bool,
     pub access: Access,
     pub allow_exec: bool,
+    /// The hosts, besides this one, that a run with no cluster may submit jobs to.
+    pub allow_jobs: Vec<String>,
     /// Whether to say on standard error what is going on.
     pub progress: bool,
     pub interrupt: CancellationToken,
@@ -65,6 +69,10 @@ pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
             step.action
         )));
     }
+    jobs::check_consent(scenario, options)?;
+    let scenario = &mut scenario.clone();
+    crate::scenario::number_jobs(&mut scenario.traffic);
+    let scenario = &*scenario;
     scenario.learn_secrets();
     let mut folder = Folder::choose(options, scenario)?;
     let (feed, events) = Feed::new(Clock::start());
@@ -75,7 +83,7 @@ pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
         Target::Cluster(target) => {
             session.run(KubernetesStage::new(scenario, target, &options.access, feed, options.progress)).await
         }
-        Target::Local(target) => session.run(LocalStage::new(target.clone(), feed, scenario.logs != Some(false))).await,
+        Target::Local(target) => session.run(LocalStage::new(scenario, target.clone(), feed)).await,
     };
     let outcome = outcome.and(folder.keep_output(&told));
     let Some(directory) = folder.into_created() else {
@@ -97,12 +105,23 @@ pub async fn run(scenario: &Scenario, options: &Options) -> Result<Finished> {
 /// What a run would touch, found out without changing anything.
 pub async fn dry_run(scenario: &Scenario, options: &Options) -> Result<String> {
     scenario.learn_secrets();
+    let mut is_idle = false;
     let mut lines = match &scenario.target {
         Target::None => vec!["Target: none; traffic is sent from this host and only measured".to_owned()],
         Target::Local(local) => vec![format!("Would start {} × {} on this host", local.replicas, local.command[0])],
-        Target::Cluster(target) => crate::stage::kubernetes::dry_run(scenario, target, &options.access).await?,
+        Target::Cluster(target) => {
+            let (lines, has_service) = crate::stage::kubernetes::dry_run(scenario, target, &options.access).await?;
+            is_idle = !has_service && scenario.has_default_traffic();
+            lines
+        }
     };
-    lines.extend(scenario.traffic.iter().map(|traffic| format!("Would send {}", facts::describe(traffic))));
+    for group in scenario.traffic.iter().filter(|_| !is_idle) {
+        lines.push(format!("Would send {}", facts::describe(group)));
+        lines.extend(jobs::how_many(scenario, group));
+    }
+    if is_idle || scenario.traffic.is_empty() {
+        lines.push("Would send nothing, and judge only how the pods stop".into());
+    }
     lines.extend(scenario.steps.iter().zip(1..).map(|(step, number)| format!("Step {number}: {}", step.action)));
     lines.push("Nothing was changed.\n".into());
     Ok(output::shown(&lines.join("\n")))

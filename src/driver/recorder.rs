@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use super::holds::Holds;
 use super::progress::Progress;
 use super::tally::Tally;
-use crate::history::{Container, Deletion, Happening, Pod, Record, Writer};
+use crate::history::{Container, Deletion, Happening, JobEvent, Pod, Record, Writer};
 use crate::model::{LEAST_AFTER_SIGNAL, MILLISECOND, Micros, MomentKind, RoutingLag};
 use crate::redact::RecordRedactor;
 use crate::traffic::{Command, Handle, Probe, Sigterm};
@@ -98,6 +98,7 @@ impl<'a> Recorder<'a> {
             let Record::Event(event) = record else { continue };
             match &event.what {
                 Happening::WarmedUp { .. } => self.command(Command::Measure),
+                Happening::Job(JobEvent::Deadline) => self.command(Command::Deadline),
                 Happening::Expected { traffic, statuses } => {
                     self.command(Command::Expect { traffic: *traffic, statuses: statuses.clone() });
                 }

@@ -21,6 +21,8 @@ const PREFLIGHT: Duration = Duration::from_secs(20);
 const LEAD: Duration = Duration::from_secs(1);
 /// kube-proxy syncs at most once a second, so routing is still changing when the API has settled.
 const TAIL: Duration = Duration::from_millis(1500);
+/// With no traffic, nothing shows when a worker has installed its signal handler.
+const UNSEEN_START: Duration = Duration::from_secs(2);
 const FIRST_TRAFFIC: Duration = Duration::from_secs(3);
 const ROUTING: Duration = Duration::from_secs(60);
 /// How long a proxy may go on sending requests to pods that have gone. The slowest load balancers take two minutes.
@@ -75,6 +77,9 @@ impl Script<'_> {
     /// Gives the traffic groups that kept failing.
     async fn warm_up(&self) -> Vec<TrafficId> {
         wait_for(PREFLIGHT, || self.tally.borrow().started.is_some()).await;
+        if self.scenario.traffic.is_empty() {
+            sleep(UNSEEN_START).await;
+        }
         let began = self.feed.clock.now();
         loop {
             if let Some(unclean) = self.warmed_up(began) {
@@ -93,7 +98,11 @@ impl Script<'_> {
         }
         let started = tally.started.unwrap_or(began);
         let hangs = |index: usize| warmup.tolerate == 0.0 && tally.troubles[index].last_hanging(started, now).is_some();
-        let is_clean = |index: usize| tally.is_clean(index, &traffic[index], warmup.tolerate, now) && !hangs(index);
+        let is_clean = |index: usize| {
+            tally.is_clean(index, &traffic[index], warmup.tolerate, now)
+                && !hangs(index)
+                && tally.jobs.is_followed(index as TrafficId, &traffic[index])
+        };
         let unclean: Vec<_> = (0..traffic.len()).filter(|&index| !is_clean(index)).collect();
         // A traffic group that has not failed may only be slow to answer.
         let is_overdue = |&index: &usize| {
@@ -109,7 +118,11 @@ impl Script<'_> {
                 (true, 0) => REGISTRATION,
                 (true, _) => PROXY_LAG,
             };
-            now - began > micros(limit + slowness)
+            now - began
+                > tally
+                    .jobs
+                    .patience(index as TrafficId, &traffic[index], micros(limit))
+                    .unwrap_or(micros(limit + slowness))
         };
         let is_steady =
             |index: usize| !traffic[index].payload.narrows_expect() || tally.has_steady_statuses(index, now);

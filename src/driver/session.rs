@@ -3,18 +3,20 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::folder::Folder;
 use super::holds::Holds;
+use super::jobs::Jobs;
 use super::progress::Progress;
 use super::recorder::Recorder;
 use super::script::Script;
 use super::tally::Tally;
 use super::{Options, facts};
 use crate::error::{Error, Result};
-use crate::history::{Ending, Happening, Record};
+use crate::history::{Ending, Happening, Record, StageFacts};
 use crate::output;
 use crate::redact::RecordRedactor;
 use crate::scenario::Scenario;
@@ -47,11 +49,16 @@ impl Session<'_> {
 
     async fn measure(self, stage: &mut impl Stage) -> Result<()> {
         let Self { scenario, options, feed, events, folder } = self;
+        let mut actual = scenario.clone();
         let begin = async {
             let facts = stage.prepare().await?;
-            Ok((facts, stage.start_traffic(&scenario.traffic).await?))
+            if matches!(facts, StageFacts::Kubernetes { service: None, .. }) && actual.has_default_traffic() {
+                actual.leave_out_traffic();
+            }
+            Ok((facts, stage.start_traffic(&actual.traffic).await?))
         };
         let (facts, traffic) = options.interrupt.run_until_cancelled(begin).await.unwrap_or(Err(Error::Interrupted))?;
+        let (scenario, mut jobs) = (&actual, Jobs::start(&actual, &feed, stage)?);
         let mut writer = folder.create(scenario)?;
         let run = Record::event(0, Happening::Run(facts::run(scenario, facts, feed.clock)));
         writer.append(&RecordRedactor::default().records(&[run])).map_err(|error| folder.unwritable(&error))?;
@@ -76,8 +83,10 @@ impl Session<'_> {
             progress.begin("Waiting for what is in flight");
             recorder.command(Command::Stop);
             let in_flight = scenario.traffic.iter().map(|traffic| traffic.timeout + traffic.connect_timeout).max();
+            let limit = in_flight.unwrap_or_default() + jobs.longest_wait() + 5 * HANDOVER;
+            let rest = async { tokio::try_join!(recorder.record(), jobs.finish(&tally, &progress).map(Ok)).map(drop) };
             tokio::select! {
-                recorded = timeout(in_flight.unwrap_or_default() + 5 * HANDOVER, recorder.record()) => match recorded {
+                recorded = timeout(limit, rest) => match recorded {
                     Ok(recorded) => outcome = recorded.map_err(|error| folder.unwritable(&error)),
                     Err(_) => gap("the traffic did not hand over its last records"),
                 },

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 
 use foldhash::HashSet;
 
+use super::job_tally::JobTally;
 use super::trouble::Trouble;
 use crate::history::{Happening, Peer, Pod, Record};
 use crate::model::{Micros, Outcome, SECOND};
@@ -18,6 +19,7 @@ pub struct Tally {
     pub started: Option<Micros>,
     pub has_failed_login: bool,
     pub traffic: Vec<Counts>,
+    pub jobs: JobTally,
     /// By traffic group.
     pub troubles: Vec<Trouble>,
     is_warm: bool,
@@ -48,6 +50,9 @@ impl Tally {
     }
 
     pub fn count(&mut self, record: &Record) {
+        if let Record::Event(event) = record {
+            self.jobs.count(&event.what);
+        }
         match record {
             Record::Event(event) => match &event.what {
                 Happening::TrafficStarted => self.started = self.started.max(Some(event.at)),

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EndpointChange, HoldRound, LogLine, Note, Pod, Proxied, Run, Stray, TrafficId, Unheld};
+use super::{EndpointChange, HoldRound, JobEvent, LogLine, Note, Pod, Proxied, Run, Stray, TrafficId, Unheld};
 use crate::model::{Bounds, Cause, Micros, MomentKind, Source};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -120,6 +120,8 @@ pub enum Happening {
     },
 
     Proxied(Proxied),
+
+    Job(JobEvent),
 
     /// The generator did not run from `since` until this event.
     Stall {

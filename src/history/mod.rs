@@ -7,6 +7,7 @@ mod file;
 mod format1;
 mod frames;
 mod hold;
+mod job;
 mod launch;
 mod note;
 mod pod;
@@ -20,6 +21,7 @@ pub use event::{Disruption, Ending, Event, Happening, ListenerState, Notice, War
 pub use file::{FILE_NAME, Stored, Writer};
 pub use frames::{decode_batch, encode_batch};
 pub use hold::{Hold, HoldEnd, HoldKind, HoldRound, Unheld};
+pub use job::{JobEvent, WorkFacts};
 pub use launch::{Launch, LogLine, SignalDeath, Stray};
 pub use note::Note;
 pub use pod::{Container, Deletion, Endpoint, EndpointChange, Exit, Pod};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Request, TrafficId, is_pinned};
+use super::{Request, TrafficId, WorkFacts, is_pinned};
 use crate::model::{Coverage, Gate, Micros, Protocol, Reuse, RouteKind, RoutingLag, StepFacts, Workload};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ pub struct Run {
     pub require: Vec<Coverage>,
     /// On a cluster, how long clients went on dialling each stopping pod.
     pub added_lag: Option<RoutingLag>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub work: Vec<WorkFacts>,
+    /// Whether the target is a worker: no port of it was sent to, or watched.
+    pub is_portless: bool,
 }
 
 impl Run {
@@ -31,6 +35,10 @@ impl Run {
             StageFacts::Local { stop_signal: Some(name), .. } => format!("SIG{name}"),
             _ => "SIGTERM".into(),
         }
+    }
+
+    pub fn work_of(&self, traffic: TrafficId) -> Option<&WorkFacts> {
+        self.work.iter().find(|work| work.traffic == traffic)
     }
 
     pub fn traffic_name(&self, id: TrafficId) -> &str {

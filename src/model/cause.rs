@@ -47,5 +47,8 @@ pub enum Cause {
     SteadyStateErrors,
     StrayEndpoint,
     SlowRegistration,
+    WorkDropped,
+    WorkRepeated,
+    TakesWorkWhileStopping,
     Undetermined,
 }

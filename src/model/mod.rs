@@ -3,6 +3,7 @@
 mod cause;
 mod gate;
 mod hook;
+mod job;
 mod kubelet;
 mod lag;
 mod moment;
@@ -20,6 +21,7 @@ mod workload;
 pub use cause::Cause;
 pub use gate::{Filter, Gate, Limit, Measure, StepName, unknown};
 pub use hook::{Hook, command_line};
+pub use job::{JOBS_IN_A_RUN, JobId, JobState, Milestone};
 pub use kubelet::{DEFAULT_GRACE, LEAST_AFTER_SIGNAL};
 pub use lag::{KUBE_PROXY_LAG, KUBE_PROXY_SYNC, LagPreset, RoutingLag};
 pub use moment::{Moment, MomentKind, Source};

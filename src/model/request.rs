@@ -14,14 +14,26 @@ pub enum Protocol {
     Websocket,
     Sse,
     Tcp,
+    Redis,
+    Amqp,
 }
 
 impl Protocol {
+    /// Whether it takes jobs to a queue, and not requests to the target.
+    pub fn is_broker(self) -> bool {
+        match self {
+            Self::Redis | Self::Amqp => true,
+            Self::Http1 | Self::Http2 | Self::Grpc | Self::GrpcStream | Self::Websocket | Self::Sse | Self::Tcp => {
+                false
+            }
+        }
+    }
+
     /// Whether its exchanges are streams, which can be cut, and not requests, which can fail.
     pub fn is_stream(self) -> bool {
         match self {
             Self::GrpcStream | Self::Websocket | Self::Sse | Self::Tcp => true,
-            Self::Http1 | Self::Http2 | Self::Grpc => false,
+            Self::Http1 | Self::Http2 | Self::Grpc | Self::Redis | Self::Amqp => false,
         }
     }
 
@@ -29,7 +41,14 @@ impl Protocol {
     pub fn ends_by_fin(self) -> bool {
         match self {
             Self::Tcp => true,
-            Self::Http1 | Self::Http2 | Self::Grpc | Self::GrpcStream | Self::Websocket | Self::Sse => false,
+            Self::Http1
+            | Self::Http2
+            | Self::Grpc
+            | Self::GrpcStream
+            | Self::Websocket
+            | Self::Sse
+            | Self::Redis
+            | Self::Amqp => false,
         }
     }
 
@@ -37,14 +56,14 @@ impl Protocol {
     pub fn is_grpc(self) -> bool {
         match self {
             Self::Grpc | Self::GrpcStream => true,
-            Self::Http1 | Self::Http2 | Self::Websocket | Self::Sse | Self::Tcp => false,
+            Self::Http1 | Self::Http2 | Self::Websocket | Self::Sse | Self::Tcp | Self::Redis | Self::Amqp => false,
         }
     }
 
     pub fn is_over_http2(self) -> bool {
         match self {
             Self::Http2 | Self::Grpc | Self::GrpcStream => true,
-            Self::Http1 | Self::Websocket | Self::Sse | Self::Tcp => false,
+            Self::Http1 | Self::Websocket | Self::Sse | Self::Tcp | Self::Redis | Self::Amqp => false,
         }
     }
 }

@@ -12,6 +12,8 @@ pub enum RouteKind {
     Nodeport,
     Url,
     Ingress,
+    /// Into a queue, from which the pods fetch.
+    Broker,
 }
 
 /// What chooses the pod.
@@ -30,7 +32,7 @@ impl RouteKind {
         match self {
             Self::Headless | Self::Endpoints => TrafficPath::Direct,
             Self::Service | Self::Nodeport => TrafficPath::KubeProxy,
-            Self::Url | Self::Ingress => TrafficPath::Proxy,
+            Self::Url | Self::Ingress | Self::Broker => TrafficPath::Proxy,
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::shape::{odd_words_in, pattern};
 use super::{HIDDEN, Secrets, keep_pod_name, learn, shared};
-use crate::history::{Ending, Event, Happening, Lead, Note, Peer, Proxied, Record, Replay, StageFacts};
+use crate::history::{Ending, Event, Happening, JobEvent, Lead, Note, Peer, Proxied, Record, Replay, StageFacts};
 use crate::model::{Hook, StepFacts};
 
 /// A server that answers differently each time must not fill the memory.
@@ -141,6 +141,7 @@ fn event(event: &Event) -> Event {
         Happening::Warning(warning) => [&mut warning.message, &mut warning.fix].into_iter().for_each(clean),
         Happening::EvictionRefused { reason: text, .. }
         | Happening::Gap { reason: text }
+        | Happening::Job(JobEvent::Asked { problem: Some(text), .. } | JobEvent::LogGap { reason: text, .. })
         | Happening::LoginFailed { reason: text, .. }
         | Happening::Note(
             Note::AgentStreamResumed { error: text } | Note::LogUnreadable { error: text } | Note::Sentence(text),
@@ -174,6 +175,14 @@ fn event(event: &Event) -> Event {
         | Happening::Answered { .. }
         | Happening::Held { .. }
         | Happening::Served { .. }
+        | Happening::Job(
+            JobEvent::Sent { .. }
+            | JobEvent::AllSent
+            | JobEvent::Seen { .. }
+            | JobEvent::Asked { problem: None, .. }
+            | JobEvent::Backlog { .. }
+            | JobEvent::Deadline,
+        )
         | Happening::Stall { .. } => {}
     }
     event

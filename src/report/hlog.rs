@@ -21,9 +21,14 @@ pub fn write(analysis: &Analysis, mut out: impl Write) -> io::Result<()> {
         .with_max_value_divisor(1000.0)
         .begin_log_with(&mut out, &mut serializer)?;
     let from = analysis.span.warmed_up.unwrap_or(0);
-    for ((traffic, phase, outcome), latencies) in &analysis.histograms {
+    let requests =
+        analysis.histograms.iter().map(|((id, phase, outcome), all)| (id, format!("{phase}/{outcome}"), all));
+    let jobs = analysis.work.iter().flat_map(|work| &work.traffic).flat_map(|(id, group)| {
+        [(id, "work/delay".to_owned(), &group.delays), (id, "work/duration".to_owned(), &group.lengths)]
+    });
+    for (traffic, kind, latencies) in requests.chain(jobs.filter(|(_, _, all)| !all.is_empty())) {
         let name = analysis.run.traffic.get(usize::from(*traffic)).map_or("", |traffic| &traffic.name);
-        let tag = format!("{}/{phase}/{outcome}", percent_encoded(name));
+        let tag = format!("{}/{kind}", percent_encoded(name));
         log.write_histogram(latencies, duration(from), duration(analysis.span.end - from), Tag::new(&tag))
             .map_err(io::Error::other)?;
     }

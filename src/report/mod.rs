@@ -35,11 +35,21 @@ const JUNIT_FILE: &str = "junit.xml";
 const REQUESTS_FILE: &str = "requests.csv";
 const STREAMS_FILE: &str = "streams.csv";
 const TERMINATIONS_FILE: &str = "terminations.csv";
+const WORK_FILE: &str = "work.csv";
 const HLOG_FILE: &str = "latency.hlog";
 
 /// All that `write_all` makes.
-pub const FILE_NAMES: [&str; 8] =
-    [SUMMARY_FILE, PAGE_FILE, MARKDOWN_FILE, JUNIT_FILE, REQUESTS_FILE, STREAMS_FILE, TERMINATIONS_FILE, HLOG_FILE];
+pub const FILE_NAMES: [&str; 9] = [
+    SUMMARY_FILE,
+    PAGE_FILE,
+    MARKDOWN_FILE,
+    JUNIT_FILE,
+    REQUESTS_FILE,
+    STREAMS_FILE,
+    TERMINATIONS_FILE,
+    WORK_FILE,
+    HLOG_FILE,
+];
 
 pub fn summary_json(analysis: &Analysis) -> String {
     serde_json::to_string_pretty(&Summary::from(analysis)).expect("a summary has only text for keys") + "\n"
@@ -53,6 +63,7 @@ pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Resu
     write_text(MARKDOWN_FILE, run::markdown(analysis))?;
     folder::write(dir, TERMINATIONS_FILE, |out| tables::terminations::write(analysis, out))?;
     folder::write(dir, HLOG_FILE, |out| hlog::write(analysis, out))?;
+    folder::write(dir, WORK_FILE, |out| tables::work::write(analysis, out))?;
 
     let (requests_file, streams_file) = (Draft::begin(dir, REQUESTS_FILE)?, Draft::begin(dir, STREAMS_FILE)?);
     let (names, mut timeline) = (tables::Names::of(analysis), html::Timeline::new(analysis));

@@ -22,7 +22,8 @@ const LOOSE: Micros = 250 * MILLISECOND;
 pub fn table(analysis: &Analysis, limit: usize) -> (Vec<&TerminationResult>, Table) {
     let mut shown: Vec<_> = analysis.terminations.iter().collect();
     shown.sort_by_key(|stop| {
-        let lost = stop.traffic.requests.failed + stop.traffic.streams.cut;
+        let lost =
+            stop.traffic.requests.failed + stop.traffic.streams.cut + stop.work.as_ref().map_or(0, |work| work.lost);
         Reverse((stop.did_harm(), lost, stop.killed.is_none(), stop.termination_time))
     });
     let hidden = shown.split_off(limit.min(shown.len()));
@@ -30,20 +31,26 @@ pub fn table(analysis: &Analysis, limit: usize) -> (Vec<&TerminationResult>, Tab
 
     let has_streams = analysis.streams.opened > 0;
     let mut headings = vec!["pod"];
-    headings.extend(MOMENTS.iter().map(|(_, heading)| *heading).chain(["exit", "failed"]));
+    let has_port = !analysis.run.is_portless;
+    headings.extend(moments(has_port).map(|(_, heading)| *heading).chain(["exit"]).chain(has_port.then_some("failed")));
     headings.extend(has_streams.then_some("cut"));
-    let rows: Vec<_> = shown.iter().map(|stop| row(stop, has_streams)).collect();
+    headings.extend(analysis.work.iter().flat_map(|_| ["jobs in hand", "lost", "repeated"]));
+    let rows: Vec<_> = shown.iter().map(|stop| row(stop, has_port, has_streams)).collect();
     let footer = format!("Times are {}.{}", legend(&rows), left_out(&hidden).unwrap_or_default());
     (shown, Table { title: settings(&analysis.terminations), numeric: 1..headings.len(), headings, rows, footer })
 }
 
-fn row(termination: &TerminationResult, has_streams: bool) -> Vec<Entry> {
+fn moments(has_port: bool) -> impl Iterator<Item = &'static (MomentKind, &'static str)> {
+    MOMENTS.iter().filter(move |(kind, _)| has_port || matches!(kind, MomentKind::Signal | MomentKind::Exited))
+}
+
+fn row(termination: &TerminationResult, has_port: bool, has_streams: bool) -> Vec<Entry> {
     let of_moment = |kind| match termination.moments.get(kind) {
         Some(found) => moment(found, termination.deleted),
         None => Entry::plain("-"),
     };
     let mut row = vec![Entry::code(&termination.pod)];
-    row.extend(MOMENTS.iter().map(|(kind, _)| of_moment(kind)));
+    row.extend(moments(has_port).map(|(kind, _)| of_moment(kind)));
     let code = termination.serving().and_then(|served| served.exit_code);
     row.push(match (termination.killed, code) {
         (Some(true), _) => Entry::toned("killed", Some(Verdict::Fail)),
@@ -51,8 +58,14 @@ fn row(termination: &TerminationResult, has_streams: bool) -> Vec<Entry> {
         (_, Some(code)) => Entry::plain(code),
         (_, None) => Entry::plain("?"),
     });
-    row.push(Entry::harm(termination.traffic.requests.failed));
+    row.extend(has_port.then(|| Entry::harm(termination.traffic.requests.failed)));
     row.extend(has_streams.then(|| Entry::harm(termination.traffic.streams.cut)));
+    row.extend(
+        termination
+            .work
+            .iter()
+            .flat_map(|work| [Entry::plain(count(work.at_signal)), Entry::harm(work.lost), Entry::harm(work.repeated)]),
+    );
     row
 }
 

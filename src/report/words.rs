@@ -29,6 +29,7 @@ pub fn length_of_ms(time: f64) -> String {
 pub fn target(run: &Run) -> String {
     match &run.stage {
         StageFacts::None => "traffic only".to_string(),
+        StageFacts::Local { .. } if run.is_portless => "local processes".to_string(),
         StageFacts::Local { routing_lag, .. } => {
             format!("local processes, routing lag set to {} (not measured)", length(*routing_lag))
         }
@@ -40,6 +41,8 @@ pub fn harms(harms: Harms) -> String {
     let parts = [
         (harms.failed, "request", "failed"),
         (harms.cut, "stream", "cut"),
+        (harms.jobs_lost, "job", "lost"),
+        (harms.jobs_repeated, "job", "repeated"),
         (harms.killed, "pod", "killed"),
         (harms.crashed, "pod", "crashed"),
         (harms.holds_dropped, "pod", "dropped holds"),
@@ -88,6 +91,13 @@ pub fn failures<'a>(outcomes: impl IntoIterator<Item = (&'a Outcome, &'a u64)>) 
 
 /// What was sent after the warm-up, and what came of it.
 pub fn totals(analysis: &Analysis) -> String {
+    let has_requests = analysis.run.traffic.iter().any(|traffic| !traffic.protocol.is_broker());
+    let parts =
+        [analysis.work.as_ref().map(|work| prose::work::totals(work.counts)), has_requests.then(|| requests(analysis))];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+fn requests(analysis: &Analysis) -> String {
     let (judged, warmup) = (analysis.judged, analysis.warmup);
     if judged.scheduled == 0 && analysis.streams.opened == 0 {
         let sent = counted(warmup.scheduled, "request");

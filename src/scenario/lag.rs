@@ -52,7 +52,7 @@ impl Scenario {
     /// The lag that is added on a cluster. The local stage's is a part of its routing.
     pub fn added_lag(&self) -> Option<RoutingLag> {
         match &self.target {
-            Target::Cluster(cluster) => cluster.routing_lag.filter(|lag| lag.length() > 0),
+            Target::Cluster(cluster) => cluster.routing_lag.filter(|lag| lag.length() > 0 && self.needs_port()),
             Target::Local(_) | Target::None => None,
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::agent::{AGENT, Agent};
 use super::fields::{Fields, choice, flag, label, parsed, scalar, text};
 use super::files::Files;
-use super::keys::Shape::{Choice, Count, Flag, List, Map, Text};
+use super::keys::Shape::{Any, Choice, Count, Flag, List, Map, Text, Words};
 use super::keys::{Section, public};
 use super::limits;
 use super::secret::REMOVED;
@@ -26,7 +26,7 @@ pub struct Scenario {
     pub name: String,
     pub target: Target,
     pub vars: Vars,
-    /// Never empty.
+    /// Empty for a worker whose stops alone are judged.
     pub traffic: Vec<Traffic>,
     /// Whether requests are held open across each stop signal.
     pub hold: bool,
@@ -40,6 +40,8 @@ pub struct Scenario {
     pub agent: Agent,
 }
 
+const NONE: &str = "none";
+
 pub static SCENARIO: Section = Section {
     name: "a scenario",
     keys: &[
@@ -47,7 +49,11 @@ pub static SCENARIO: Section = Section {
         public("name", Text, "The run's name in reports. Default: the file's name."),
         public("target", target::SHAPE, "What is stopped. With none, traffic to URLs is only measured."),
         public("vars", VARS, "Values for {{name}} in paths, headers, bodies and messages."),
-        public("traffic", List(&Map(&TRAFFIC)), "What is sent. Default: fresh and pooled HTTP/1.1."),
+        public(
+            "traffic",
+            Any(&[Words(&[NONE]), List(&Map(&TRAFFIC))]),
+            "What is sent, or `none`. Default: fresh and pooled HTTP/1.1, or none for a worker.",
+        ),
         public(
             "hold",
             Flag,
@@ -82,13 +88,15 @@ impl Scenario {
         let mut target = fields.read("target", |node| Target::read(node, &files))?.unwrap_or(Target::None);
         let vars = fields.read("vars", |node| Vars::read(node, &target, &files))?.unwrap_or_default();
         let traffic = match items(fields, "traffic", limits::TRAFFIC)? {
+            Some([only]) if only.scalar() == Some(NONE) && target != Target::None => Vec::new(),
             Some(items) => traffic::list(items, &target, &vars, &files)?,
             None if target == Target::None => {
                 return Err(root.mistake("a scenario needs a `target`, as `target: {workload: deployment/web}`"));
             }
+            None if matches!(&target, Target::Local(local) if local.ready_log.is_some()) => Vec::new(),
             None => traffic::defaults(),
         };
-        let is_chosen = fields.get("traffic").is_none();
+        let is_chosen = fields.get("traffic").is_none() && !traffic.is_empty();
         if let Target::Cluster(cluster) = &mut target {
             cluster.routing_lag = cluster.routing_lag.or(is_chosen.then_some(RoutingLag::Of(KUBE_PROXY_SYNC)));
         }
@@ -125,12 +133,12 @@ impl Scenario {
             "name": name,
             "target": target.write(store),
             "vars": vars.write(store),
-            "traffic": traffic.iter().map(|group| group.write(store)).collect::<Value>(),
+            "traffic": if traffic.is_empty() { NONE.into() } else { traffic.iter().map(|group| group.write(store)).collect::<Value>() },
             "hold": hold.then_some(true),
             "logs": logs,
             "steps": steps.iter().map(|step| step.write(store)).collect::<Value>(),
             "gates": gates,
-            "defaultGates": (!default_gates(gates, false, *hold).is_empty()).then_some(false),
+            "defaultGates": (!default_gates(gates, traffic, false, *hold).is_empty()).then_some(false),
             "require": require,
             "warmup": warmup.write(),
             "agent": agent.write(store),
@@ -153,6 +161,22 @@ impl Scenario {
             store.secrets.inherited(&name.to_string_lossy(), &value.to_string_lossy());
         }
         redact::learn(store.secrets);
+    }
+
+    /// Whether any traffic goes to the target's own port.
+    pub fn needs_port(&self) -> bool {
+        self.traffic.iter().any(Traffic::needs_port)
+    }
+
+    /// Such traffic is only a guess that the target serves.
+    pub fn has_default_traffic(&self) -> bool {
+        self.traffic == traffic::defaults()
+    }
+
+    /// For a target that has turned out to be a worker.
+    pub fn leave_out_traffic(&mut self) {
+        self.traffic.clear();
+        self.leave_out_holds();
     }
 
     /// The default gate on holds goes with them.
@@ -188,11 +212,18 @@ fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step], is_chosen: bool, h
     let gate = |item: &Node| {
         scalar(item).map_err(|_| item.mistake("a gate is one line, as `failed == 0` or `p99{phase=hook} < 300ms`"))?;
         text(item)?;
-        parsed(item, |typed| typed.parse().and_then(|gate: Gate| gate.check(&names, &steps).map(|()| gate)))
+        let gate =
+            parsed(item, |typed| typed.parse().and_then(|gate: Gate| gate.check(&names, &steps).map(|()| gate)))?;
+        if gate.measure.is_of_work() && !has_work(traffic) {
+            return Err(
+                item.mistake(format!("`{}` judges jobs, and no traffic group has `work`; add that", gate.measure))
+            );
+        }
+        Ok(gate)
     };
     let mut gates = items(fields, "gates", limits::GATES)?.into_iter().flatten().map(gate).collect::<Read<Vec<_>>>()?;
     if fields.read("defaultGates", flag)?.unwrap_or(true) {
-        gates.extend(default_gates(&gates, is_chosen, hold));
+        gates.extend(default_gates(&gates, traffic, is_chosen, hold));
     } else if gates.is_empty() {
         return Err(fields.mistake("defaultGates", "with no gate, every run would pass; list your own under `gates`"));
     }
@@ -200,9 +231,15 @@ fn gates(fields: Fields, traffic: &[Traffic], steps: &[Step], is_chosen: bool, h
 }
 
 /// Those whose measure none of these gates names.
-fn default_gates(gates: &[Gate], is_chosen: bool, hold: bool) -> Vec<Gate> {
+fn default_gates(gates: &[Gate], traffic: &[Traffic], is_chosen: bool, hold: bool) -> Vec<Gate> {
     let on_holds = hold && gates.iter().all(|gate| gate.measure != Measure::HoldsDropped);
-    Gate::defaults_beside(gates, is_chosen).into_iter().chain(on_holds.then(Gate::on_holds)).collect()
+    let on_work = has_work(traffic) && gates.iter().all(|gate| gate.measure != Measure::WorkLost);
+    let own = [on_holds.then(Gate::on_holds), on_work.then(Gate::on_work)];
+    Gate::defaults_beside(gates, is_chosen).into_iter().chain(own.into_iter().flatten()).collect()
+}
+
+fn has_work(traffic: &[Traffic]) -> bool {
+    traffic.iter().any(|group| group.work.is_some())
 }
 
 fn require(node: &Node) -> Read<Vec<Coverage>> {

@@ -7,7 +7,6 @@ use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use rustix::fs::{OFlags, fcntl_setfl};
 
@@ -15,7 +14,7 @@ use super::feed::View;
 use super::sieve::Sieve;
 use crate::error::{Error, Result};
 use crate::history::{Happening, LogLine, Pod};
-use crate::model::{Clock, Micros, SECOND};
+use crate::model::{Micros, SECOND};
 use crate::redact;
 
 /// Far more than is shown, so that no secret is cut in two before it is recognised.
@@ -25,7 +24,6 @@ const SHOWN_LINES: usize = 12;
 const LONGEST_LINE: usize = 300;
 /// How much of what a pod printed before its deletion goes into the history.
 const LEAD: Micros = 2 * SECOND;
-const POLL: Duration = Duration::from_millis(10);
 
 /// Those that are kept.
 #[derive(Debug, Clone, Default)]
@@ -137,25 +135,6 @@ impl Log {
 
     pub fn sift(&self, at: Micros, line: &str) {
         locked(&self.sieve).take(at, line);
-    }
-
-    /// Dates the lines that a `writer` adds, by when they are seen. It never ends.
-    pub async fn watch(&self, clock: Clock) {
-        let (mut bytes, mut offset, mut is_rest) = (vec![0; TAIL_BYTES as usize], 0, false);
-        loop {
-            tokio::time::sleep(POLL).await;
-            let read = self.file.read_at(&mut bytes, offset).unwrap_or(0);
-            for line in bytes[..read].split_inclusive(|byte| *byte == b'\n') {
-                let is_whole = line.ends_with(b"\n");
-                if is_whole && !is_rest {
-                    self.sift(clock.now(), &String::from_utf8_lossy(line));
-                }
-                // A line that is still being written is read again, and one that fills the buffer is left out.
-                if is_whole || line.len() == bytes.len() {
-                    (offset, is_rest) = (offset + line.len() as u64, !is_whole);
-                }
-            }
-        }
     }
 
     /// The end of the log, to close an error message with.

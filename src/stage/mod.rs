@@ -4,6 +4,7 @@ mod feed;
 pub mod kubernetes;
 pub mod local;
 mod logs;
+mod milestones;
 mod none;
 mod sieve;
 
@@ -11,6 +12,7 @@ use std::ffi::OsString;
 
 pub use feed::{Feed, View};
 pub use logs::{Log, Logs};
+pub use milestones::Milestones;
 pub use none::NoStage;
 
 use crate::error::{Error, Result};

@@ -12,3 +12,4 @@ mod revisions;
 mod story;
 mod uncertain_ends;
 mod verdict;
+mod work;

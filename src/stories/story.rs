@@ -210,7 +210,7 @@ impl Story {
     fn peer(&self, kind: Kind, pod: PodId) -> Peer {
         match kind.3 {
             RouteKind::Headless | RouteKind::Endpoints => Peer { dialed: Some(self.address(pod)), ..Peer::default() },
-            RouteKind::Url | RouteKind::Ingress => Peer::default(),
+            RouteKind::Url | RouteKind::Ingress | RouteKind::Broker => Peer::default(),
             RouteKind::Service | RouteKind::Nodeport => Peer {
                 dialed: Some(([10, 96, 0, 1], 80).into()),
                 backend: self.conntrack.then(|| self.address(pod)),

@@ -204,6 +204,7 @@ impl Drop for Attempt<'_> {
         if record.outcome == Outcome::Unsent {
             record.detail.get_or_insert_with(|| "abandoned when the run was cut short".to_owned());
         }
+        super::work::sent(self.flow, &self.template.values, &record);
         self.flow.world.record(Record::Request(record));
     }
 }

@@ -15,6 +15,7 @@ use super::net::{Census, ConnectionState, Router, SocketOptions, Tls, Wire, secu
 use super::pool::Pool;
 use super::protocol::Template;
 use super::supply::Supply;
+use super::work::Broker;
 use super::world::World;
 use super::{Destination, pacer};
 use crate::error::{Error, Result};
@@ -37,6 +38,7 @@ pub struct Flow {
     /// Whether the next response is to tell which server the pods run. Only the first is asked.
     pub asks_for_server: Cell<bool>,
     pub pool: Pool,
+    pub broker: Broker,
     /// Those whose tokens it is the first to use.
     pub logins: Vec<Rc<Login>>,
     pub group: Rc<Group>,
@@ -86,6 +88,7 @@ impl Flow {
             logins,
             group: Rc::new(Group::new(head.expect)),
             pin: None,
+            broker: Broker::default(),
             census: (lasts && traffic.route.kind().path().ends_at_pod()).then(Rc::default),
             traffic,
         })
@@ -107,6 +110,7 @@ impl Flow {
             logins: Vec::new(),
             group: self.group.clone(),
             pin: Some(pin),
+            broker: Broker::default(),
             census: None,
             traffic,
         }

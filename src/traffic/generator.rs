@@ -12,10 +12,11 @@ use tokio::time::MissedTickBehavior;
 
 use super::flow::Flow;
 use super::net::Sockets;
+use super::work::Lookups;
 use super::world::World;
 use super::{Command, Handle, Plan, Probe, Share, across, hold, late, login, pacer, preflight, probe};
 use crate::error::{Error, Result};
-use crate::history::{EndpointChange, Happening, Note, Record};
+use crate::history::{EndpointChange, Happening, JobEvent, Note, Record};
 use crate::model::{Clock, MILLISECOND, Micros, micros};
 use crate::scenario::Role;
 
@@ -51,6 +52,7 @@ fn cannot_start(error: impl std::fmt::Display) -> Error {
 struct Generator {
     world: Rc<World>,
     flows: Rc<[Rc<Flow>]>,
+    lookups: Lookups,
     records: mpsc::UnboundedSender<Vec<Record>>,
 }
 
@@ -69,7 +71,8 @@ impl Generator {
             .map(|(id, traffic)| Flow::new(id, traffic, &plan.destination, &world).map(Rc::new))
             .collect::<Result<Rc<[_]>>>()?;
         raise_descriptor_limit(&world, flows.iter().map(|flow| flow.standing_connections() as u64).sum());
-        Ok((Self { world, flows, records }, runtime))
+        let lookups = Lookups::new(&flows, &plan.destination, &world)?;
+        Ok((Self { world, flows, lookups, records }, runtime))
     }
 
     fn run(self, runtime: LocalRuntime, commands: mpsc::UnboundedReceiver<Command>) {
@@ -89,11 +92,17 @@ impl Generator {
         let world = &self.world;
         let (start, awaited_start) = oneshot::channel();
         let mut start = Some(start);
-        world.work.spawn_local(send_traffic(world.clone(), self.flows.clone(), awaited_start));
+        world.work.spawn_local(send_traffic(
+            world.clone(),
+            self.flows.clone(),
+            self.lookups.flows().collect(),
+            awaited_start,
+        ));
         world.work.close();
         let mut ticks = tokio::time::interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let mut last_tick = world.now();
+        let mut finished = std::pin::pin!(self.finish());
         loop {
             tokio::select! {
                 biased;
@@ -117,12 +126,30 @@ impl Generator {
                     Some(Command::Probe(pod)) => self.attend(pod),
                     Some(Command::Gone { uid }) => world.set_gone(uid),
                     Some(Command::Stop) => world.stopping.cancel(),
+                    Some(Command::Deadline) => world.deadline.cancel(),
                     Some(Command::Abort) | None => return,
                 },
                 () = self.records.closed() => return,
-                () = async { world.stopping.cancelled().await; world.work.wait().await } => return,
+                () = &mut finished => return,
             }
         }
+    }
+
+    /// Ends once it has been stopped, nothing is in flight, and any jobs have been waited for.
+    async fn finish(&self) {
+        let world = &self.world;
+        let sent = async {
+            world.stopping.cancelled().await;
+            world.work.wait().await
+        };
+        if self.flows.iter().all(|flow| flow.traffic.work.is_none()) {
+            return sent.await;
+        }
+        let told = async {
+            sent.await;
+            world.event(Happening::Job(JobEvent::AllSent));
+        };
+        tokio::join!(told, self.lookups.follow(world, &self.flows));
     }
 
     /// Starts all that is sent to a terminating pod's own address.
@@ -152,10 +179,15 @@ impl Generator {
     }
 }
 
-async fn send_traffic(world: Rc<World>, flows: Rc<[Rc<Flow>]>, start: oneshot::Receiver<Micros>) {
+async fn send_traffic(
+    world: Rc<World>,
+    flows: Rc<[Rc<Flow>]>,
+    lookups: Vec<Rc<Flow>>,
+    start: oneshot::Receiver<Micros>,
+) {
     let traffic = async {
         futures::future::join_all(flows.iter().map(|flow| preflight::await_route(flow))).await;
-        login::start(&flows).await;
+        login::start(&[&flows[..], &lookups].concat()).await;
         let start = if world.share == Share::WHOLE {
             world.now()
         } else {

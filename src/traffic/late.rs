@@ -50,7 +50,12 @@ pub async fn try_after_signal(flow: Rc<Flow>, pod: Probe) {
     let is_safe = matches!(flow.traffic.payload.method(), "GET" | "HEAD") || flow.traffic.public_path() == HEALTH_CHECK;
     // A connect tells no more than the probe of the port does.
     let tells = flow.traffic.protocol() != Protocol::Tcp;
-    if is_safe && tells && flow.group.latest_length.get() < QUICK && world.gone_at(&pod.uid).is_none() {
+    if is_safe
+        && tells
+        && flow.traffic.work.is_none()
+        && flow.group.latest_length.get() < QUICK
+        && world.gone_at(&pod.uid).is_none()
+    {
         let trial = flow.pinned_to(pod.address, Pin::Trial);
         let served = tokio::time::timeout(ANSWER_WAIT, protocol::request(&trial, world.now())).await == Ok(true);
         world.event(Happening::Served { uid: pod.uid, served });

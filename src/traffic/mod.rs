@@ -24,7 +24,9 @@ mod stream;
 mod supply;
 #[cfg(test)]
 mod tests;
+mod work;
 mod world;
 
 pub use generator::spawn;
 pub use plan::{Command, Destination, Handle, HoldOrder, Plan, Probe, Share, Sigterm};
+pub use work::Asking;

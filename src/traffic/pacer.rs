@@ -72,7 +72,7 @@ pub fn slots(streams: u32, share: Share) -> impl Iterator<Item = u32> {
 /// Exchanges that end by themselves start far apart, so that whenever a pod stops some are half done.
 fn ramp(protocol: Protocol, streams: u32) -> Micros {
     let least = match protocol {
-        Protocol::Websocket | Protocol::Tcp => SECOND / 2,
+        Protocol::Websocket | Protocol::Tcp | Protocol::Redis | Protocol::Amqp => SECOND / 2,
         Protocol::Http1 | Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream | Protocol::Sse => 3 * SECOND,
     };
     least.max(i64::from(streams) * MILLISECOND)

@@ -74,6 +74,8 @@ pub enum Command {
     },
     /// Schedule no more, let what is in flight end, close the streams, record the counts, and finish.
     Stop,
+    /// After `Stop`, a generator with `work` stays until this. It then asks a last time what became of the jobs.
+    Deadline,
     /// As `Stop`, but what is in flight is abandoned at once, as `unsent`.
     Abort,
 }

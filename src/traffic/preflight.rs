@@ -21,7 +21,7 @@ pub async fn await_route(flow: &Flow) {
     let mut deadline = limit;
     let mut reached = HashSet::new();
     let mut successes_in_a_row = 0;
-    while flow.router.can_lag() && world.now() < deadline {
+    while flow.router.can_lag() && !flow.traffic.protocol().is_broker() && world.now() < deadline {
         let mut backend = None;
         let Ok(address) = flow.router.pick(world, Duration::from_secs(1)).await else {
             tokio::time::sleep(10 * PAUSE).await;

@@ -83,6 +83,7 @@ async fn ask(world: &World, flows: &[Rc<Flow>], probe: &Probe) {
     let greeting = flow.map_or(HTTP1_GREETING, |flow| match flow.traffic.protocol() {
         Protocol::Http1 | Protocol::Websocket | Protocol::Sse => HTTP1_GREETING,
         Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream => HTTP2_GREETING,
+        Protocol::Redis | Protocol::Amqp => &[],
         Protocol::Tcp => filled.as_ref().map_or(&[][..], |template| &template.bytes[..]),
     });
     world.sleep_until(probe.ask_at).await;

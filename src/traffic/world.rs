@@ -26,6 +26,8 @@ pub struct World {
     /// The pods whose gRPC health check has said SERVING.
     pub once_serving: RefCell<foldhash::HashSet<SocketAddr>>,
     pub stopping: CancellationToken,
+    /// The end of the wait for jobs.
+    pub deadline: CancellationToken,
     /// What has to end before the generator does.
     pub work: TaskTracker,
     records: RefCell<Vec<Record>>,
@@ -51,6 +53,7 @@ impl World {
             pods_send_close_notify: Cell::new(false),
             once_serving: RefCell::default(),
             stopping: CancellationToken::new(),
+            deadline: CancellationToken::new(),
             work: TaskTracker::new(),
             records: RefCell::default(),
             noted: RefCell::default(),

@@ -16,7 +16,10 @@ pub fn excused(run: &Summary, retryable: u64) -> u64 {
 pub fn harms(run: &Summary) -> Harms {
     let killed = run.terminations.iter().filter(|stop| stop.killed == Some(true)).count() as u64;
     let crashed = run.terminations.iter().filter(|stop| stop.crashed == Some(true)).count() as u64;
+    let jobs = run.work.as_ref().map(|work| work.counts).unwrap_or_default();
     Harms {
+        jobs_lost: jobs.lost,
+        jobs_repeated: jobs.repeated,
         holds_dropped: run.findings.iter().map(|finding| finding.harms.holds_dropped).sum(),
         failed: run.judged.failed - excused(run, run.traffic.iter().map(|group| group.retryable).sum()),
         cut: run.streams.cut,
@@ -51,6 +54,9 @@ fn unallowed(run: &Summary, gates: &[Gate]) -> Harms {
             left.failed += failed * counts(Measure::Failed, Some(&group.name), Some(*outcome));
         }
         left.cut += group.streams.cut * counts(Measure::StreamsCut, Some(&group.name), None);
+        let jobs = group.work.as_ref().map(|work| work.counts).unwrap_or_default();
+        left.jobs_lost += jobs.lost * counts(Measure::WorkLost, Some(&group.name), None);
+        left.jobs_repeated += jobs.repeated * counts(Measure::WorkRepeated, Some(&group.name), None);
     }
     left.failed = left.failed.saturating_sub(run.judged.failed - all.failed);
     left.killed = all.killed * counts(Measure::Killed, None, None);
@@ -76,13 +82,9 @@ fn allows(gate: &Gate, group: Option<&String>, outcome: Option<Outcome>) -> bool
 
 /// A sentence to follow a recommendation that these runs support, if they did harm.
 pub fn allowed<'a>(runs: impl Iterator<Item = &'a Summary>) -> String {
-    let sum = runs.map(harms).fold(Harms::default(), |sum, more| Harms {
-        failed: sum.failed + more.failed,
-        cut: sum.cut + more.cut,
-        killed: sum.killed + more.killed,
-        crashed: sum.crashed + more.crashed,
-        holds_dropped: sum.holds_dropped + more.holds_dropped,
-        ..Harms::default()
+    let sum = runs.map(harms).fold(Harms::default(), |mut sum, more| {
+        sum += more;
+        sum
     });
     match sum.total() {
         0 => String::new(),

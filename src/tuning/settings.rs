@@ -13,6 +13,8 @@ use crate::stage::kubernetes::{Access, Wiring, fetch_objects};
 /// With the scenario's own overrides.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Current {
+    /// A worker has none, and so no routing to outlast.
+    pub has_port: bool,
     pub hook: Hook,
     pub grace: Micros,
     /// The one that takes the hook, without the scenario's `preStop`. Missing on the local stage.
@@ -28,16 +30,23 @@ impl Current {
             Target::None => {
                 Err(Error::Input("the scenario has no target, and so no settings to try. Give it one".into()))
             }
-            Target::Local(local) => {
-                Ok(Self { hook: local.pre_stop.clone(), grace: micros(local.grace), container: None, pod: Value::Null })
+            Target::Local(local) => Ok(Self {
+                has_port: scenario.needs_port(),
+                hook: local.pre_stop.clone(),
+                grace: micros(local.grace),
+                container: None,
+                pod: Value::Null,
+            }),
+            Target::Cluster(cluster) => {
+                let objects = fetch_objects(access, cluster).await?;
+                Self::among(cluster, &Wiring::of(scenario, cluster, &objects)?, &objects)
             }
-            Target::Cluster(cluster) => Self::among(cluster, &fetch_objects(access, cluster).await?),
         }
     }
 
-    fn among(cluster: &Cluster, objects: &[Value]) -> Result<Self> {
+    fn among(cluster: &Cluster, wiring: &Wiring, objects: &[Value]) -> Result<Self> {
         objects.iter().for_each(redact::learn_object);
-        let name = Wiring::find(cluster, objects)?.hook_container;
+        let name = wiring.hook_container.clone();
         let pods: Vec<_> = cluster.patch.iter().chain(cluster.workload.among(objects)).map(pod_spec).collect();
         let within = |list: &str| -> Vec<&Value> {
             pods.iter().flat_map(|pod| items(&pod[list])).filter(|container| container["name"] == name).collect()
@@ -50,6 +59,7 @@ impl Current {
         let in_effect = if hook == Hook::Sleep(0) { Hook::None } else { hook.clone() };
         let grace = pods.iter().copied().find_map(named_grace).unwrap_or(DEFAULT_GRACE);
         Ok(Self {
+            has_port: wiring.service.is_some(),
             hook: cluster.pre_stop.clone().unwrap_or(in_effect),
             grace: cluster.grace.map_or(grace, micros),
             container: Some(Container { name, native_sidecar, hook, other_handlers }),

@@ -16,6 +16,7 @@ pub enum Ambiguity {
     KilledListening,
     KilledSidecar,
     KilledIdle,
+    KilledWorker,
     SlowWhileStopping,
     SlowConnect,
 }
@@ -33,7 +34,9 @@ impl Ambiguity {
             Self::NoStatus => &[Cause::DrainDeadlineShort, Cause::GraceTooShort],
             Self::WhileStopping => &[Cause::HardStop, Cause::RejectsWhileRouted],
             Self::BusyKeepalive => &[Cause::KeepaliveRace, Cause::GraceTooShort],
-            Self::KilledListening | Self::KilledSidecar => &[Cause::SignalIgnored, Cause::GraceTooShort],
+            Self::KilledListening | Self::KilledSidecar | Self::KilledWorker => {
+                &[Cause::SignalIgnored, Cause::GraceTooShort]
+            }
             Self::KilledIdle => &[Cause::GraceTooShort, Cause::StreamHoldsPod],
         }
     }

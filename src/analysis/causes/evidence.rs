@@ -5,6 +5,7 @@ use super::harms::{Code, Slowness};
 use super::losses::Losses;
 use super::registration::{self, Outage};
 use super::stop::Stop;
+use super::work::{self, WorkEvidence};
 use super::{kill, routing, shutdown, steady, wrapper};
 use crate::analysis::events::PodId;
 use crate::analysis::inference::Timeline;
@@ -159,6 +160,7 @@ pub enum Evidence {
         since_deleted: Option<Micros>,
         ambiguity: Option<Ambiguity>,
     },
+    Work(WorkEvidence),
     Undetermined(Ambiguity),
 }
 
@@ -185,6 +187,9 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses, turns: &[Option<Mi
             since_deleted: since_deleted(slowest.sent).filter(|since| *since >= 0),
             ambiguity: losses.chief_ambiguity().map(|(ambiguity, _)| ambiguity),
         });
+    }
+    if let Some(evidence) = work::evidence(timeline, cause, worst.map(|(pod, _)| pod)) {
+        return Some(Evidence::Work(evidence));
     }
     Some(match cause {
         Cause::HardStop | Cause::SignalIgnored if stop.is_some_and(|stop| wrapper::left_early(&stop).is_some()) => {
@@ -266,6 +271,7 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses, turns: &[Option<Mi
             Evidence::Crashed { container: container.name.clone(), crash, code, exited }
         }
         Cause::ReadyTooEarly => Evidence::ReadyTooEarly { failed_until: last_sent()? - facts.pods[worst?.0].ready? },
+        Cause::WorkDropped | Cause::WorkRepeated | Cause::TakesWorkWhileStopping => return None,
         Cause::UnreadyPublished => Evidence::UnreadyPublished,
         Cause::NodeWithoutEndpoint => Evidence::NodeWithoutEndpoint,
         Cause::SlowRegistration => Evidence::SlowRegistration(registration::worst(timeline, losses)?),

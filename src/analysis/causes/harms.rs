@@ -22,16 +22,29 @@ pub struct Harms {
     pub holds_dropped: u64,
     /// Successful requests that were over the limit of a broken gate on latency.
     pub slow: u64,
+    pub jobs_lost: u64,
+    pub jobs_repeated: u64,
 }
 
 impl Harms {
     pub fn total(self) -> u64 {
-        self.failed + self.cut + self.killed + self.crashed + self.blocked_steps + self.holds_dropped + self.slow
+        self.failed
+            + self.cut
+            + self.killed
+            + self.crashed
+            + self.blocked_steps
+            + self.holds_dropped
+            + self.slow
+            + self.jobs_lost
+            + self.jobs_repeated
     }
 }
 
 impl std::ops::AddAssign for Harms {
-    fn add_assign(&mut self, Self { failed, cut, killed, crashed, blocked_steps, holds_dropped, slow }: Self) {
+    fn add_assign(
+        &mut self,
+        Self { failed, cut, killed, crashed, blocked_steps, holds_dropped, slow, jobs_lost, jobs_repeated }: Self,
+    ) {
         self.failed += failed;
         self.cut += cut;
         self.killed += killed;
@@ -39,6 +52,8 @@ impl std::ops::AddAssign for Harms {
         self.blocked_steps += blocked_steps;
         self.holds_dropped += holds_dropped;
         self.slow += slow;
+        self.jobs_lost += jobs_lost;
+        self.jobs_repeated += jobs_repeated;
     }
 }
 

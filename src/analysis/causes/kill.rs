@@ -4,6 +4,7 @@ use super::ambiguity::Ambiguity;
 use super::case::{Case, Diagnosis};
 use super::shutdown::TIME_FOR_GOAWAY;
 use super::stop::{AT_ONCE, SLACK, Stop};
+use super::work;
 use crate::analysis::inference::Symptom;
 use crate::analysis::terminations::{ContainerStop, Fate};
 use crate::model::{Cause, Hook, Micros, SECOND};
@@ -27,11 +28,13 @@ pub fn victim<'a>(stop: &Stop<'a>) -> &'a ContainerStop {
 }
 
 pub fn of_kill(stop: &Stop) -> Diagnosis {
+    let of_work = work::of_kill(stop);
     match stop.kill() {
         _ if hook_overran(stop) => Diagnosis::Found(Cause::HookOverrun),
         None => Diagnosis::Undetermined(Ambiguity::KilledSidecar),
         Some(kill) if listened_until(stop, kill) && dropped_work(stop, kill) => Diagnosis::Found(Cause::HardStop),
         Some(kill) if answered_to_the_end(stop, kill) => Diagnosis::Found(Cause::SignalIgnored),
+        Some(_) if let Some(diagnosis) = of_work => diagnosis,
         Some(kill) if may_not_have_heard(stop, kill) => Diagnosis::Undetermined(Ambiguity::KilledListening),
         Some(kill) if took_streams_unwarned(stop, kill) => Diagnosis::Found(Cause::NoGoaway),
         Some(kill) if held_by_a_stream(stop, kill) => Diagnosis::Found(Cause::StreamHoldsPod),

@@ -8,12 +8,12 @@ use super::case::Diagnosis;
 use super::harms::{Code, Harms, SlowRequests, Slowness};
 use super::rules::of_loss;
 use super::stop::Stop;
-use super::{kill, steady, wrapper};
+use super::{kill, steady, work, wrapper};
 use crate::analysis::events::{PodId, Refusal};
-use crate::analysis::inference::{Loss, Lost, Placement, Timeline};
+use crate::analysis::inference::{Loss, Lost, Placement, Tie, Timeline};
 use crate::analysis::terminations::Crash;
 use crate::history::{Stray, TrafficId};
-use crate::model::{Attribution, Cause, Micros, Outcome};
+use crate::model::{Attribution, Cause, JobState, Micros, Outcome};
 
 #[derive(Debug, Clone)]
 pub struct LossesByCause {
@@ -144,7 +144,7 @@ impl LossesByCause {
         self.folded.insert(part, whole);
     }
 
-    /// Begins with the harms that are not of the traffic: kills, crashes and blocked steps.
+    /// Begins with the harms that are not of the traffic: kills, crashes, jobs and blocked steps.
     pub fn new(timeline: &Timeline) -> Self {
         let turns = (0..).zip(&timeline.facts.run.traffic).map(|(id, _)| steady::turn_of(timeline, id)).collect();
         let mut all = Self { causes: BTreeMap::new(), turns, folded: BTreeMap::new() };
@@ -166,6 +166,16 @@ impl LossesByCause {
                 let losses = all.of(Diagnosis::Found(wrapper::left_early(&stop).unwrap_or(Cause::HardStop)), Some(id));
                 losses.all.harms.holds_dropped += 1;
                 losses.pods.entry(id).or_default().harms.holds_dropped += 1;
+            }
+        }
+        for (job, cause) in timeline.work.jobs.iter().filter_map(|job| Some((job, work::of_job(timeline, job)?))) {
+            let (losses, is_lost) = (all.of(Diagnosis::Found(cause), None), job.state == JobState::Lost);
+            let harms = Harms { jobs_lost: is_lost.into(), jobs_repeated: (!is_lost).into(), ..Harms::default() };
+            losses.all.harms += harms;
+            losses.traffic.insert(job.traffic);
+            if let Some((pod, tie)) = job.pod {
+                losses.pods.entry(pod).or_default().harms += harms;
+                losses.has_inferred |= tie == Tie::Inferred;
             }
         }
         let facts = &timeline.facts;

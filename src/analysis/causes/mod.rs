@@ -17,6 +17,7 @@ mod shutdown;
 mod slow;
 mod steady;
 mod stop;
+mod work;
 mod wrapper;
 
 pub use ambiguity::Ambiguity;
@@ -26,5 +27,6 @@ pub use folds::fold;
 pub use harms::{Code, Harms, Slowness};
 pub use losses::LossesByCause;
 pub use need::Need;
+pub use work::{WorkEvidence, of_job};
 
 pub use slow::enter_slow;

@@ -20,7 +20,7 @@ pub struct Need {
     /// The longest that any pod with this harm was still sent new connections.
     pub lag: Micros,
     pub crosses_a_proxy: bool,
-    /// The longest request or finite stream of the run.
+    /// The longest request, finite stream or job of the run.
     pub work: Micros,
     /// At any one pod, the longest time from the sending of the first of these losses to the end of the last.
     pub waited: Micros,
@@ -75,5 +75,5 @@ fn longest_work(timeline: &Timeline) -> Micros {
     let evidence = &timeline.evidence;
     let requests = evidence.pods.iter().filter_map(|pod| pod.longest_success);
     let others = evidence.traffic.iter().map(|traffic| traffic.longest_finite.unwrap_or(0).max(traffic.median));
-    requests.chain(others).max().unwrap_or(0)
+    requests.chain(others).max().unwrap_or(0).max(timeline.work.longest)
 }

@@ -1,7 +1,7 @@
 //! The questions that rules ask of a termination.
 
 use crate::analysis::events::{PodFacts, PodId};
-use crate::analysis::inference::{Death, Loss, PodEvidence, Timeline};
+use crate::analysis::inference::{Death, Loss, PodEvidence, PodWork, Timeline};
 use crate::analysis::terminations::{ContainerStop, Crash, Fate, LONG, Termination};
 use crate::history::{Launch, TrafficId};
 use crate::model::{Hook, MILLISECOND, Micros, Moment, MomentKind, SECOND};
@@ -19,6 +19,7 @@ pub struct Stop<'a> {
     pub termination: &'a Termination,
     pub pod: &'a PodFacts,
     pub evidence: &'a PodEvidence,
+    pub work: &'a PodWork,
     /// The container behind the Service's port, whose moments these are.
     pub serving: &'a ContainerStop,
     pub deleted: Micros,
@@ -39,6 +40,7 @@ impl<'a> Stop<'a> {
             termination,
             pod: &timeline.facts.pods[id],
             evidence: &timeline.evidence.pods[id],
+            work: &timeline.work.pods[id],
             serving,
             deleted: termination.deleted,
             stopping,
@@ -46,6 +48,15 @@ impl<'a> Stop<'a> {
             closed: termination.moments.get(&MomentKind::ListenerClosed).copied(),
             exited: serving.exited,
         })
+    }
+
+    pub fn is_portless(&self) -> bool {
+        self.timeline.facts.run.is_portless
+    }
+
+    /// Whether the run sent jobs, any of which this pod may have had.
+    pub fn may_have_had_jobs(&self) -> bool {
+        !self.timeline.facts.run.work.is_empty()
     }
 
     /// When SIGKILL ended the serving container.

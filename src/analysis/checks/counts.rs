@@ -66,6 +66,8 @@ pub struct TrafficSummary {
     pub outcomes: BTreeMap<Outcome, u64>,
     pub attribution: BTreeMap<Attribution, u64>,
     pub resent: u64,
+    /// Whether any was answered with 202, which promises work for later.
+    pub has_deferred: bool,
     /// The failures that common clients would have sent again.
     pub retryable: u64,
     /// Of the successful requests.
@@ -154,6 +156,7 @@ impl TrafficTally {
         *summary.outcomes.entry(request.outcome).or_default() += 1;
         *summary.attribution.entry(place.attribution).or_default() += 1;
         summary.resent += u64::from(request.resent);
+        summary.has_deferred |= request.status == Some(202);
         if request.outcome == Outcome::Ok {
             latency::record(&mut self.successes, length);
             summary.stalls += u64::from(length > stall_threshold);

@@ -37,6 +37,11 @@ pub enum Exposed {
         end: AbruptEnd,
         count: u64,
     },
+    /// The pod that fetched most jobs after its stop signal, and how many.
+    FetchedJobs {
+        pod: PodId,
+        count: u64,
+    },
 }
 
 /// A way to end a kept-alive connection that a request can cross.
@@ -53,6 +58,7 @@ impl Exposure {
     pub fn cause(&self) -> Cause {
         match self.what {
             Exposed::ClosedEarly { .. } | Exposed::Retried { .. } => Cause::RoutingLag,
+            Exposed::FetchedJobs { .. } => Cause::TakesWorkWhileStopping,
             Exposed::Connections { end: AbruptEnd::NoGoaway, .. } => Cause::NoGoaway,
             Exposed::Connections { end: AbruptEnd::Unannounced | AbruptEnd::OneGoaway, .. } => Cause::KeepaliveRace,
         }
@@ -97,8 +103,20 @@ impl Exposures {
         let of_ends = |(end, (count, pods))| Exposure { what: Exposed::Connections { end, count }, pods };
         let Retries { pods, lag, stalls, longest } = self.retries;
         let retried = (!pods.is_empty()).then_some(Exposure { what: Exposed::Retried { lag, stalls, longest }, pods });
-        retried.or_else(|| closed_early(timeline)).into_iter().chain(self.ends.into_iter().map(of_ends)).collect()
+        retried
+            .or_else(|| closed_early(timeline))
+            .into_iter()
+            .chain(fetched_jobs(timeline))
+            .chain(self.ends.into_iter().map(of_ends))
+            .collect()
     }
+}
+
+fn fetched_jobs(timeline: &Timeline) -> Option<Exposure> {
+    let fetched = timeline.judged_stops().map(|stop| (timeline.work.pods[stop.id].fetched_late, stop.id));
+    let fetched: BTreeSet<_> = fetched.filter(|(count, _)| *count > 0).collect();
+    let &(count, pod) = fetched.last()?;
+    Some(Exposure { what: Exposed::FetchedJobs { pod, count }, pods: fetched.iter().map(|(_, pod)| *pod).collect() })
 }
 
 /// kube-proxy syncs at once when it is idle, so a lone delete can pass where a rollout would not.
@@ -123,6 +141,9 @@ fn closed_early(timeline: &Timeline) -> Option<Exposure> {
 
 /// From a pod's deletion until it stopped serving new connections. An open port alone does not show that it served.
 pub fn lag_tolerated(timeline: &Timeline, stop: &Termination) -> Option<Micros> {
+    if timeline.facts.run.is_portless {
+        return None;
+    }
     let closed = stop.at(MomentKind::ListenerClosed).or(stop.at(MomentKind::Exited))?;
     let served_until = if timeline.facts.pods[stop.id].served_after_signal == Some(true) {
         closed

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
 
 use super::endpoints::{Readiness, Tracker};
+use super::jobs::JobFacts;
 use super::pod::{PodFacts, PodId, Probed, Reported};
 use super::proxy::ProxyFacts;
 use crate::analysis::support::intervals::{lower, raise};
@@ -40,6 +41,7 @@ pub struct Facts {
     /// For each traffic group whose `expect` was guessed, the statuses that the warm-up saw.
     pub expected: BTreeMap<TrafficId, BTreeSet<u16>>,
     pub warnings: Vec<Warning>,
+    pub jobs: JobFacts,
 }
 
 /// The course of the run.
@@ -212,6 +214,7 @@ impl Reader {
             Happening::Printed { uid, lines } => self.about(uid, event, |pod| pod.log.extend_from_slice(lines)),
             Happening::LoginFailed { name, reason } => drop(facts.failed_logins.insert(name.clone(), reason.clone())),
             Happening::Proxied(what) => facts.proxy.take(at, what),
+            Happening::Job(event) => facts.jobs.take(at, event, |uid| self.ids.get(uid).copied()),
             Happening::Stall { since } => facts.stalls.push((*since, at)),
             Happening::Note(note) => facts.notes.push(note.clone()),
             Happening::Expected { traffic, statuses } => facts.expected.entry(*traffic).or_default().extend(statuses),

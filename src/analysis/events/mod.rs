@@ -2,8 +2,10 @@
 
 mod endpoints;
 mod facts;
+mod jobs;
 mod pod;
 mod proxy;
 
 pub use facts::{Facts, Refusal, Span, StepSpan};
+pub use jobs::{Sent, Sighting};
 pub use pod::{Lapse, PodFacts, PodId, Probed, Reported};

@@ -7,6 +7,7 @@ mod placement;
 mod pulse;
 mod suspects;
 mod timeline;
+mod work;
 
 pub use elimination::{Unproven, leads_to_service};
 pub use evidence::{Death, PodEvidence};
@@ -14,3 +15,4 @@ pub use loss::{Loss, Lost, Symptom};
 pub use placement::{Placement, StreamPlacement};
 pub use pulse::PROMPT;
 pub use timeline::Timeline;
+pub use work::{Job, PodWork, Tie, Unsettled};

@@ -7,6 +7,7 @@ use super::evidence::TrafficEvidence;
 use super::loss::Loss;
 use super::placement::{Placement, Reconnect, StreamPlacement};
 use super::suspects::Suspects;
+use super::work::Work;
 use crate::analysis::attribution::Directory;
 use crate::analysis::events::{Facts, PodId};
 use crate::analysis::support::intervals::Intervals;
@@ -32,6 +33,7 @@ pub struct Timeline {
     pub directory: Directory,
     /// By pod.
     pub phases: Vec<Phases>,
+    pub work: Work,
     /// For each traffic group with no known pod, what it has tested all the same.
     pub eliminated: BTreeMap<TrafficId, Result<Vec<Coverage>, Unproven>>,
 }
@@ -54,7 +56,7 @@ impl Timeline {
         let stalls = facts.stalls.iter().chain(&evidence.behind).copied().collect();
 
         let stops: Vec<_> = pods.clone().map(|id| termination(&facts, id, &evidence.pods[id].seen, end)).collect();
-        let phases =
+        let phases: Vec<_> =
             pods.map(|id| Phases::new(&facts.pods[id], evidence.pods[id].recovered(), stops[id].as_ref())).collect();
         let new = facts.pods.iter().filter(|pod| pod.is_new);
         let starting = new.filter_map(|pod| Some((pod.addressed?, pod.ready.or(pod.gone).unwrap_or(end)))).collect();
@@ -64,9 +66,13 @@ impl Timeline {
                 seen.times.iter().filter(|(_, it)| it.last_failure.is_some() && it.last_success > it.last_failure);
             recovered.entry(pod.state.revision.clone()).or_default().extend(served.map(|(traffic, _)| *traffic));
         }
-        let podless = (0..).zip(&evidence.traffic).filter(|(_, group)| !group.pulse.has_a_pod);
+        let podless = (0..)
+            .zip(&evidence.traffic)
+            .filter(|(id, group)| !group.pulse.has_a_pod && facts.run.work_of(*id).is_none());
         let eliminated = podless.map(|(id, group)| (id, eliminate(&facts, &stops, id, group))).collect();
-        Self { eliminated, facts, evidence, suspects, end, stalls, stops, starting, recovered, directory, phases }
+        let acceptor = |request: &Request| Some(directory.of_request(request, facts.traffic(request.traffic)?)?.0);
+        let work = Work::read(history, &facts, &stops, &phases, acceptor);
+        Self { eliminated, facts, evidence, work, suspects, end, stalls, stops, starting, recovered, directory, phases }
     }
 
     /// The latency above which a successful request is a stall.

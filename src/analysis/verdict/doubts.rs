@@ -1,6 +1,7 @@
 //! All that stands in the way of a pass besides a broken gate.
 
-use crate::analysis::checks::Checks;
+use super::work::{self, WorkDoubt};
+use crate::analysis::checks::{Checks, GateResult};
 use crate::analysis::events::Facts;
 use crate::analysis::inference::{Timeline, Unproven, leads_to_service};
 use crate::analysis::support::intervals::Intervals;
@@ -56,6 +57,7 @@ pub enum Doubt {
     Undecidable {
         gate: usize,
     },
+    Work(WorkDoubt),
 }
 
 pub fn doubts(timeline: &Timeline, checks: &Checks) -> Vec<Doubt> {
@@ -76,6 +78,14 @@ pub fn doubts(timeline: &Timeline, checks: &Checks) -> Vec<Doubt> {
         doubts.extend(steps(facts));
     }
     doubts.extend(gaps(timeline, checks));
+    for doubt in &mut doubts {
+        if let Doubt::FailedInWarmUp(traffic) = *doubt
+            && let Some(unseen) = work::never_seen(timeline, traffic)
+        {
+            *doubt = Doubt::Work(unseen);
+        }
+    }
+    doubts.extend(work::doubts(timeline, checks).into_iter().map(Doubt::Work));
     if is_warm {
         doubts.extend(
             (has_logged_in && checks.judged.unsent > 0).then(|| Doubt::Unsent { detail: checks.unsent_detail.clone() }),
@@ -87,7 +97,8 @@ pub fn doubts(timeline: &Timeline, checks: &Checks) -> Vec<Doubt> {
     }
     // With no termination, that a gate on terminations is undecidable is no news.
     if !checks.terminations.is_empty() {
-        let undecidable = checks.gates.iter().enumerate().filter(|(_, gate)| gate.holds.is_none());
+        let is_news = |gate: &GateResult| !gate.gate.measure.is_of_work() || timeline.work.unsettled.is_empty();
+        let undecidable = checks.gates.iter().enumerate().filter(|(_, gate)| gate.holds.is_none() && is_news(gate));
         doubts.extend(undecidable.map(|(gate, _)| Doubt::Undecidable { gate }));
     }
     doubts
@@ -145,21 +156,23 @@ fn reach(timeline: &Timeline, checks: &Checks) -> Vec<Doubt> {
         // A step that did not finish is reason enough.
         return Vec::from_iter(facts.steps.iter().all(|step| step.problem.is_none()).then_some(Doubt::NoTermination));
     }
-    let untested = checks.traffic.iter().zip(0..).filter_map(|(group, id): (_, TrafficId)| {
-        let index = usize::from(id);
-        let never_across = |crossed: bool| {
-            (facts.run.traffic[index].across_signal && !crossed).then_some(Doubt::NeverAcrossSignal(id))
-        };
-        // What was sent to a pod's own address says nothing of where a URL leads.
-        let touched =
-            group.touched_termination && leads_to_service(facts, id, &timeline.evidence.traffic[index]).is_ok();
-        match timeline.eliminated.get(&id) {
-            Some(Ok(coverage)) => never_across(group.crossed_signal || coverage.contains(&Coverage::Streams)),
-            _ if touched => never_across(group.crossed_signal),
-            Some(Err(why)) => Some(Doubt::NoPodKnown(id, *why)),
-            None => Some(Doubt::NeverReachedATermination(id)),
-        }
-    });
+    let untested = checks.traffic.iter().zip(0..).filter(|(_, id)| facts.run.work_of(*id).is_none()).filter_map(
+        |(group, id): (_, TrafficId)| {
+            let index = usize::from(id);
+            let never_across = |crossed: bool| {
+                (facts.run.traffic[index].across_signal && !crossed).then_some(Doubt::NeverAcrossSignal(id))
+            };
+            // What was sent to a pod's own address says nothing of where a URL leads.
+            let touched =
+                group.touched_termination && leads_to_service(facts, id, &timeline.evidence.traffic[index]).is_ok();
+            match timeline.eliminated.get(&id) {
+                Some(Ok(coverage)) => never_across(group.crossed_signal || coverage.contains(&Coverage::Streams)),
+                _ if touched => never_across(group.crossed_signal),
+                Some(Err(why)) => Some(Doubt::NoPodKnown(id, *why)),
+                None => Some(Doubt::NeverReachedATermination(id)),
+            }
+        },
+    );
     let missing: Vec<_> = facts.run.require.iter().copied().filter(|coverage| !checks.covers(*coverage)).collect();
     untested.chain((!missing.is_empty()).then_some(Doubt::CoverageMissing(missing))).collect()
 }

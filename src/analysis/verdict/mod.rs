@@ -5,12 +5,14 @@ mod doubts;
 mod remarks;
 mod routes;
 mod untested;
+mod work;
 
 pub use bound::CleanBound;
 pub use doubts::{Doubt, doubts};
 pub use remarks::{Remark, remarks};
 pub use routes::RouteRemark;
 pub use untested::{Untested, untested};
+pub use work::{UntestedWork, WorkDoubt};
 
 use crate::analysis::checks::Checks;
 use crate::analysis::inference::Timeline;

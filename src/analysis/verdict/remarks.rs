@@ -64,7 +64,7 @@ pub fn remarks(timeline: &Timeline, checks: &Checks, findings: &[Finding]) -> Ve
     }
     remarks.extend(notes(&facts.notes).into_iter().map(Remark::Noted));
     if let StageFacts::Local { routing_lag, .. } = facts.run.stage {
-        remarks.push(Remark::LagWasSet(routing_lag));
+        remarks.extend((!facts.run.is_portless).then_some(Remark::LagWasSet(routing_lag)));
     } else if !findings.is_empty() {
         remarks.extend(facts.run.added_lag.map(Remark::LagWasAdded));
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use strum::IntoEnumIterator;
 
+use super::work::{self, UntestedWork};
 use crate::analysis::checks::Checks;
 use crate::analysis::inference::Timeline;
 use crate::analysis::terminations::{Holding, Untold};
@@ -19,6 +20,7 @@ pub enum Untested {
     NeverMet(Coverage),
     /// Requests in flight, though there were holds.
     Held(Untold),
+    Work(UntestedWork),
     /// What the program does as PID 1. A handler of its own or of its runtime made it die of the stop signal.
     AsPid1,
     /// The shutdown of the release that this step shipped.
@@ -40,7 +42,8 @@ pub fn untested(timeline: &Timeline, checks: &Checks) -> Vec<Untested> {
         _ => Untested::NoSuchTraffic(coverage),
     };
     let others = [as_pid1(timeline), new_release(timeline)].into_iter().flatten();
-    Coverage::iter().filter(|coverage| !checks.covers(*coverage)).map(why).chain(others).collect()
+    let missing = Coverage::iter().filter(|coverage| !checks.covers(*coverage) && !timeline.facts.run.is_portless);
+    work::untested(timeline, checks).into_iter().map(Untested::Work).chain(missing.map(why)).chain(others).collect()
 }
 
 /// Whether this is the traffic that one would add to test it.

@@ -9,6 +9,12 @@ use crate::error::{Error, Result};
 use crate::model::{Filter, Gate, KUBE_PROXY_SYNC, seconds};
 use crate::scenario::{Scenario, Target, Workload};
 
+const WORKER: &str = r#"traffic: none  # to test its work too, send it jobs:
+#  - url: redis://queue:6379
+#    command: [LPUSH, jobs, "{{id}}"]
+#    work: {started: {log: "start {{id}}"}, done: {log: "done {{id}}"}}
+"#;
+
 #[derive(Default)]
 pub struct Draft {
     text: String,
@@ -78,8 +84,12 @@ impl Draft {
         if words.pre_stop.is_none() {
             draft.text.push_str("  # preStop: sleep 5s  # try a hook, or a `grace`, without changing the target\n");
         }
-        draft.write_traffic(words, port)?;
-        draft.text.push_str(&format!("hold: {}  # keep requests open across each SIGTERM\n", !words.no_hold));
+        if port.is_absent {
+            draft.text.push_str(WORKER);
+        } else {
+            draft.write_traffic(words, port)?;
+            draft.text.push_str(&format!("hold: {}  # keep requests open across each SIGTERM\n", !words.no_hold));
+        }
 
         draft.write_steps(words, target)?;
         draft.text.push_str("gates:  # add others, as: p99{phase=hook} < 300ms\n");
@@ -135,6 +145,11 @@ impl Draft {
             Entry::given("container", &cluster.container, "--container"),
             Entry::given("replicas", &local.replicas, "--replicas").filter(|_| !words.runs_image()),
             Entry::given("ready", &local.ready, "--ready").filter(|_| !words.runs_image()),
+            local.ready_log.as_ref().map(|text| Entry {
+                key: "ready",
+                yaml: format!("{{log: {}}}", scalar(text)),
+                flag: "--ready-log",
+            }),
             Entry::given("readyTimeout", &words.ready_timeout, "--ready-timeout"),
             Entry::given("stopSignal", &local.stop_signal, "--stop-signal"),
             Entry::given("routingLag", &routing_lag(words), "--routing-lag"),

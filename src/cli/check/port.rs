@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::error::Result;
+use super::words::TrafficWords;
+use crate::error::{Error, Result};
 use crate::model::Protocol;
 use crate::objects::{containers, declared_port, items, pod_spec, port_number, text};
 use crate::scenario::Target;
@@ -14,6 +15,8 @@ pub struct Port {
     pub protocol: Option<Protocol>,
     pub tls: bool,
     pub headless: bool,
+    /// The target is a worker, and gets no traffic.
+    pub is_absent: bool,
     /// An HTTP readiness probe of this very port: its path is known to be answered.
     pub probe: Option<Probe>,
 }
@@ -33,6 +36,22 @@ pub async fn objects(target: &Target, access: &Access) -> Result<Vec<Value>> {
 }
 
 impl Port {
+    /// A flag that describes traffic says that the target serves it.
+    pub fn wanted(words: &TrafficWords, target: &Target, objects: &[Value]) -> Result<Self> {
+        let is_worker = match target {
+            Target::Cluster(cluster) => Wiring::is_worker(cluster, objects),
+            Target::Local(local) => local.ready_log.is_some(),
+            Target::None => false,
+        };
+        match (words.no_traffic, *words == TrafficWords { no_traffic: words.no_traffic, ..TrafficWords::default() }) {
+            (true, false) => {
+                Err(Error::Input("--no-traffic excludes the flags that describe traffic; keep one".into()))
+            }
+            (is_asked, true) if is_asked || is_worker => Ok(Self { is_absent: true, ..Self::default() }),
+            (_, _) => Self::behind(target, objects),
+        }
+    }
+
     pub fn behind(target: &Target, objects: &[Value]) -> Result<Self> {
         let cluster = match target {
             Target::Cluster(cluster) => cluster,
@@ -64,7 +83,7 @@ impl Port {
             Some(handler) => handler["scheme"] == "HTTPS",
             None => declared.is_some_and(|(_, tls)| tls) || matches!(wiring.container_port, Some(443 | 8443)),
         };
-        Self { protocol, tls, headless: wiring.headless, probe: http.map(Probe::of) }
+        Self { protocol, tls, headless: wiring.headless, is_absent: false, probe: http.map(Probe::of) }
     }
 }
 

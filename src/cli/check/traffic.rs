@@ -34,6 +34,11 @@ pub fn choose(words: &TrafficWords, port: &Port) -> Result<Choice> {
     let in_flag = |flag: &'static str| move |why: String| Error::Input(format!("{flag}: {why}"));
     let rate = words.rate.as_deref().map(parse_rate).transpose().map_err(in_flag("--rate"))?;
     let asked = words.protocol.as_deref().map(parse_protocol).transpose().map_err(in_flag("--protocol"))?;
+    if asked.is_some_and(Protocol::is_broker) {
+        return Err(Error::Input(
+            "--protocol: jobs for a broker take a scenario with `work`; `init --no-traffic` prints a start".into(),
+        ));
+    }
     let has_grpc = words.grpc.is_some() || (words.grpc_stream.is_some() && words.path.is_none());
     let protocol =
         asked.or(has_grpc.then_some(Protocol::Grpc)).or_else(|| declared(words, port)).unwrap_or(Protocol::Http1);
@@ -218,6 +223,7 @@ fn call(words: &TrafficWords, protocol: Protocol) -> Vec<Entry> {
     let key = match protocol {
         Protocol::Http1 | Protocol::Http2 | Protocol::Sse => "body",
         Protocol::Grpc | Protocol::GrpcStream | Protocol::Websocket | Protocol::Tcp => "message",
+        Protocol::Redis | Protocol::Amqp => "body",
     };
     let body = words.body.as_deref().map(|body| match body.strip_prefix('@') {
         Some(file) => Entry { key, yaml: format!("{{file: {}}}", scalar(file)), flag: "--body" },

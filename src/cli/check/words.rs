@@ -5,7 +5,7 @@ pub struct Words {
     /// The workload, as deployment/web, deploy/web, sts/db, ds/edge or rollouts.argoproj.io/web
     #[arg(value_name = "WORKLOAD", num_args = 1..=2, conflicts_with = "command")]
     pub workload: Vec<String>,
-    /// A program to run on the local stage, with no cluster. It must listen on $PORT
+    /// A program to run on the local stage, with no cluster. A server must listen on $PORT
     #[arg(last = true)]
     pub command: Vec<String>,
     /// Manifests to apply in a namespace of the run's own: a file, a folder, or - for standard input
@@ -55,9 +55,12 @@ impl Words {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Traffic")]
 pub struct TrafficWords {
+    /// Send nothing, and judge only how the pods stop [default for a worker with no Service or port]
+    #[arg(long)]
+    pub no_traffic: bool,
     /// The path to request [default: the readiness probe's, and /]
     #[arg(long)]
     pub path: Option<String>,
@@ -138,6 +141,9 @@ pub struct LocalWords {
     /// The path of an HTTP readiness probe, of an --image too [default: ready once it accepts a connection]
     #[arg(long, value_name = "PATH")]
     pub ready: Option<String>,
+    /// For a worker with no port: text that it prints once it is up
+    #[arg(long, value_name = "TEXT", conflicts_with = "ready")]
+    pub ready_log: Option<String>,
     /// The signal that stops the program [default: TERM]
     #[arg(long, value_name = "SIGNAL")]
     pub stop_signal: Option<String>,

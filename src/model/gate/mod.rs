@@ -44,6 +44,9 @@ pub enum Measure {
     TerminationTime,
     GraceLeft,
     Exposures,
+    WorkLost,
+    WorkRepeated,
+    WorkDelay,
 }
 
 /// A record must match one value of each list that is not empty.
@@ -116,6 +119,10 @@ pub enum Limit {
 }
 
 impl Measure {
+    pub fn is_of_work(self) -> bool {
+        matches!(self, Self::WorkLost | Self::WorkRepeated | Self::WorkDelay)
+    }
+
     fn is_count(self) -> bool {
         matches!(
             self,
@@ -126,6 +133,8 @@ impl Measure {
                 | Self::Crashed
                 | Self::HoldsDropped
                 | Self::Exposures
+                | Self::WorkLost
+                | Self::WorkRepeated
         )
     }
 
@@ -133,6 +142,7 @@ impl Measure {
         match self {
             Self::Failed => &["traffic", "phase", "outcome", "step", "retryable"],
             Self::Exposures => &[],
+            Self::WorkLost | Self::WorkRepeated | Self::WorkDelay => &["traffic"],
             Self::Percentile(_) | Self::Max => &["traffic", "phase", "outcome", "step"],
             Self::Stalls => &["traffic", "phase", "step", "over"],
             Self::StreamsCut | Self::ReconnectGap => &["traffic", "phase", "step"],
@@ -176,8 +186,14 @@ impl Gate {
         Self { written: None, measure: Measure::HoldsDropped, filter: Filter::default(), comparison, limit }
     }
 
+    /// And this, in a scenario with `work`.
+    pub fn on_work() -> Self {
+        Self { measure: Measure::WorkLost, ..Self::on_holds() }
+    }
+
     pub fn is_default(&self) -> bool {
-        *self == Self::on_holds()
+        *self == Self::on_work()
+            || *self == Self::on_holds()
             || [false, true].iter().any(|is_chosen| Self::defaults_beside(&[], *is_chosen).contains(self))
     }
 

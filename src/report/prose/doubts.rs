@@ -21,6 +21,10 @@ pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
             "Check its path, its credentials and `take`. If it failed only while pods stopped, lower `every`, so that \
              the old token lasts meanwhile.",
         ),
+        Doubt::FailedInWarmUp(traffic) if facts(traffic).protocol.is_broker() => (
+            failed_in_warm_up(*traffic, analysis),
+            "The broker must be reachable from where the traffic is sent: on a cluster, from a pod.",
+        ),
         Doubt::FailedInWarmUp(traffic) => (
             failed_in_warm_up(*traffic, analysis),
             "Check the traffic group's path, protocol and `expect`; raise `warmup.timeout` for a slow start, \
@@ -45,6 +49,18 @@ pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
             name(traffic),
             number(*recorded)
         )),
+        Doubt::Unsent { detail: Some(detail) }
+            if run
+                .traffic
+                .iter()
+                .zip(&analysis.traffic)
+                .any(|(it, sum)| it.protocol.is_broker() && sum.requests.unsent > 0) =>
+        {
+            (
+                format!("{} not submitted ({detail})", were(analysis.judged.unsent, "job")),
+                "Mend the broker, or lower the rate.",
+            )
+        }
         Doubt::Unsent { detail } => {
             let detail = detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
             (format!("The generator could not send {}{detail}", counted(analysis.judged.unsent, "request")), GENERATOR)
@@ -59,6 +75,7 @@ pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
             }
             (reason, GENERATOR)
         }
+        Doubt::Work(doubt) => super::work_doubts::doubt(doubt, analysis),
         Doubt::NoTarget => {
             ("The run has no target, so no termination was seen".into(), "Name a `target` to get a pass.")
         }

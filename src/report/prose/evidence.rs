@@ -253,6 +253,7 @@ fn story(evidence: &Evidence, finding: &Finding, pod: &str, signal: &str) -> Str
                 ambiguity.map(may_be).unwrap_or_default()
             )
         }
+        Evidence::Work(evidence) => super::work::story(evidence, pod, signal),
         Evidence::Undetermined(ambiguity) => seen(ambiguity, pod, signal) + &may_be(ambiguity),
     }
 }

@@ -12,6 +12,15 @@ pub fn exposure(exposure: &Exposure, analysis: &Analysis) -> summary::Exposure {
         Exposed::Retried { lag, stalls, longest } => {
             (retried(lag, stalls, longest), sleep(exposure.pods.first().copied(), lag, analysis))
         }
+        Exposed::FetchedJobs { pod, count } => (
+            format!(
+                "{} fetched {} after {}. With a longer queue it would go on until it is killed.",
+                analysis.pods[pod].name,
+                counted(count, "new job"),
+                analysis.run.stop_signal()
+            ),
+            super::work::STOP_TAKING.into(),
+        ),
         Exposed::Connections { end, count } => connections(end, count, analysis),
     };
     let pods = exposure.pods.iter().map(|pod| analysis.pods[*pod].name.clone()).collect();

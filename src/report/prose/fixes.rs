@@ -67,6 +67,7 @@ fn general(finding: &Finding) -> String {
         (_, Some(Evidence::Undetermined(ambiguity) | Evidence::Slow { ambiguity: Some(ambiguity), .. })) => {
             how_to_decide(*ambiguity)
         }
+        (_, Some(Evidence::Work(evidence))) => super::work::fix(*evidence),
         (_, Some(Evidence::WrapperLeft { .. })) => &unwrap(&finding.launch),
         (_, Some(Evidence::SignalIgnored { .. })) if is_wrapped => &format!(
             "{} If that changes nothing, install a handler: PID 1 has no default one.",
@@ -126,7 +127,7 @@ fn general(finding: &Finding) -> String {
         (_, Some(Evidence::Crashed { crash: Crash::OutOfMemory, .. })) => {
             "Raise the container's memory limit, or have its shutdown use less."
         }
-        (Cause::Undetermined, _) => "",
+        (Cause::Undetermined | Cause::WorkDropped | Cause::WorkRepeated | Cause::TakesWorkWhileStopping, _) => "",
         (Cause::Crashed, _) => {
             "Read the last lines of the container's log, and mend what fails there. A server that has stopped well exits with 0."
         }

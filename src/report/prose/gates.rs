@@ -13,6 +13,8 @@ fn words(measure: Measure, hits: u64) -> (&'static str, &'static str) {
         Measure::StreamsCut | Measure::ReconnectGap => ("stream", if hits == 1 { "was cut" } else { "were cut" }),
         Measure::Killed => ("termination", if hits == 1 { "was killed" } else { "were killed" }),
         Measure::Crashed => ("termination", "crashed"),
+        Measure::WorkLost | Measure::WorkDelay => ("job", if hits == 1 { "was lost" } else { "were lost" }),
+        Measure::WorkRepeated => ("job", if hits == 1 { "was repeated" } else { "were repeated" }),
         Measure::HoldsDropped => ("termination", "dropped the requests held open"),
         Measure::RoutingLag | Measure::TerminationTime | Measure::GraceLeft | Measure::Exposures => ("termination", ""),
     }
@@ -40,12 +42,29 @@ pub fn observed(result: &GateResult, analysis: &Analysis) -> String {
 }
 
 fn figure(gate: &Gate, observed: Observed, analysis: &Analysis) -> String {
-    let hits = if let Observed::Count { hits, .. } | Observed::Pods { hits, .. } = observed { hits } else { 0 };
+    let hits =
+        if let Observed::Count { hits, .. } | Observed::Jobs { hits, .. } | Observed::Pods { hits, .. } = observed {
+            hits
+        } else {
+            0
+        };
     let (measure, (noun, verb)) = (gate.measure, words(gate.measure, hits));
     let name = |pod: usize| &analysis.pods[pod].name;
     match observed {
         Observed::Exposures if analysis.exposures.is_empty() => "none was seen".into(),
         Observed::Exposures => listed(analysis.exposures.iter().map(Exposure::cause), "and"),
+        Observed::NoTraffic => "no traffic was sent".into(),
+        Observed::Jobs { hits, open, of } => {
+            let open = (open > 0).then(|| format!(", and {} may yet be", number(open)));
+            format!("{} of {} {verb}{}", number(hits), counted(of, noun), open.unwrap_or_default())
+        }
+        Observed::Delay { least, most, of } => match most {
+            Some(most) if most - least < least / 20 => format!("{} at most over {}", latency(most), counted(of, noun)),
+            Some(most) => {
+                format!("between {} and {} at most over {}", latency(least), latency(most), counted(of, noun))
+            }
+            None => format!("{} or more, with a job not yet done", latency(least)),
+        },
         Observed::NoStreams => "the traffic has no streams".into(),
         Observed::NoHolds => "no hold told either way".into(),
         Observed::NothingMatched if measure == Measure::ReconnectGap => "no stream had to reconnect".into(),
@@ -112,6 +131,9 @@ pub fn change(result: &GateResult) -> &'static str {
         }
         (Some(Caveat::UncertainRecords), ..) => {
             "Name the neighbouring phase in the filter too, as in `phase=hook|draining`, or date SIGTERM with `signalLog`."
+        }
+        (_, Observed::Delay { .. }, _) => {
+            "A URL or a command dates a job only roughly. Leave more room in the limit, or use a log."
         }
         (_, Observed::Between { .. }, _) => {
             "Kubernetes dates an exit only to the second, so leave more room in the limit."

@@ -8,7 +8,7 @@ use crate::analysis::{Analysis, Code, Finding, Harms};
 use crate::model::Outcome;
 
 pub fn total(finding: &Finding, analysis: &Analysis, is_of_pods: bool) -> Option<String> {
-    let Harms { failed, cut, killed, crashed, holds_dropped, slow, .. } = finding.harms;
+    let Harms { failed, cut, killed, crashed, holds_dropped, slow, jobs_lost, jobs_repeated, .. } = finding.harms;
     let statuses: BTreeSet<_> = finding.codes.iter().copied().filter(|code| *code != Code::WrongBody).collect();
     let named = |outcome: &Outcome| match outcome {
         Outcome::Status if !statuses.is_empty() => codes(&statuses),
@@ -24,6 +24,8 @@ pub fn total(finding: &Finding, analysis: &Analysis, is_of_pods: bool) -> Option
     let harms = [
         (failed > 0).then(|| format!("{} failed ({})", counted(failed, "request"), outcomes.join(", "))),
         (cut > 0).then(|| format!("{} cut{}", were(cut, "stream"), ends.unwrap_or_default())),
+        (jobs_lost > 0).then(|| format!("{} lost", were(jobs_lost, "job"))),
+        (jobs_repeated > 0).then(|| format!("{} repeated", were(jobs_repeated, "job"))),
         (killed > 0).then(|| format!("{} killed", were(killed, "pod"))),
         (crashed > 0).then(|| format!("{} crashed", counted(crashed, "pod"))),
         (holds_dropped > 0).then(|| format!("{} dropped the requests held open", counted(holds_dropped, "pod"))),

@@ -14,6 +14,8 @@ mod remarks;
 mod routes;
 mod undetermined;
 mod untested;
+pub mod work;
+mod work_doubts;
 
 use figures::{counted, number};
 pub use proven::{also_needed, proven};
@@ -30,6 +32,7 @@ pub fn headline(analysis: &Analysis) -> String {
     match (analysis.verdict, analysis.doubts.first(), analysis.judged.failed) {
         (Verdict::Fail, ..) => gates::broken(analysis),
         (_, Some(first), _) => doubts::doubt(first, analysis).reason,
+        _ if let Some(rest) = work::passed(analysis) => format!("Every gate holds over {terminations}{rest}"),
         (_, None, 0) => format!("Every gate holds over {terminations}: none of {requests} failed."),
         (_, None, failed) if failed == exposures::retryable(analysis) => format!(
             "Every gate holds over {terminations}: none of {requests} failed but {} that a client would resend.",

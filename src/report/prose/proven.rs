@@ -7,7 +7,8 @@ use crate::analysis::{Analysis, Holding, Remark, RouteRemark};
 use crate::model::{Coverage, KUBE_PROXY_LAG, LagPreset, Verdict};
 
 pub fn proven(analysis: &Analysis) -> Vec<String> {
-    let lines = [covered(analysis), held(analysis), tolerated(analysis)].into_iter().flatten();
+    let lines =
+        [super::work::proven(analysis), covered(analysis), held(analysis), tolerated(analysis)].into_iter().flatten();
     lines.filter(|_| analysis.verdict == Verdict::Pass).collect()
 }
 

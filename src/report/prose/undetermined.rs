@@ -35,6 +35,7 @@ pub fn seen(ambiguity: Ambiguity, pod: &str, signal: &str) -> String {
         Ambiguity::KilledSidecar => {
             "had a container killed that is not the one behind the Service, so no traffic shows what it was doing"
         }
+        Ambiguity::KilledWorker => "was still running at SIGKILL, and is not known to have had a job of this run",
         Ambiguity::KilledIdle => {
             "stopped answering, and was still running at SIGKILL with none of this run's work in flight"
         }
@@ -74,7 +75,7 @@ pub fn how_to_decide(ambiguity: Ambiguity) -> &'static str {
         Ambiguity::BusyKeepalive => {
             "After SIGTERM, answer with `Connection: close`. A longer grace period helps only if work is cut even then."
         }
-        Ambiguity::KilledListening | Ambiguity::KilledSidecar => {
+        Ambiguity::KilledListening | Ambiguity::KilledSidecar | Ambiguity::KilledWorker => {
             "Run with a much longer grace period: a process that ignores SIGTERM uses all of any."
         }
         Ambiguity::KilledIdle => {

@@ -28,6 +28,9 @@ pub fn untested(untested: Untested, run: &Run) -> summary::Untested {
             );
             return summary::Untested { coverage: None, text };
         }
+        Untested::Work(work) => {
+            return summary::Untested { coverage: None, text: super::work_doubts::untested(work, run) };
+        }
         Untested::NewRelease { step } => {
             let text = format!(
                 "The new release's shutdown: step {} shipped it, but only older pods were stopped. Add a `rollout` after it.",
@@ -78,14 +81,19 @@ pub fn how_to_cover(coverage: Coverage, analysis: &Analysis) -> &'static str {
         | Untested::NoPodKnown(_)
         | Untested::NoSuchTraffic(_)
         | Untested::AsPid1
-        | Untested::NewRelease { .. } => false,
+        | Untested::NewRelease { .. }
+        | Untested::Work(_) => false,
     };
     change(analysis.untested.iter().find(is_of_it).copied().unwrap_or(Untested::NoSuchTraffic(coverage)))
 }
 
 fn change(untested: Untested) -> &'static str {
     match untested {
-        Untested::NoTermination(_) | Untested::NoPodKnown(_) | Untested::AsPid1 | Untested::NewRelease { .. } => "",
+        Untested::NoTermination(_)
+        | Untested::NoPodKnown(_)
+        | Untested::AsPid1
+        | Untested::NewRelease { .. }
+        | Untested::Work(_) => "",
         Untested::NoSuchTraffic(Coverage::Routing) => "Add traffic with `connection: fresh`.",
         Untested::NoSuchTraffic(Coverage::InFlight) => SLOW_PATH,
         Untested::NoSuchTraffic(Coverage::Keepalive) => "Add traffic with `connection: pooled`.",

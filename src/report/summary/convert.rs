@@ -28,6 +28,7 @@ impl From<&Analysis> for Summary {
             warmup: analysis.warmup,
             judged: analysis.judged,
             streams: analysis.streams,
+            work: analysis.work.as_ref().map(Into::into),
             findings: prose::findings(analysis),
             proven: prose::proven(analysis),
             exposures: prose::exposures(analysis),
@@ -120,6 +121,7 @@ impl Traffic {
             reconnect_gap: sum.reconnect_gap.map(Into::into),
             echo_latency: sum.echo_latency.map(Into::into),
             goaways: sum.goaways,
+            work: analysis.work.as_ref().and_then(|work| work.traffic.get(&id)).map(Into::into),
         }
     }
 }
@@ -147,6 +149,7 @@ impl From<&analysis::TerminationResult> for Termination {
             requests: traffic.requests,
             retryable: traffic.retryable,
             streams: traffic.streams,
+            work: result.work.as_ref().map(Into::into),
             routing_lag_ms: stop.routing_lag.map(milliseconds),
             lag_tolerated_ms: traffic.lag_tolerated.map(milliseconds),
             routing_lag_by_node_ms: convert(stop.routing_lag_by_node, milliseconds),

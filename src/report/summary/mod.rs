@@ -3,11 +3,13 @@
 //! Every time is in milliseconds, and a moment is on the run's clock, which began at `started`.
 
 mod convert;
+mod work;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::work::{StopWork, Work};
 use crate::analysis::{CleanBound, Counts, Harms, StreamCounts};
 use crate::history::{Disruption, Warning};
 use crate::model::{
@@ -37,6 +39,8 @@ pub struct Summary {
     pub warmup: Counts,
     pub judged: Counts,
     pub streams: StreamCounts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<Work>,
     pub findings: Vec<Finding>,
     #[serde(default)]
     pub proven: Vec<String>,
@@ -147,6 +151,8 @@ pub struct Traffic {
     pub stream_ends: BTreeMap<String, u64>,
     pub reconnect_gap: Option<Percentiles>,
     pub echo_latency: Option<Percentiles>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<Work>,
     pub goaways: u64,
 }
 
@@ -170,6 +176,8 @@ pub struct Termination {
     #[serde(default)]
     pub retryable: u64,
     pub streams: StreamCounts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub work: Option<StopWork>,
     pub routing_lag_ms: Option<f64>,
     pub lag_tolerated_ms: Option<f64>,
     pub routing_lag_by_node_ms: BTreeMap<String, f64>,

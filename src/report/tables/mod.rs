@@ -4,6 +4,7 @@ pub mod requests;
 pub mod streams;
 mod table;
 pub mod terminations;
+pub mod work;
 
 pub use table::{Table, write};
 

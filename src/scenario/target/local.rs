@@ -30,6 +30,8 @@ pub struct Local {
     pub replicas: u32,
     /// The path of an HTTP readiness probe. With none, a replica is ready when it accepts a connection.
     pub ready: Option<String>,
+    /// In place of a probe, the text that a replica prints when it is ready.
+    pub ready_log: Option<String>,
     pub ready_timeout: Duration,
     pub pre_stop: Hook,
     pub grace: Duration,
@@ -42,11 +44,15 @@ pub struct Local {
 pub static LOCAL: Section = Section {
     name: "`target`",
     keys: &[
-        secret("command", COMMAND, "A program to run on the local stage. It must listen on $PORT."),
+        secret("command", COMMAND, "A program to run on the local stage. A server must listen on $PORT."),
         public("workingDir", Text, "Where the program runs. Default: the scenario's folder."),
         secret("env", Named(&SECRET), "More environment variables for the program."),
         public("replicas", Count, "How many copies of the program run. Default: 2."),
-        public("ready", Text, "The path of an HTTP readiness probe. Default: ready once it accepts a connection."),
+        public(
+            "ready",
+            Shape::Any(&[Text, Shape::Map(&READY)]),
+            "The path of an HTTP readiness probe, or {log: TEXT}. Default: ready once it accepts a connection.",
+        ),
         public("readyTimeout", Shape::Duration, "How long a replica may take to turn ready. Default: 15s."),
         public("preStop", hook::SHAPE, "The hook: `sleep 2s`, `none`, `exec COMMAND`, or a Kubernetes handler."),
         public("grace", Shape::Duration, "The grace period. Default: 30s."),
@@ -56,14 +62,25 @@ pub static LOCAL: Section = Section {
     ],
 };
 
+static READY: Section =
+    Section { name: "`ready`", keys: &[public("log", Text, "Text that a worker prints once it is up.")] };
+
 impl Local {
     pub(super) fn read(fields: Fields, files: &Files) -> Read<Self> {
+        let logged = fields.get("ready").filter(|node| node.entries().is_some());
+        let ready_log = |node| text(Fields::of(node, &READY)?.require("log", "`{log: ready}`")?);
         Ok(Self {
             command: command(fields.require("command", "`[node, server.js]`")?)?,
             directory: fields.read("workingDir", |node| files.folder(node))?.unwrap_or_else(|| files.home()),
             env: fields.read("env", |node| environment(node, files, &["PORT"]))?.unwrap_or_default(),
             replicas: fields.read("replicas", |node| count(node, 1..=limits::LOCAL_REPLICAS))?.unwrap_or(2),
-            ready: fields.read("ready", text)?.map(|path| encoded_path(&path)),
+            ready: fields
+                .get("ready")
+                .filter(|_| logged.is_none())
+                .map(text)
+                .transpose()?
+                .map(|path| encoded_path(&path)),
+            ready_log: logged.map(ready_log).transpose()?,
             ready_timeout: fields.read("readyTimeout", positive_duration)?.unwrap_or(Duration::from_secs(15)),
             pre_stop: fields.read("preStop", hook::read)?.unwrap_or_default(),
             grace: fields.read("grace", duration)?.unwrap_or(model::duration(DEFAULT_GRACE)),
@@ -82,6 +99,7 @@ impl Local {
             env,
             replicas,
             ready,
+            ready_log,
             ready_timeout,
             pre_stop,
             grace,
@@ -94,7 +112,7 @@ impl Local {
             "workingDir": absolute(directory),
             "env": env.iter().map(|(name, value)| (name, store.variable(name, value))).collect::<Value>(),
             "replicas": replicas,
-            "ready": ready.as_ref().map(|path| store.path(path)),
+            "ready": ready.as_ref().map(|path| store.path(path)).or_else(|| Some(json!({"log": ready_log.as_ref()?}))),
             "readyTimeout": format_duration(*ready_timeout),
             "preStop": hook::write(pre_stop, store),
             "grace": format_duration(*grace),

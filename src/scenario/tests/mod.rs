@@ -4,6 +4,7 @@ mod properties;
 mod schema;
 mod spellings;
 mod vars;
+mod work;
 
 use std::fs;
 
@@ -38,7 +39,7 @@ service Orders { rpc Place(Order) returns (Order); rpc Follow(Order) returns (st
 ";
 
 /// Between them, these use every key. Cargo sets CARGO_PKG_NAME for tests.
-const EVERYTHING: [&str; 8] = [
+const EVERYTHING: [&str; 10] = [
     include_str!("everything.yaml"),
     "target: {workload: sts/db, namespace: shop, preStop: {sleep: {seconds: 2}}}",
     "target: {workload: ds/edge, preStop: {exec: {command: [nginx, -s, quit]}}}",
@@ -48,6 +49,8 @@ const EVERYTHING: [&str; 8] = [
     "target: {command: serve, env: {A: SECRET}, preStop: {httpGet: {httpHeaders: [{name: a, value: SECRET}]}}}",
     deploy::CHART,
     deploy::IMAGE,
+    work::JOBS,
+    work::WORKER,
 ];
 
 /// A folder with the files that the tests' scenarios name.

@@ -68,7 +68,7 @@ pub fn read(node: &Node, protocol: Protocol) -> Read<Expect> {
             (0..=16, "a gRPC status; write `OK`, `NOT_FOUND` or a number up to 16")
         }
         Protocol::Websocket => (1000..=4999, "a WebSocket close code; write `1000` or `4000-4999`"),
-        Protocol::Http1 | Protocol::Http2 | Protocol::Sse | Protocol::Tcp => {
+        Protocol::Http1 | Protocol::Http2 | Protocol::Sse | Protocol::Tcp | Protocol::Redis | Protocol::Amqp => {
             (100..=599, "an HTTP status; write `200`, `2xx` or `200-204`")
         }
     };

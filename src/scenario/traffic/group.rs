@@ -5,12 +5,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::broker;
 use super::connection::{POOL, Pool, TLS_SHAPE, Tls};
 use super::expect_body::{self, ExpectBody};
 use super::head::{self, Head};
 use super::payload::{self, Payload};
 use super::route::{self, Route};
 use super::vars::Vars;
+use super::work::{self, WORK, Work};
 use crate::model::suggest::{choose, folded, names};
 use crate::model::{Protocol, Reuse};
 use crate::scenario::fields::{Fields, choice, count, flag, parsed, positive_duration};
@@ -32,6 +34,7 @@ pub struct Traffic {
     pub role: Role,
     pub payload: Payload,
     pub expect_body: Option<ExpectBody>,
+    pub work: Option<Work>,
     /// Those that its payload and `expect_body` use.
     pub vars: Vars,
     pub load: Load,
@@ -64,7 +67,11 @@ pub enum Load {
 const KEYS: &[Key] = &[
     public("name", Text, "Its name in gates and reports. Default: the protocol."),
     public("protocol", Choice(names::<Protocol>), "Default: http1."),
-    public("rate", Number, "Requests a second, for http1, http2 and grpc. Default: 50. For tcp, connects."),
+    public(
+        "rate",
+        Number,
+        "Requests a second, for http1, http2 and grpc. Default: 50, or 5 with `work`. For tcp, connects.",
+    ),
     public(
         "streams",
         Count,
@@ -88,12 +95,15 @@ const KEYS: &[Key] = &[
         "For a request, until its last byte; for a stream, until it is open. Default: 30s.",
     ),
     public("expectBody", expect_body::SHAPE, "What the body, or each gRPC message, must hold. Text means `contains`."),
+    public("work", Map(&WORK), "Makes each request a job with an {{id}}, and follows it until it is done."),
     public("connectTimeout", Shape::Duration, "Default: 2s."),
 ];
-const COUNT: usize = KEYS.len() + route::KEYS.len() + head::KEYS.len() + payload::KEYS.len();
+const COUNT: usize = KEYS.len() + route::KEYS.len() + head::KEYS.len() + payload::KEYS.len() + broker::KEYS.len();
 
-pub static TRAFFIC: Section =
-    Section { name: "a traffic group", keys: &joined::<COUNT>(&[KEYS, route::KEYS, head::KEYS, payload::KEYS]) };
+pub static TRAFFIC: Section = Section {
+    name: "a traffic group",
+    keys: &joined::<COUNT>(&[KEYS, route::KEYS, head::KEYS, payload::KEYS, broker::KEYS]),
+};
 
 impl Traffic {
     /// A traffic group with every default.
@@ -103,10 +113,11 @@ impl Traffic {
             role: Role::Clients,
             payload: Payload::new(protocol),
             expect_body: None,
+            work: None,
             vars: Vars::default(),
             load,
             route: Route::Service,
-            connection: if protocol.is_over_http2() { Reuse::Pooled } else { Reuse::Fresh },
+            connection: if protocol.is_over_http2() || protocol.is_broker() { Reuse::Pooled } else { Reuse::Fresh },
             pool: Pool::default(),
             tls: None,
             timeout: Duration::from_secs(30),
@@ -118,16 +129,16 @@ impl Traffic {
         self.payload.protocol()
     }
 
-    /// Results give TCP the path `/`.
+    /// Results give TCP the path `/`, and a broker its queue.
     pub fn public_path(&self) -> String {
-        self.payload.head().map_or_else(|| "/".into(), Head::public_path)
+        self.payload.head().map(Head::public_path).or_else(|| self.payload.queue()).unwrap_or_else(|| "/".into())
     }
 
     /// All but its name, which depends on the other groups.
     pub(super) fn read(fields: Fields, target: &Target, vars: &Vars, files: &Files) -> Read<Self> {
-        let way = route::read(fields, target, files)?;
-        let protocol =
-            fields.read("protocol", |node| parsed(node, parse_protocol))?.or(way.protocol).unwrap_or(Protocol::Http1);
+        let protocol = fields.read("protocol", |node| parsed(node, parse_protocol))?;
+        let way = broker::way(fields, protocol, files)?.map_or_else(|| route::read(fields, target, files), Ok)?;
+        let protocol = protocol.or(way.protocol).unwrap_or(Protocol::Http1);
         refuse_what_does_not_fit(fields, protocol)?;
         let base = Self::new("", protocol, load(fields, protocol)?);
         let tls = match fields.read("tls", |node| Tls::read(node, files))? {
@@ -149,11 +160,12 @@ impl Traffic {
                     .refuse(&["message", "body", "interval"], "is for `streams`: with a `rate`, tcp only connects")?;
             }
         }
-        let mut payload = payload::read(fields, protocol, way.path, vars, files)?;
-        let expect_body = fields.read("expectBody", |node| ExpectBody::read(node, &payload, vars))?;
-        Ok(Self {
+        let own = &work::variables(fields, vars)?;
+        let mut payload = payload::read(fields, protocol, way.path, own, files)?;
+        let expect_body = fields.read("expectBody", |node| ExpectBody::read(node, &payload, own))?;
+        let group = Self {
             role: if fields.read("acrossSignal", flag)? == Some(true) { Role::AcrossSignal } else { Role::Clients },
-            vars: vars.bind(fields, &mut payload, expect_body.as_ref())?,
+            vars: own.bind(fields, &mut payload, expect_body.as_ref())?,
             payload,
             expect_body,
             route: way.route,
@@ -163,7 +175,8 @@ impl Traffic {
             timeout: fields.read("timeout", positive_duration)?.unwrap_or(base.timeout),
             connect_timeout: fields.read("connectTimeout", positive_duration)?.unwrap_or(base.connect_timeout),
             ..base
-        })
+        };
+        Ok(Self { work: fields.read("work", |node| Work::read(node, &group, target, vars, files))?, ..group })
     }
 
     pub(in crate::scenario) fn write(&self, store: &mut Store) -> Value {
@@ -172,6 +185,7 @@ impl Traffic {
             role,
             payload,
             expect_body,
+            work,
             vars,
             load,
             route,
@@ -193,12 +207,13 @@ impl Traffic {
             "streams": if let Load::Streams(streams) = load { Some(streams) } else { None },
             "acrossSignal": (*role == Role::AcrossSignal).then_some(true),
             "route": route,
-            "connection": connection,
+            "connection": (!payload.protocol().is_broker()).then_some(connection),
             "pool": pool.write(),
             "tls": tls.as_ref().map(|tls| tls.write(store)),
             "timeout": format_duration(*timeout),
             "expectBody": expect_body.as_ref().map(ExpectBody::write),
             "connectTimeout": format_duration(*connect_timeout),
+            "work": work.as_ref().map(|work| work.write(store)),
         });
         keys.into_iter().for_each(|(key, value)| written[key] = value);
         present(written)
@@ -209,6 +224,8 @@ pub fn parse_protocol(typed: &str) -> Result<Protocol, String> {
     match folded(typed).as_str() {
         "http" | "http11" | "h1" => Ok(Protocol::Http1),
         "h2" | "h2c" => Ok(Protocol::Http2),
+        "rabbitmq" => Ok(Protocol::Amqp),
+        "valkey" => Ok(Protocol::Redis),
         "ws" | "websockets" => Ok(Protocol::Websocket),
         "https" => Err("TLS is a key of its own; write `protocol: http1` and `tls: true`".into()),
         "wss" => Err("TLS is a key of its own; write `protocol: websocket` and `tls: true`".into()),
@@ -217,10 +234,14 @@ pub fn parse_protocol(typed: &str) -> Result<Protocol, String> {
 }
 
 pub fn refuse_what_does_not_fit(fields: Fields, protocol: Protocol) -> Read<()> {
-    use Protocol::{Grpc, GrpcStream, Http1, Http2, Sse, Tcp, Websocket};
+    use Protocol::{Amqp, Grpc, GrpcStream, Http1, Http2, Redis, Sse, Tcp, Websocket};
     let fits: &[(&[&str], &[Protocol])] = &[
-        (&["path", "method", "headers", "expect", "podHeader"], &[Http1, Http2, Grpc, GrpcStream, Websocket, Sse]),
-        (&["body"], &[Http1, Http2, Grpc, GrpcStream, Websocket, Sse, Tcp]),
+        (&["path", "method", "expect", "podHeader"], &[Http1, Http2, Grpc, GrpcStream, Websocket, Sse]),
+        (&["headers"], &[Http1, Http2, Grpc, GrpcStream, Websocket, Sse, Amqp]),
+        (&["work"], &[Http1, Http2, Grpc, Redis, Amqp]),
+        (&["command"], &[Redis]),
+        (&["queue", "exchange", "routingKey"], &[Amqp]),
+        (&["body"], &[Http1, Http2, Grpc, GrpcStream, Websocket, Sse, Tcp, Amqp]),
         (&["message"], &[Grpc, GrpcStream, Websocket, Tcp]),
         (&["interval"], &[GrpcStream, Websocket, Tcp]),
         (&["proto", "descriptorSet"], &[Grpc, GrpcStream]),
@@ -250,6 +271,7 @@ fn load(fields: Fields, protocol: Protocol) -> Read<Load> {
     fields.at_most_one(&["rate", "streams"])?;
     let rate = fields.read("rate", |node| parsed(node, parse_rate))?.map(Load::Rate);
     let streams = fields.read("streams", |node| count(node, 1..=limits::STREAMS))?.map(Load::Streams);
-    let default = if protocol.is_stream() { Load::Streams(DEFAULT_STREAMS) } else { Load::Rate(DEFAULT_RATE) };
+    let usual = if fields.get("work").is_some() { work::DEFAULT_RATE } else { DEFAULT_RATE };
+    let default = if protocol.is_stream() { Load::Streams(DEFAULT_STREAMS) } else { Load::Rate(usual) };
     Ok(rate.or(streams).unwrap_or(default))
 }

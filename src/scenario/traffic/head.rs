@@ -49,7 +49,7 @@ impl Head {
     pub fn new(protocol: Protocol) -> Self {
         let (path, codes, narrows) = match protocol {
             Protocol::Http1 | Protocol::Http2 => ("/", vec![200..=399], true),
-            Protocol::Sse | Protocol::Tcp => ("/", vec![200..=399], false),
+            Protocol::Sse | Protocol::Tcp | Protocol::Redis | Protocol::Amqp => ("/", vec![200..=399], false),
             Protocol::Grpc => (HEALTH_CHECK, vec![0..=0], false),
             Protocol::GrpcStream => (HEALTH_WATCH, vec![0..=0], false),
             Protocol::Websocket => ("/", vec![1000..=1001, 1012..=1012], false),

@@ -1,5 +1,6 @@
 //! The `traffic` section: a list of traffic groups.
 
+mod broker;
 mod connection;
 mod expect;
 mod expect_body;
@@ -9,7 +10,9 @@ mod head;
 mod payload;
 mod route;
 mod vars;
+mod work;
 
+pub use broker::{AmqpMessage, RedisCommand};
 pub use connection::Tls;
 pub use expect::Expect;
 pub use expect_body::ExpectBody;
@@ -19,6 +22,7 @@ pub use head::{HEALTH_CHECK, HEALTH_WATCH, Head};
 pub use payload::{Payload, TransferRates};
 pub use route::{DnsCaching, Route};
 pub use vars::{Login, Pattern, Source, Syntax, Table, Take, VARS, Variable, Vars, unknown_names};
+pub use work::{Channel, Finder, Witness, number_jobs};
 #[cfg(test)]
 pub use {
     connection::Pool,

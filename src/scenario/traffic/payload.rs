@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::broker::{AmqpMessage, RedisCommand};
 use super::grpc::{self, Definition};
 use super::head::Head;
 use super::vars::Vars;
@@ -33,6 +34,8 @@ pub enum Payload {
     Websocket(Head, Option<Messages>),
     Sse(HttpRequest),
     Tcp(Option<Messages>),
+    Redis(RedisCommand),
+    Amqp(AmqpMessage),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -96,6 +99,8 @@ impl Payload {
             Protocol::Websocket => Self::Websocket(head, None),
             Protocol::Sse => Self::Sse(get(head)),
             Protocol::Tcp => Self::Tcp(None),
+            Protocol::Redis => Self::Redis(RedisCommand::default()),
+            Protocol::Amqp => Self::Amqp(AmqpMessage::default()),
         }
     }
 
@@ -108,6 +113,8 @@ impl Payload {
             Self::Websocket(..) => Protocol::Websocket,
             Self::Sse(_) => Protocol::Sse,
             Self::Tcp(_) => Protocol::Tcp,
+            Self::Redis(_) => Protocol::Redis,
+            Self::Amqp(_) => Protocol::Amqp,
         }
     }
 
@@ -116,7 +123,7 @@ impl Payload {
             Self::Http1(request, _) | Self::Http2(request, _) | Self::Sse(request) => Some(&request.head),
             Self::Grpc(call) | Self::GrpcStream(call, _) => Some(&call.head),
             Self::Websocket(head, _) => Some(head),
-            Self::Tcp(_) => None,
+            Self::Tcp(_) | Self::Redis(_) | Self::Amqp(_) => None,
         }
     }
 
@@ -125,14 +132,20 @@ impl Payload {
             Self::Http1(request, _) | Self::Http2(request, _) | Self::Sse(request) => Some(&mut request.head),
             Self::Grpc(call) | Self::GrpcStream(call, _) => Some(&mut call.head),
             Self::Websocket(head, _) => Some(head),
-            Self::Tcp(_) => None,
+            Self::Tcp(_) | Self::Redis(_) | Self::Amqp(_) => None,
         }
     }
 
     pub fn call(&self) -> Option<&GrpcCall> {
         match self {
             Self::Grpc(call) | Self::GrpcStream(call, _) => Some(call),
-            Self::Http1(..) | Self::Http2(..) | Self::Websocket(..) | Self::Sse(_) | Self::Tcp(_) => None,
+            Self::Http1(..)
+            | Self::Http2(..)
+            | Self::Websocket(..)
+            | Self::Sse(_)
+            | Self::Tcp(_)
+            | Self::Redis(_)
+            | Self::Amqp(_) => None,
         }
     }
 
@@ -142,6 +155,23 @@ impl Payload {
             Self::Http1(request, _) | Self::Http2(request, _) | Self::Sse(request) => request.body.as_ref(),
             Self::Grpc(call) | Self::GrpcStream(call, _) => call.definition.as_ref()?.json.as_ref(),
             Self::Websocket(_, messages) | Self::Tcp(messages) => messages.as_ref().map(|it| &it.message),
+            Self::Redis(_) => None,
+            Self::Amqp(message) => message.body.as_ref(),
+        }
+    }
+
+    /// The name of a broker's queue, where the payload shows it.
+    pub fn queue(&self) -> Option<String> {
+        match self {
+            Self::Redis(command) => Some(command.queue()?.text().into()),
+            Self::Amqp(message) => Some(message.queue.clone()),
+            Self::Http1(..)
+            | Self::Http2(..)
+            | Self::Grpc(_)
+            | Self::GrpcStream(..)
+            | Self::Websocket(..)
+            | Self::Sse(_)
+            | Self::Tcp(_) => None,
         }
     }
 
@@ -151,6 +181,8 @@ impl Payload {
             Self::Http1(request, _) | Self::Http2(request, _) | Self::Sse(request) => &request.method,
             Self::Grpc(_) | Self::GrpcStream(..) => "POST",
             Self::Websocket(..) | Self::Tcp(_) => "GET",
+            Self::Redis(command) => command.name(),
+            Self::Amqp(_) => "PUBLISH",
         }
     }
 
@@ -184,6 +216,8 @@ pub fn read(
         Protocol::GrpcStream => Payload::GrpcStream(call(head)?, interval),
         Protocol::Websocket => Payload::Websocket(head, messages(fields, interval, "", files)?),
         Protocol::Tcp => Payload::Tcp(messages(fields, interval, "\n", files)?),
+        Protocol::Redis => Payload::Redis(RedisCommand::read(fields, files)?),
+        Protocol::Amqp => Payload::Amqp(AmqpMessage::read(fields, files)?),
     };
     if method.is_some_and(|method| method != payload.method()) {
         return Err(
@@ -233,7 +267,9 @@ pub fn write(payload: &Payload, store: &mut Store) -> Map<String, Value> {
             let (HttpRequest { head: _, method: _, body }, TransferRates { upload, download }) = (request, rates);
             vec![json!({"body": value(body), "uploadRate": upload, "downloadRate": download})]
         }
-        Payload::Sse(request) => vec![json!({"body": value(&request.body)})],
+        Payload::Redis(command) => vec![command.write(store)],
+Payload::Amqp(message) => vec![message.write(store)],
+Payload::Sse(request) => vec![json!({"body": value(&request.body)})],
         Payload::Grpc(GrpcCall { head: _, message, definition: _ }) => vec![call(value(message))],
         Payload::GrpcStream(it, interval) => vec![call(value(&it.message)), json!({"interval": length(*interval)})],
         Payload::Websocket(_, messages) | Payload::Tcp(messages) => messages

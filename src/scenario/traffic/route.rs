@@ -22,6 +22,11 @@ pub enum Route {
     Headless(DnsCaching),
     Endpoints,
     Nodeport,
+    /// Its login is a part of the payload.
+    Broker {
+        host: String,
+        port: u16,
+    },
     /// An `https` or `wss` URL has set the group's `tls`.
     Url {
         host: String,
@@ -72,13 +77,14 @@ impl Route {
             Self::Headless(_) => RouteKind::Headless,
             Self::Endpoints => RouteKind::Endpoints,
             Self::Nodeport => RouteKind::Nodeport,
+            Self::Broker { .. } => RouteKind::Broker,
             Self::Url { .. } => RouteKind::Url,
             Self::Ingress => RouteKind::Ingress,
         }
     }
 
     pub fn is_proxied(&self) -> bool {
-        !self.kind().path().ends_at_pod()
+        !self.kind().path().ends_at_pod() && self.kind() != RouteKind::Broker
     }
 }
 
@@ -191,6 +197,7 @@ pub fn write(route: &Route, scheme: &str, store: &mut Store) -> Value {
         Route::Service => "service".into(),
         Route::Headless(caching) => json!({"headless": caching.to_string()}),
         Route::Endpoints => "endpoints".into(),
+        Route::Broker { .. } => Value::Null,
         Route::Nodeport => "nodeport".into(),
         Route::Ingress => "ingress".into(),
         Route::Url { host, port, source, reaches_target } => {

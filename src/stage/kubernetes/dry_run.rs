@@ -10,13 +10,17 @@ use crate::objects::{listed, name, text};
 use crate::redact;
 use crate::scenario::{Action, Cluster, DrainScope, Scenario};
 
-pub async fn dry_run(scenario: &Scenario, target: &Cluster, access: &Access) -> Result<Vec<String>> {
+/// Also tells whether the workload is reached through a Service.
+pub async fn dry_run(scenario: &Scenario, target: &Cluster, access: &Access) -> Result<(Vec<String>, bool)> {
     let survey = Survey::take(scenario, target, access).await?;
     let Survey { connection, namespace, workload, wiring, .. } = &survey;
     let kind = if connection.is_kind() { "kind" } else { "not kind" };
     let mut lines = vec![
         format!("Context: {} (Kubernetes {}, {kind})", connection.context, connection.version),
-        format!("Target: {workload}, behind port {} of the Service {}", wiring.port, wiring.service),
+        match &wiring.service {
+            Some(service) => format!("Target: {workload}, behind port {} of the Service {service}", wiring.port),
+            None => format!("Target: {workload}, as a worker with no Service"),
+        },
     ];
     if survey.owns_namespace {
         let objects = listed(survey.objects.iter().map(|object| format!("{} {}", text(&object["kind"]), name(object))));
@@ -53,5 +57,5 @@ pub async fn dry_run(scenario: &Scenario, target: &Cluster, access: &Access) -> 
             lines.push(format!("Would cordon {node}, evict {whose}, and uncordon it"));
         }
     }
-    Ok(lines)
+    Ok((lines, wiring.service.is_some()))
 }

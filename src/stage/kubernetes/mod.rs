@@ -50,13 +50,13 @@ pub struct KubernetesStage<'a> {
     /// From just before the first change.
     journal: Option<Journal>,
     prepared: Option<Prepared>,
-    /// Holds the kubeconfig of an `exec` step.
-    kubeconfig: Option<PrivateFolder>,
+    /// Each holds the kubeconfig of one `exec`.
+    kubeconfigs: Vec<PrivateFolder>,
 }
 
 impl<'a> KubernetesStage<'a> {
     pub fn new(scenario: &'a Scenario, target: &'a Cluster, access: &'a Access, feed: Feed, announce: bool) -> Self {
-        Self { scenario, target, access, feed, announce, journal: None, prepared: None, kubeconfig: None }
+        Self { scenario, target, access, feed, announce, journal: None, prepared: None, kubeconfigs: Vec::new() }
     }
 
     fn prepared(&mut self) -> Result<(&mut Prepared, &mut Journal)> {
@@ -87,7 +87,7 @@ impl Stage for KubernetesStage<'_> {
         let mut environment = vec![("DRAINGAUGE_NAMESPACE", OsString::from(&survey.namespace))];
         let folder = PrivateFolder::new()?;
         environment.extend(survey.connection.pin(&survey.namespace, &folder)?.map(|file| ("KUBECONFIG", file.into())));
-        self.kubeconfig = Some(folder);
+        self.kubeconfigs.push(folder);
         Ok(environment)
     }
 

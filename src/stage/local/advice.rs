@@ -13,7 +13,7 @@ pub fn early_exit(target: &Local, code: i32) -> String {
     let fix = match code {
         0 => "It must stay in the foreground and serve: turn off any daemon mode.",
         126 | 127 => "That code usually means a program that is missing or not executable.",
-        _ if is_given_the_port(target) => "Its output may say why.",
+        _ if is_given_the_port(target) || target.ready_log.is_some() => "Its output may say why.",
         _ => "Its output may say why. If its port is in use, have it listen on '$PORT': each replica needs its own.",
     };
     format!("`{}` exited with {code} before it was ready. {fix}", shown(&target.command))
@@ -39,6 +39,14 @@ pub fn never_ready(target: &Local, address: SocketAddr, unready: &Unready) -> St
         }
     };
     format!("`{command}` {what} within {limit}s. {fix} If it only starts slowly, raise `readyTimeout`.")
+}
+
+pub fn never_printed(target: &Local, text: &str) -> String {
+    let (command, limit) = (shown(&target.command), target.ready_timeout.as_secs_f64());
+    format!(
+        "`{command}` did not print `{text}` within {limit}s. Its output must not be buffered (Python: \
+         PYTHONUNBUFFERED=1). If it only starts slowly, raise `readyTimeout`."
+    )
 }
 
 fn is_given_the_port(target: &Local) -> bool {

@@ -9,6 +9,7 @@ pub mod reaper;
 mod reaper_client;
 mod replica;
 mod stop;
+mod tail;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -21,12 +22,12 @@ use tokio_util::task::TaskTracker;
 use self::launch::Launcher;
 use self::ports::Ports;
 use self::replica::{CONTAINER, Replica, Shared};
-use super::{Feed, Log, Problem, Stage};
+use super::{Feed, Log, Milestones, Problem, Stage};
 use crate::error::{Error, Result};
 use crate::history::{Disruption, StageFacts};
 use crate::model::micros;
 use crate::output;
-use crate::scenario::{Action, Local, Pick, Rollout, Step, Traffic};
+use crate::scenario::{Action, Local, Pick, Rollout, Scenario, Step, Traffic};
 use crate::traffic::{Destination, Handle, Plan, Share};
 
 /// How long a start may take before the user is told what it waits for.
@@ -36,6 +37,9 @@ pub struct LocalStage {
     target: Local,
     feed: Feed,
     keeps_logs: bool,
+    /// A worker is given no endpoint, so nothing probes its port.
+    has_port: bool,
+    milestones: Option<Milestones>,
     ports: Ports,
     /// Set by `prepare`.
     shared: Option<Arc<Shared>>,
@@ -48,11 +52,13 @@ pub struct LocalStage {
 }
 
 impl LocalStage {
-    pub fn new(target: Local, feed: Feed, keeps_logs: bool) -> Self {
+    pub fn new(scenario: &Scenario, target: Local, feed: Feed) -> Self {
         Self {
             target,
+            milestones: Milestones::of(&scenario.traffic, &feed),
             feed,
-            keeps_logs,
+            keeps_logs: scenario.logs != Some(false),
+            has_port: scenario.needs_port(),
             ports: Ports::new(),
             shared: None,
             replicas: Vec::new(),
@@ -85,7 +91,8 @@ impl LocalStage {
 
     async fn start_up(&mut self) -> Result<()> {
         let notice = format!(
-            "Still waiting for the program to be ready on its $PORT, for up to {}s",
+            "Still waiting for the program to {}, for up to {}s",
+            if self.target.ready_log.is_some() { "print that it is ready" } else { "be ready on its $PORT" },
             self.target.ready_timeout.as_secs_f64()
         );
         let mut starting = pin!(self.add(self.target.replicas as usize));
@@ -165,7 +172,13 @@ async fn all_gone(replicas: &[Replica]) -> Result<()> {
 impl Stage for LocalStage {
     async fn prepare(&mut self) -> Result<StageFacts> {
         let launcher = Launcher::new(&self.target).await?;
-        self.shared = Some(Arc::new(Shared::new(self.target.clone(), self.feed.clone(), launcher)?));
+        self.shared = Some(Arc::new(Shared::new(
+            self.target.clone(),
+            self.feed.clone(),
+            launcher,
+            self.has_port,
+            self.milestones.clone(),
+        )?));
         self.start_up().await?;
         Ok(StageFacts::Local {
             command: launch::shown(&self.target.command),

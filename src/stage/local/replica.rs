@@ -7,24 +7,27 @@ use std::time::Duration;
 use futures::FutureExt;
 use rustix::process::Signal;
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::advice::{early_exit, never_ready};
+use super::advice::{early_exit, never_printed, never_ready};
 use super::launch::Launcher;
 use super::probe::Prober;
 use super::processes;
 use super::reaper::Order;
 use super::reaper_client::ReaperClient;
 use super::stop::{Handler, Progress, Stop, signal_named};
+use super::tail::Tail;
 use crate::error::{Error, Result};
 use crate::history::{Container, Deletion, Disruption, Endpoint, Exit, Happening, Notice, Pod};
 use crate::model::{Bounds, Hook, MomentKind, Source, duration, micros};
 use crate::scenario::Local;
-use crate::stage::{Feed, Log};
+use crate::stage::{Feed, Log, Milestones};
 
 pub const CONTAINER: &str = "app";
 const PROBE_EVERY: Duration = Duration::from_millis(25);
+/// A worker that does not say when it is ready is taken to be after this long.
+const UNANNOUNCED_START: Duration = Duration::from_secs(1);
 /// A pod outlasts its container, which lets the probe of its port see the listener closed.
 const LINGER: Duration = Duration::from_millis(100);
 
@@ -35,14 +38,22 @@ pub struct Shared {
     launcher: Launcher,
     prober: Prober,
     signal: Signal,
+    has_port: bool,
+    milestones: Option<Milestones>,
 }
 
 impl Shared {
-    pub fn new(target: Local, feed: Feed, launcher: Launcher) -> Result<Self> {
+    pub fn new(
+        target: Local,
+        feed: Feed,
+        launcher: Launcher,
+        has_port: bool,
+        milestones: Option<Milestones>,
+    ) -> Result<Self> {
         let signal = signal_named(&target.stop_signal).ok_or_else(|| {
             Error::Input(format!("SIG{} is no stop signal: use TERM, INT, QUIT or the like", target.stop_signal))
         })?;
-        Ok(Self { target, feed, launcher, prober: Prober::new()?, signal })
+        Ok(Self { target, feed, launcher, prober: Prober::new()?, signal, has_port, milestones })
     }
 }
 
@@ -87,14 +98,26 @@ impl Replica {
         };
         let (deletions, deleted) = mpsc::unbounded_channel();
         let (states, state) = watch::channel(State::Starting);
-        let lifecycle = Lifecycle { shared, name: name.clone(), address: (Ipv4Addr::LOCALHOST, port).into(), log };
+        let output =
+            log.writer().map_err(|error| Error::Harness(format!("cannot read the output of {name}: {error}")))?;
+        let lifecycle = Lifecycle {
+            shared,
+            announced: CancellationToken::new(),
+            name: name.clone(),
+            address: (Ipv4Addr::LOCALHOST, port).into(),
+            log,
+        };
         let live = async move {
             lifecycle.shared.feed.tell(Happening::Pod(pod));
-            tokio::select! {
-                outcome = lifecycle.run(&mut client, deleted, &states) => drop(states.send_replace(State::Ended(outcome))),
-                () = lifecycle.log.watch(lifecycle.shared.feed.clock) => {}
-                () = closing.cancelled() => {}
-            }
+            let mut tail =
+                Tail::new(output, lifecycle.shared.feed.clock, |line: &str, when| lifecycle.hear(line, when));
+            let outcome = tokio::select! {
+                outcome = lifecycle.run(&mut client, deleted, &states) => outcome,
+                () = tail.follow() => return,
+                () = closing.cancelled() => return,
+            };
+            tail.finish();
+            drop(states.send_replace(State::Ended(outcome)));
         };
         Ok((Self { name, deletions, state }, futures::future::join(live, carrier).map(drop)))
     }
@@ -126,9 +149,20 @@ struct Lifecycle {
     name: String,
     address: SocketAddr,
     log: Log,
+    /// Cancelled when the replica prints that it is ready.
+    announced: CancellationToken,
 }
 
 impl Lifecycle {
+    fn hear(&self, line: &str, when: Bounds) {
+        let Shared { target, milestones, .. } = &*self.shared;
+        self.log.sift(when.latest, line);
+        milestones.iter().for_each(|milestones| milestones.read(&self.name, line, when));
+        if target.ready_log.as_ref().is_some_and(|text| console::strip_ansi_codes(line).contains(text)) {
+            self.announced.cancel();
+        }
+    }
+
     async fn run(
         &self,
         client: &mut ReaperClient,
@@ -170,10 +204,16 @@ impl Lifecycle {
         let Shared { target, prober, .. } = &*self.shared;
         let deadline = Instant::now() + target.ready_timeout;
         let probing = async {
+            if let Some(text) = &target.ready_log {
+                return timeout_at(deadline, self.announced.cancelled()).await.map_err(|_| never_printed(target, text));
+            }
+            if !self.shared.has_port && target.ready.is_none() {
+                return sleep(UNANNOUNCED_START).map(Ok).await;
+            }
             loop {
                 match prober.probe(self.address, target.ready.as_deref()).await {
                     Err(_) if Instant::now() < deadline => sleep(PROBE_EVERY).await,
-                    answer => return answer,
+                    answer => return answer.map_err(|unready| never_ready(target, self.address, &unready)),
                 }
             }
         };
@@ -182,7 +222,7 @@ impl Lifecycle {
             exit = client.exit() => early_exit(target, exit.map(|exit| self.exited(exit))?),
             answer = probing => match answer {
                 Ok(()) => return Ok(()),
-                Err(unready) => never_ready(target, self.address, &unready),
+                Err(problem) => problem,
             },
         };
         Err(Error::Input(format!("{problem}\n{}", self.log.last_output())))
@@ -268,7 +308,7 @@ impl Lifecycle {
             (view.endpoints.clone(), view.pods.get(&self.name).is_some_and(|pod| pod.ready))
         };
         endpoints.retain(|endpoint| endpoint.address != self.address);
-        endpoints.extend(terminating.map(|terminating| Endpoint {
+        endpoints.extend(terminating.filter(|_| self.shared.has_port).map(|terminating| Endpoint {
             uid: Some(self.name.clone()),
             address: self.address,
             node: None,

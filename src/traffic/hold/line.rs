@@ -72,7 +72,12 @@ impl Line {
     pub fn candidates(flow: &Flow, address: SocketAddr) -> Vec<Self> {
         let line = |protocol, tls| Self::new(flow, address, protocol, tls);
         let protocol = match flow.traffic.protocol() {
-            Protocol::Http1 | Protocol::Websocket | Protocol::Sse | Protocol::Tcp => Protocol::Http1,
+            Protocol::Http1
+            | Protocol::Websocket
+            | Protocol::Sse
+            | Protocol::Tcp
+            | Protocol::Redis
+            | Protocol::Amqp => Protocol::Http1,
             Protocol::Http2 => Protocol::Http2,
             Protocol::Grpc | Protocol::GrpcStream => Protocol::Grpc,
         };
@@ -110,7 +115,9 @@ impl Line {
         };
         let (path, own_call) = match flow.traffic.protocol() {
             Protocol::Http1 | Protocol::Http2 => (own_path, None),
-            Protocol::Websocket | Protocol::Sse | Protocol::Tcp => (PathAndQuery::from_static("/"), None),
+            Protocol::Websocket | Protocol::Sse | Protocol::Tcp | Protocol::Redis | Protocol::Amqp => {
+                (PathAndQuery::from_static("/"), None)
+            }
             Protocol::Grpc if own_path != HEALTH_CHECK => (PathAndQuery::from_static(HEALTH_CHECK), to(own_path)),
             Protocol::Grpc | Protocol::GrpcStream => (PathAndQuery::from_static(HEALTH_CHECK), None),
         };

@@ -39,10 +39,12 @@ impl Router {
                 Way::Headless(Box::new(Name::new(absolute, *caching)?), Cell::new(port))
             }
             Route::Ingress => return Err("only a cluster has an Ingress: take another route".to_owned()),
-            Route::Url { host, port, .. } => match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-                Ok(ip) => Way::Fixed(vec![SocketAddr::new(ip, *port)]),
-                Err(_) => Way::Named(Box::new(Name::new(host.clone(), DnsCaching::Ttl)?), *port),
-            },
+            Route::Url { host, port, .. } | Route::Broker { host, port } => {
+                match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+                    Ok(ip) => Way::Fixed(vec![SocketAddr::new(ip, *port)]),
+                    Err(_) => Way::Named(Box::new(Name::new(host.clone(), DnsCaching::Ttl)?), *port),
+                }
+            }
         };
         Ok(Self { way, turn: Cell::new(world.share.index.into()) })
     }

@@ -17,8 +17,8 @@ use crate::scenario::{self, Secret};
 
 #[derive(Clone)]
 pub struct Tls {
-    connector: TlsConnector,
-    name: ServerName<'static>,
+    pub connector: TlsConnector,
+    pub name: ServerName<'static>,
 }
 
 impl Tls {
@@ -43,7 +43,7 @@ impl Tls {
             _ => return Err("a client certificate needs both tls.cert and tls.key".to_owned()),
         };
         config.alpn_protocols = match protocol {
-            Protocol::Tcp => Vec::new(),
+            Protocol::Tcp | Protocol::Redis | Protocol::Amqp => Vec::new(),
             Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream => vec![b"h2".to_vec()],
             Protocol::Http1 | Protocol::Websocket | Protocol::Sse => vec![b"http/1.1".to_vec()],
         };

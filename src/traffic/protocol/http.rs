@@ -41,6 +41,21 @@ pub async fn fetch(attempt: &mut Attempt<'_>) -> Result<Reply, Failure> {
     Ok(Reply { headers: response.head.headers, json: Vec::from_iter(expectation::parse(&body)) })
 }
 
+/// The whole body of a successful response.
+pub async fn download(attempt: &mut Attempt<'_>, limit: usize) -> Result<Vec<u8>, Failure> {
+    let (mut response, mut body) = (channel::send(attempt, None, None).await?, Vec::new());
+    if !response.head.status.is_success() {
+        return Err(Failure::http_status(response.head.status));
+    }
+    while let Some(piece) = response.piece().await? {
+        body.extend_from_slice(&piece);
+        if body.len() > limit {
+            return Err(Failure::protocol(format!("the answer is over the limit of {} MiB", limit >> 20)));
+        }
+    }
+    Ok(body)
+}
+
 pub fn check_status(attempt: &mut Attempt<'_>, response: &Response) -> Result<(), Failure> {
     let status = response.head.status;
     attempt.record.status = Some(status.as_u16());

@@ -18,6 +18,7 @@ mod template;
 mod transfer;
 mod websocket;
 
+pub use self::http::download;
 pub use channel::Channel;
 pub use events::Memory;
 pub use http1::{Framing, Head, Step};
@@ -48,6 +49,7 @@ pub async fn request(flow: &Flow, scheduled: Micros) -> bool {
         // Boxed, so that a plain request is small to start.
         Protocol::Grpc => Box::pin(grpc::call(attempt)).await,
         Protocol::Tcp => Box::pin(tcp::connect(attempt)).await,
+        Protocol::Redis | Protocol::Amqp => Box::pin(super::work::submit(attempt)).await,
         Protocol::Http1 | Protocol::Http2 => http::exchange(attempt).await,
         Protocol::GrpcStream | Protocol::Websocket | Protocol::Sse => {
             Err(Failure::unsent("the protocol takes no rate"))
@@ -60,7 +62,9 @@ pub async fn request(flow: &Flow, scheduled: Micros) -> bool {
 pub async fn occupy(flow: &Flow, slot: u32, scheduled: Micros, memory: &mut Memory) -> bool {
     // Boxed, so that each of many slots is only as large as its own protocol needs.
     let end = match flow.traffic.protocol() {
-        Protocol::Http1 | Protocol::Http2 | Protocol::Grpc => return Box::pin(request(flow, scheduled)).await,
+        Protocol::Http1 | Protocol::Http2 | Protocol::Grpc | Protocol::Redis | Protocol::Amqp => {
+            return Box::pin(request(flow, scheduled)).await;
+        }
         Protocol::GrpcStream => Box::pin(grpc::stream(flow, slot, scheduled)).await,
         Protocol::Websocket => Box::pin(websocket::stream(flow, slot, scheduled)).await,
         Protocol::Sse => Box::pin(sse::stream(flow, slot, scheduled, memory)).await,

@@ -80,7 +80,8 @@ impl Template {
         let path = open_path.as_ref().map_or_else(|| given.path.reveal().to_vec(), |path| path.fill(|_, _| "_"));
         let path = PathAndQuery::try_from(path)
             .map_err(|_| "the path is not one that a URL can have: start it with / and percent-encode spaces")?;
-        let method = Method::try_from(traffic.payload.method()).map_err(|_| "the method is not an HTTP method")?;
+        let method = if protocol.is_broker() { "POST" } else { traffic.payload.method() };
+        let method = Method::try_from(method).map_err(|_| "the method is not an HTTP method")?;
         for (name, value) in default_headers(traffic) {
             headers.entry(name).or_insert(HeaderValue::from_static(value));
         }
@@ -97,6 +98,7 @@ impl Template {
             Payload::Http1(request, rates) | Payload::Http2(request, rates) => {
                 (with_length(&request.body), None, *rates)
             }
+            Payload::Redis(_) | Payload::Amqp(_) => (copy(traffic.payload.text()), None, full_speed),
             Payload::Sse(request) => (with_length(&request.body), None, full_speed),
             Payload::Grpc(call) => (frame(&copy(call.message.as_ref())), None, full_speed),
             Payload::GrpcStream(call, interval) => (frame(&copy(call.message.as_ref())), *interval, full_speed),
@@ -109,7 +111,7 @@ impl Template {
         let schemes = match protocol {
             Protocol::Http2 | Protocol::Grpc | Protocol::GrpcStream => Some(["http", "https"]),
             Protocol::Websocket => Some(["ws", "wss"]),
-            Protocol::Http1 | Protocol::Sse | Protocol::Tcp => None,
+            Protocol::Http1 | Protocol::Sse | Protocol::Tcp | Protocol::Redis | Protocol::Amqp => None,
         };
         let mut uri = Uri::builder().path_and_query(path);
         if let Some([plain, secure]) = schemes {
@@ -185,7 +187,7 @@ fn given_headers(given: &Head) -> Result<HeaderMap, String> {
 
 fn default_authority(traffic: &Traffic, destination: &Destination) -> String {
     let (host, port) = match &traffic.route {
-        Route::Url { host, port, .. } => (host.as_str(), *port),
+        Route::Url { host, port, .. } | Route::Broker { host, port } => (host.as_str(), *port),
         Route::Service | Route::Headless(_) | Route::Endpoints | Route::Nodeport | Route::Ingress => {
             (destination.host.trim_end_matches('.'), destination.port)
         }
@@ -208,7 +210,7 @@ fn default_headers(traffic: &Traffic) -> Vec<(HeaderName, &'static str)> {
         Protocol::Websocket => {
             headers.extend([(CONNECTION, "Upgrade"), (UPGRADE, "websocket"), (SEC_WEBSOCKET_VERSION, "13")])
         }
-        Protocol::Http1 | Protocol::Http2 | Protocol::Tcp => {}
+        Protocol::Http1 | Protocol::Http2 | Protocol::Tcp | Protocol::Redis | Protocol::Amqp => {}
     }
     headers
 }

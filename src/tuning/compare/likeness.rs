@@ -140,5 +140,6 @@ fn describe(traffic: &Traffic, path: &str) -> String {
     let at_once = || format!("{} at once", traffic.concurrency.unwrap_or(0));
     let load = traffic.rate.map_or_else(at_once, |rate| format!("{rate}/s"));
     let dns = traffic.dns.as_ref().map(|caching| format!(", DNS {caching}")).unwrap_or_default();
-    format!("{protocol} {method} {path} ({load}, {connection}, {route} route{dns})")
+    let work = if traffic.work.is_some() { ", as jobs" } else { "" };
+    format!("{protocol} {method} {path} ({load}, {connection}, {route} route{dns}{work})")
 }

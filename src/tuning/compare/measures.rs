@@ -54,8 +54,11 @@ pub fn changes(
     let cut = count("streams cut", &|side| side.cut()).filter(|_| has_streams);
     // 0.2.0 recorded no crashes, so one of the candidate's counts as new.
     let crashed = count("pods crashed", &|side| side.each(|stop| Some(f64::from(stop.crashed == Some(true)))));
+    let has_work = baseline.counted().chain(candidate.counted()).any(|run| run.work.is_some());
+    let lost = count("jobs lost", &|side| side.jobs_lost()).filter(|_| has_work);
+    let repeated = count("jobs repeated", &|side| side.jobs_repeated()).filter(|_| has_work);
     let mut changes: Vec<_> =
-        [count("failed requests", &|side| side.failed()), cut, count("pods killed", &killed), crashed]
+        [count("failed requests", &|side| side.failed()), cut, lost, repeated, count("pods killed", &killed), crashed]
             .into_iter()
             .flatten()
             .collect();

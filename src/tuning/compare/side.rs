@@ -20,7 +20,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn lost_traffic(&self) -> bool {
-        self.counted().any(|run| harms(run).failed + run.streams.cut > 0)
+        self.counted().any(|run| harms(run).failed + run.streams.cut + harms(run).jobs_lost > 0)
     }
 
     pub fn terminations(&self) -> impl Iterator<Item = &'a Termination> + use<'a> {
@@ -41,6 +41,17 @@ impl<'a> Side<'a> {
         self.counted().flat_map(|run| charge(run, run.streams.cut, |stop| stop.streams.cut)).collect()
     }
 
+    pub fn jobs_lost(&self) -> Vec<f64> {
+        self.counted()
+            .flat_map(|run| charge(run, harms(run).jobs_lost, |stop| stop.work.map_or(0, |work| work.lost)))
+            .collect()
+    }
+
+    pub fn jobs_repeated(&self) -> Vec<f64> {
+        let own = |stop: &Termination| stop.work.map_or(0, |work| work.repeated);
+        self.counted().flat_map(|run| charge(run, harms(run).jobs_repeated, own)).collect()
+    }
+
     pub fn causes(&self) -> BTreeSet<Cause> {
         self.counted().flat_map(|run| &run.findings).map(|finding| finding.cause).collect()
     }
@@ -54,7 +65,8 @@ impl<'a> Side<'a> {
             let own = |stop: &Termination| match pods.contains(&&stop.pod) {
                 true => {
                     let has_died = stop.killed == Some(true) || stop.crashed == Some(true);
-                    stop.requests.failed as f64 + stop.streams.cut as f64 + f64::from(has_died)
+                    let jobs = stop.work.map_or(0, |work| work.lost + work.repeated);
+                    stop.requests.failed as f64 + stop.streams.cut as f64 + jobs as f64 + f64::from(has_died)
                 }
                 false => 0.0,
             };

@@ -44,7 +44,8 @@ impl Tuner {
                 (added.max(if is_proxied { UNMEASURED_LAG } else { KUBE_PROXY_SYNC }), added.max(UNMEASURED_LAG))
             }
         };
-        let mut search = Search::new(&current.hook, current.grace, known_lag, sleep_for(likely_lag), verifying_runs);
+        let first_sleep = if current.has_port { sleep_for(likely_lag) } else { 0 };
+        let mut search = Search::new(&current.hook, current.grace, known_lag, first_sleep, verifying_runs);
         search.wanted_left = scenario.gates.iter().filter_map(wanted_left).max();
         Ok(Self { scenario, current, search })
     }

@@ -228,7 +228,7 @@ pub(super) fn why_grace(search: &Search) -> String {
     let Setting { sleep, grace, .. } = search.setting;
     let (for_traffic, least) = (grace_for(sleep, search.worst.work()), search.least_grace(sleep));
     let mut text = format!(
-        "The longest drain or request took {}. With the sleep and a margin, this traffic needs a grace period of {} s.",
+        "The longest drain, request or job took {}. With the sleep and a margin, this traffic needs a grace period of {} s.",
         words::length(search.worst.work()),
         for_traffic / SECOND
     );

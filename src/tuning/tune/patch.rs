@@ -110,7 +110,7 @@ mod tests {
         let container = Container { name: "app".into(), hook: own.clone(), ..Container::default() };
         let handler = own.handler().map(|(kind, fields)| json!({kind: fields}));
         let pod = json!({"containers": [{"name": "proxy"}, {"name": "app", "lifecycle": {"preStop": handler}}]});
-        let current = Current { hook: kept.clone(), grace: 0, container: None, pod };
+        let current = Current { has_port: true, hook: kept.clone(), grace: 0, container: None, pod };
         let setting = Setting { sleep: sleep * SECOND, kept: kept.clone(), grace: 10 * SECOND };
         for_cluster(&setting, &current, &container, &"deployment/123".parse().unwrap(), true)
     }

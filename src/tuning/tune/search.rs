@@ -161,7 +161,11 @@ impl Search {
     }
 
     fn raise(&mut self, findings: &[Finding]) -> Option<End> {
-        let remedies: Vec<_> = findings.iter().map(|finding| self.remedy(Some(finding.cause))).collect();
+        // What a kill drops or repeats is cured with the kill.
+        let was_killed = findings.iter().any(|finding| finding.cause == Cause::GraceTooShort);
+        let is_the_kills = |cause| was_killed && matches!(cause, Cause::WorkDropped | Cause::WorkRepeated);
+        let remedy = |cause| if is_the_kills(cause) { Some(Remedy::Grace) } else { self.remedy(Some(cause)) };
+        let remedies: Vec<_> = findings.iter().map(|finding| remedy(finding.cause)).collect();
         let beyond = findings.iter().zip(&remedies).filter(|(_, remedy)| remedy.is_none());
         let beyond: Vec<_> = beyond.map(|(finding, _)| finding.clone()).collect();
         let remedies: Vec<_> = match findings {
@@ -218,6 +222,9 @@ impl Search {
                 Cause::Crashed
                 | Cause::SteadyStateErrors
                 | Cause::StrayEndpoint
+                | Cause::WorkDropped
+                | Cause::WorkRepeated
+                | Cause::TakesWorkWhileStopping
                 | Cause::KeepaliveRace
                 | Cause::SignalIgnored
                 | Cause::StreamHoldsPod

@@ -51,6 +51,7 @@ pub struct Worst {
     /// From the end of the sleep to the exit of the last container, so with a kept hook's time.
     pub drain: Micros,
     pub request: Micros,
+    pub job: Micros,
     pub terminations: usize,
 }
 
@@ -62,12 +63,14 @@ impl Worst {
         self.lag = self.lag.max(worst(|stop| stop.routing_lag_ms));
         self.drain = self.drain.max(worst(|stop| stop.termination_time_ms).unwrap_or(0) - sleep);
         self.request = self.request.max(worst(|stop| stop.longest_request_ms).unwrap_or(0));
+        let job = run.work.as_ref().and_then(|work| work.longest_job_ms).unwrap_or(0.0);
+        self.job = self.job.max((job * MILLISECOND as f64) as Micros);
         self.terminations += run.terminations.len();
     }
 
     /// A long sleep lets requests finish that a shorter one leaves to the drain.
     pub fn work(&self) -> Micros {
-        self.drain.max(self.request)
+        self.drain.max(self.request).max(self.job)
     }
 }
 

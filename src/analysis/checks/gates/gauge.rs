@@ -6,12 +6,12 @@ use strum::IntoEnumIterator;
 
 use super::reading::{Reading, holds};
 use super::result::{Caveat, GateResult, Observed};
-use super::terminations;
+use super::{jobs, terminations};
 use crate::analysis::checks::uncertain_ends::UncertainEnd;
 use crate::analysis::inference::{Placement, StreamPlacement, Timeline};
 use crate::analysis::terminations::Fate;
 use crate::history::{Request, Stream, StreamEnd, TrafficId, is_pinned};
-use crate::model::{Attribution, Gate, Measure, Micros, Outcome, Phase, SECOND};
+use crate::model::{Attribution, Gate, JobState, Measure, Micros, Outcome, Phase, SECOND};
 
 /// A stream that ends this shortly before the traffic does has had no time to reconnect.
 const TIME_TO_RECONNECT: Micros = SECOND;
@@ -179,6 +179,12 @@ impl<'a> Gauge<'a> {
         let has_streams =
             self.timeline.facts.run.traffic.iter().any(|it| it.protocol.is_stream() && it.streams.is_some());
         let (holds, observed) = match gate.measure {
+            Measure::Failed if self.timeline.facts.run.traffic.is_empty() => {
+                (Some(holds(gate, 0, 1)), Observed::NoTraffic)
+            }
+            Measure::WorkLost => jobs::counted(gate, self.timeline, &self.traffic, JobState::Lost),
+            Measure::WorkRepeated => jobs::counted(gate, self.timeline, &self.traffic, JobState::Repeated),
+            Measure::WorkDelay => jobs::delay(gate, self.timeline, &self.traffic),
             Measure::StreamsCut if !has_streams && gate.filter.is_empty() => {
                 (Some(holds(gate, 0, 1)), Observed::NoStreams)
             }

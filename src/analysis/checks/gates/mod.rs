@@ -1,6 +1,7 @@
 //! Whether each gate holds: true, false or undecidable.
 
 mod gauge;
+mod jobs;
 mod reading;
 mod result;
 mod terminations;

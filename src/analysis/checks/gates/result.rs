@@ -18,6 +18,19 @@ pub struct GateResult {
 pub enum Observed {
     NoStreams,
     NoHolds,
+    NoTraffic,
+    /// `open` counts the jobs that may end either way.
+    Jobs {
+        hits: u64,
+        open: u64,
+        of: u64,
+    },
+    /// The longest delay of any job. It has no upper bound while one is open.
+    Delay {
+        least: Micros,
+        most: Option<Micros>,
+        of: u64,
+    },
     NothingMatched,
     /// Those that the analysis lists.
     Exposures,

@@ -38,6 +38,15 @@ fn parts<'p>(payload: &'p Payload, expected: Option<&'p ExpectBody>) -> Vec<Part
         parts.push(part("path", head.path.reveal()));
         parts.extend(head.headers.iter().map(|(header, value)| Part { key: "headers", header, text: value.reveal() }));
     }
+    if let Payload::Redis(command) = payload {
+        parts.extend(command.words.iter().map(|word| part("command", word.reveal())));
+    } else if let Payload::Amqp(message) = payload {
+        parts.extend(message.headers.iter().map(|(header, value)| Part {
+            key: "headers",
+            header,
+            text: value.reveal(),
+        }));
+    }
     parts.extend(payload.text().map(|text| part("body", text.reveal())));
     parts.extend(expected.into_iter().flat_map(ExpectBody::texts).map(|text| part("expectBody", text.as_bytes())));
     parts

@@ -92,7 +92,7 @@ impl Login {
         }
         let protocol = fields.read("protocol", |node| parsed(node, parse_protocol))?;
         let protocol = protocol.or(way.as_ref().and_then(|way| way.protocol)).unwrap_or(Protocol::Http1);
-        if protocol.is_stream() {
+        if protocol.is_stream() || protocol.is_broker() {
             return Err(own.mistake("protocol", "a login is one request; use `http1`, `http2` or `grpc`"));
         }
         refuse_what_does_not_fit(fields, protocol)?;

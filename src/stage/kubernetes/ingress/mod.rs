@@ -107,9 +107,12 @@ fn route<'a>(routes: &Routes, traffic: &'a [Traffic]) -> Result<Routed, (&'a Tra
                 let addresses = routes.leading_addresses(group, host);
                 (group.clone(), (!addresses.is_empty()).then_some(Lead::AtAddresses(addresses)))
             }
-            Route::Url { .. } | Route::Service | Route::Headless(_) | Route::Endpoints | Route::Nodeport => {
-                (group.clone(), None)
-            }
+            Route::Url { .. }
+            | Route::Broker { .. }
+            | Route::Service
+            | Route::Headless(_)
+            | Route::Endpoints
+            | Route::Nodeport => (group.clone(), None),
         };
         routed.push(sent);
         leads.extend(lead.map(|lead| Proxied::Leads { traffic: id, lead }));

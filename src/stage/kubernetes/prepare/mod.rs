@@ -21,6 +21,7 @@ use super::journal::Journal;
 use super::survey::Survey;
 use super::target::Target;
 use super::target::convert::WallClock;
+use super::target::job_log::JobLog;
 use super::target::logs::SignalLog;
 use super::target::output::Output;
 use super::target::watch::Watches;
@@ -30,7 +31,7 @@ use crate::history::{Happening, Note, ServiceFacts, StageFacts};
 use crate::model::{Bounds, MILLISECOND, Micros};
 use crate::objects::{self, items, pod_spec};
 use crate::scenario::{AgentNetwork, Cluster, Scenario, Traffic};
-use crate::stage::Feed;
+use crate::stage::{Feed, Milestones};
 use crate::traffic::{Destination, Handle, Plan, Share};
 use crate::{lint, output};
 
@@ -44,6 +45,7 @@ pub struct Prepared {
     links: Vec<RemoteAgent>,
     observers: Observers,
     _watches: Watches,
+    _job_log: Option<AbortOnDropHandle<()>>,
     _output: Option<AbortOnDropHandle<()>>,
     _signal_log: Option<AbortOnDropHandle<()>>,
 }
@@ -91,6 +93,10 @@ pub async fn prepare(
         let (pods, objects) = (target.survey.namespaced(), target.survey.objects.as_slice().into());
         AbortOnDropHandle::new(tokio::spawn(Output { pods, objects, feed: feed.clone(), wall }.follow_all()))
     });
+    let job_log = Milestones::of(&scenario.traffic, feed).map(|milestones| {
+        let log = JobLog { pods: target.survey.namespaced(), milestones, feed: feed.clone(), wall };
+        AbortOnDropHandle::new(tokio::spawn(log.follow_all()))
+    });
     let signal_log = wanted.signal_log.clone().map(|text| {
         let (pods, container) = (target.survey.namespaced(), target.survey.wiring.hook_container.clone());
         AbortOnDropHandle::new(tokio::spawn(SignalLog { pods, container, text, feed: feed.clone(), wall }.follow_all()))
@@ -104,7 +110,16 @@ pub async fn prepare(
     if !wanted.left_out().is_empty() {
         feed.tell(Happening::Note(Note::HooksLeftOut { objects: wanted.left_out().to_vec() }));
     }
-    Ok(Prepared { target, service, links, observers, _watches: watches, _output: output, _signal_log: signal_log })
+    Ok(Prepared {
+        target,
+        service,
+        links,
+        observers,
+        _watches: watches,
+        _job_log: job_log,
+        _output: output,
+        _signal_log: signal_log,
+    })
 }
 
 impl Prepared {
@@ -115,8 +130,8 @@ impl Prepared {
             version: survey.connection.version.clone(),
             namespace: survey.namespace.clone(),
             workload: survey.workload.id.clone(),
-            service: Some(ServiceFacts {
-                name: survey.wiring.service.clone(),
+            service: survey.wiring.service.clone().map(|name| ServiceFacts {
+                name,
                 publishes_unready: spec["publishNotReadyAddresses"] == true,
                 external_local: spec["externalTrafficPolicy"] == "Local",
                 internal_local: spec["internalTrafficPolicy"] == "Local",
@@ -167,7 +182,7 @@ impl Prepared {
             Some(SocketAddr::new(address, node_port?))
         });
         Destination {
-            host: format!("{}.{}.svc.{domain}", survey.wiring.service, survey.namespace),
+            host: format!("{}.{}.svc.{domain}", survey.wiring.service.as_deref().unwrap_or("worker"), survey.namespace),
             port,
             cluster_ip: spec["clusterIP"].as_str().and_then(|ip| Some(SocketAddr::new(ip.parse().ok()?, port))),
             node_ports: node_ports.collect(),

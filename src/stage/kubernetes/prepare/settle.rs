@@ -37,8 +37,13 @@ pub async fn settle(target: &Target, wanted: &Cluster, journal: &mut Journal, jo
     if let Some(autoscaler) = survey.autoscaler().filter(|_| !is_applied) {
         await_autoscaler(&survey.workload, autoscaler).await?;
     }
-    let by_name = ListParams::default().fields(&format!("metadata.name={}", survey.wiring.service));
-    let service = json!(call("read the Service", survey.namespaced::<Service>().list(&by_name)).await?.items.first());
+    let service = match &survey.wiring.service {
+        Some(name) => {
+            let by_name = ListParams::default().fields(&format!("metadata.name={name}"));
+            json!(call("read the Service", survey.namespaced::<Service>().list(&by_name)).await?.items.first())
+        }
+        None => Value::Null,
+    };
     let _watches = Watches::start(survey, &service, &target.feed, WallClock { at_zero: Bounds::exactly(0) }).await?;
 
     // Until a new workload is resumed, it makes no pods at all.

@@ -55,7 +55,7 @@ impl Survey {
             }
             None => (None, live_objects(client, &namespace, &workload).await?),
         };
-        let wiring = Wiring::find(target, &objects)?;
+        let wiring = Wiring::of(scenario, target, &objects)?;
         let agent_network = match scenario.agent.network {
             Some(network) => network,
             None if connection.is_kind() && (owns_namespace || admits_host_network(client, &namespace).await) => {
@@ -108,13 +108,14 @@ impl Survey {
 
     pub fn backend(&self) -> Backend {
         let Wiring { service, port, port_name, .. } = self.wiring.clone();
-        Backend { namespace: self.namespace.clone(), service, port, port_name }
+        Backend { namespace: self.namespace.clone(), service: service.unwrap_or_default(), port, port_name }
     }
 
     /// Whether the run watches the pods' side of its proxied traffic.
     pub fn observes(&self, scenario: &Scenario) -> bool {
         let by_default = self.connection.is_kind() && self.agent_network == AgentNetwork::Host;
         scenario.agent.observe.map_or(by_default, |observe| observe == Observe::Packets)
+            && self.wiring.service.is_some()
             && scenario.traffic.iter().any(|traffic| traffic.route.is_proxied() && traffic.payload.head().is_some())
     }
 
@@ -135,7 +136,8 @@ impl Survey {
     }
 
     fn check_routes(&self, scenario: &Scenario) -> Result<()> {
-        let service = named(&self.objects, "Service", &self.wiring.service).unwrap_or(&Value::Null);
+        let Some(served_by) = &self.wiring.service else { return Ok(()) };
+        let service = named(&self.objects, "Service", served_by).unwrap_or(&Value::Null);
         let has_node_port = matches!(service["spec"]["type"].as_str(), Some("NodePort" | "LoadBalancer"));
         for traffic in &scenario.traffic {
             let problem = match (&traffic.route, self.wiring.headless) {
@@ -144,7 +146,7 @@ impl Survey {
                 (Route::Nodeport, _) if !has_node_port => "has no node port. Give it `type: NodePort`",
                 _ => continue,
             };
-            let (name, service) = (&traffic.name, &self.wiring.service);
+            let (name, service) = (&traffic.name, served_by);
             return Err(Error::Input(format!(
                 "the traffic group {name} has no route: the Service {service} {problem}"
             )));

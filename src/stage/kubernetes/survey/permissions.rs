@@ -6,7 +6,7 @@ use kube::Api;
 use kube::api::PostParams;
 
 use crate::error::{Error, Result};
-use crate::scenario::{Action, Cluster, DrainScope, Rollout, Route, Scenario};
+use crate::scenario::{Action, Channel, Cluster, DrainScope, Rollout, Route, Scenario};
 use crate::stage::kubernetes::api::call::call;
 use crate::stage::kubernetes::api::names::NODE_LEASES;
 use crate::stage::kubernetes::workload::WorkloadApi;
@@ -44,7 +44,8 @@ fn needs<'a>(scenario: &Scenario, target: &Cluster, workload: &WorkloadApi, name
     } else if target.has_overrides() {
         need(&["patch", "update"], &workloads, here);
     }
-    if target.signal_log.is_some() {
+    let mut witnesses = scenario.traffic.iter().flat_map(|group| group.witnesses());
+    if target.signal_log.is_some() || witnesses.any(|(_, witness)| witness.channel == Channel::Log) {
         need(&["get"], "pods/log", here);
     }
     if scenario.traffic.iter().any(|traffic| traffic.route == Route::Nodeport) {

@@ -6,11 +6,15 @@ use crate::error::{Error, Result};
 use crate::objects::{
     containers, declared_port, items, listed, name, named, port_number, service_selects, target_port, text,
 };
-use crate::scenario::{Cluster, Port};
+use crate::scenario::{Cluster, Port, Scenario};
 
-#[derive(Debug, Clone, PartialEq)]
+/// Parts of the names of ports that no client uses.
+const OPERATORS_PORTS: [&str; 7] = ["metric", "prom", "health", "probe", "admin", "debug", "pprof"];
+
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Wiring {
-    pub service: String,
+    /// None for a worker, which has no port either.
+    pub service: Option<String>,
     pub headless: bool,
     /// The Service's port.
     pub port: u16,
@@ -26,13 +30,39 @@ pub struct Wiring {
 }
 
 impl Wiring {
+    /// A scenario that sends nothing to the workload's port needs no Service.
+    pub fn of(scenario: &Scenario, target: &Cluster, objects: &[Value]) -> Result<Self> {
+        if scenario.needs_port() && !(scenario.has_default_traffic() && Self::is_worker(target, objects)) {
+            return Self::find(target, objects);
+        }
+        // Jobs that go to a URL may reach the workload through its Service.
+        let may_be_served = scenario.traffic.iter().any(|group| !group.protocol().is_broker());
+        Self::find(target, objects).ok().filter(|_| may_be_served).map_or_else(|| Self::portless(target, objects), Ok)
+    }
+
+    /// A server whose Service has a wrong selector must not pass for one, so it may declare no port for clients.
+    pub fn is_worker(target: &Cluster, objects: &[Value]) -> bool {
+        let Some(template) = target.workload.among(objects).map(|workload| &workload["spec"]["template"]) else {
+            return false;
+        };
+        let selects = |it: &Value| {
+            it["kind"] == "Service" && service_selects(&it["spec"]["selector"], &template["metadata"]["labels"])
+        };
+        let is_for_operators = |port: &Value| OPERATORS_PORTS.iter().any(|word| text(&port["name"]).contains(word));
+        let mut ports = containers(&template["spec"]).flat_map(|container| items(&container["ports"]));
+        target.service.is_none() && target.port.is_none() && !objects.iter().any(selects) && ports.all(is_for_operators)
+    }
+
+    fn portless(target: &Cluster, objects: &[Value]) -> Result<Self> {
+        let spec = &workload(target, objects)?["spec"]["template"]["spec"];
+        let container = chosen(target, spec)?.or(items(&spec["containers"]).first());
+        let name =
+            text(&container.ok_or_else(|| Error::Input(format!("{} has no container", target.workload)))?["name"]);
+        Ok(Self { container: name.into(), hook_container: name.into(), ..Self::default() })
+    }
+
     pub fn find(target: &Cluster, objects: &[Value]) -> Result<Self> {
-        let workload = target.workload.among(objects).ok_or_else(|| {
-            let held = objects.iter().filter(|object| object["spec"]["template"].is_object());
-            let held = listed(held.map(|object| format!("{}/{}", text(&object["kind"]).to_lowercase(), name(object))));
-            Error::Input(format!("what would be installed holds no {}. Its workloads: {held}", target.workload))
-        })?;
-        let template = &workload["spec"]["template"];
+        let template = &workload(target, objects)?["spec"]["template"];
         let service = choose_service(target, objects, &template["metadata"]["labels"])?;
         let port = choose_port(target, service)?;
         let behind = target_port(port);
@@ -41,13 +71,7 @@ impl Wiring {
             ["httpGet", "tcpSocket", "grpc"].iter().any(|kind| container["readinessProbe"][kind]["port"] == *behind)
         };
         let all = containers(&template["spec"]);
-        let chosen = match &target.container {
-            Some(wanted) => Some(all.clone().find(|container| container["name"] == *wanted).ok_or_else(|| {
-                let known = listed(all.clone().map(|container| text(&container["name"])));
-                Error::Input(format!("{} has no container {wanted}. It has: {known}", target.workload))
-            })?),
-            None => None,
-        };
+        let chosen = chosen(target, &template["spec"])?;
         // Ports need not be declared; then the first container is the likeliest, as for kubectl.
         let container = (all.clone().find(|container| declared(container).is_some()))
             .or_else(|| all.clone().find(probed))
@@ -55,7 +79,7 @@ impl Wiring {
             .or_else(|| all.clone().next())
             .ok_or_else(|| Error::Input(format!("{} has no container", target.workload)))?;
         Ok(Self {
-            service: name(service).into(),
+            service: Some(name(service).into()),
             headless: service["spec"]["clusterIP"] == "None",
             port: port_number(&port["port"]).unwrap_or_default(),
             port_name: port["name"].as_str().map(Into::into),
@@ -66,6 +90,23 @@ impl Wiring {
             hook_container: text(&chosen.unwrap_or(container)["name"]).into(),
         })
     }
+}
+
+fn workload<'a>(target: &Cluster, objects: &'a [Value]) -> Result<&'a Value> {
+    target.workload.among(objects).ok_or_else(|| {
+        let held = objects.iter().filter(|object| object["spec"]["template"].is_object());
+        let held = listed(held.map(|object| format!("{}/{}", text(&object["kind"]).to_lowercase(), name(object))));
+        Error::Input(format!("what would be installed holds no {}. Its workloads: {held}", target.workload))
+    })
+}
+
+/// The container that the scenario names.
+fn chosen<'a>(target: &Cluster, spec: &'a Value) -> Result<Option<&'a Value>> {
+    let Some(wanted) = &target.container else { return Ok(None) };
+    containers(spec).find(|container| container["name"] == *wanted).map(Some).ok_or_else(|| {
+        let known = listed(containers(spec).map(|container| text(&container["name"])));
+        Error::Input(format!("{} has no container {wanted}. It has: {known}", target.workload))
+    })
 }
 
 fn choose_service<'a>(target: &Cluster, objects: &'a [Value], labels: &Value) -> Result<&'a Value> {
@@ -80,7 +121,10 @@ fn choose_service<'a>(target: &Cluster, objects: &'a [Value], labels: &Value) ->
             None => format!("there is no Service {wanted}. Those that select {workload}: {choices}"),
         },
         (None, [only]) => return Ok(only),
-        (None, []) => format!("no Service selects the pods of {workload}. Add one, or check its selector"),
+        (None, []) => format!(
+            "no Service selects the pods of {workload}. Add one, or check its selector. \
+             If it is a worker, add --no-traffic, or `traffic: none` in a scenario"
+        ),
         (None, _) => format!(
             "several Services select {workload}: {choices}. Choose one with `service` in the scenario's target, \
              or with --service"
@@ -150,7 +194,7 @@ mod tests {
         let objects = [deployment(), service("other", "db", json!([{"port": 1}])), service("web", "web", ports)];
         let wiring = Wiring::find(&target(), &objects).expect("one Service and one TCP port fit");
         assert_eq!(
-            (wiring.service.as_str(), wiring.container.as_str(), wiring.container_port),
+            (wiring.service.as_deref().unwrap(), wiring.container.as_str(), wiring.container_port),
             ("web", "proxy", Some(9000))
         );
     }

@@ -2,6 +2,7 @@
 
 pub mod convert;
 pub mod diagnose;
+pub mod job_log;
 pub mod logs;
 pub mod output;
 mod strays;
@@ -49,7 +50,7 @@ impl Target {
         let (workload, mut looked, mut extended) = (&self.survey.workload, Instant::now(), deadline);
         loop {
             // The watches cost nothing to ask, so the API server is asked only once they are content.
-            let is_quiet = || pods_are_at_rest(&self.feed.view(), stopped);
+            let is_quiet = || pods_are_at_rest(&self.feed.view(), stopped, self.survey.wiring.service.is_some());
             let is_complete = |object: Value| {
                 workload.kind.is_rolled_out(&object)
                     && self.feed.view().staying().count() as u64 == workload.desired(&object)
@@ -89,12 +90,12 @@ fn time_to_replace(pods: u64, start: Duration, own_grace: Duration, action: Opti
     (start + grace + Duration::from_secs(5)) * u32::try_from(pods.max(1)).unwrap_or(u32::MAX)
 }
 
-fn pods_are_at_rest(view: &View, stopped: &[String]) -> bool {
+fn pods_are_at_rest(view: &View, stopped: &[String], has_service: bool) -> bool {
     let routed: std::collections::HashSet<_> =
         view.endpoints.iter().filter(|endpoint| endpoint.ready).filter_map(|endpoint| endpoint.uid.as_ref()).collect();
     stopped.iter().all(|uid| view.pods.get(uid).is_none_or(|pod| pod.gone))
         && view.terminating().next().is_none()
-        && view.staying().all(|pod| pod.ready && routed.contains(&pod.uid))
+        && view.staying().all(|pod| pod.ready && (!has_service || routed.contains(&pod.uid)))
 }
 
 #[cfg(test)]

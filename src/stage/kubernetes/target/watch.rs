@@ -48,13 +48,16 @@ impl Watches {
         let mut watches = Self(JoinSet::new());
         let all = watcher::Config::default;
         let pods = all().labels(&workload::selector(survey.object()));
-        let slices = all().labels(&format!("kubernetes.io/service-name={}", survey.wiring.service));
+
         let family = service["spec"]["ipFamilies"][0].as_str().unwrap_or("IPv4").to_owned();
         // Pods come first, so that no endpoint names a pod that the history does not know.
         let (on_pod, on_slice) = (on_pod(survey, feed.clone(), wall), on_slice(survey, family, feed.clone()));
         let pods = traced(watcher::watcher(survey.namespaced(), pods), survey.workload.clone());
         watches.follow(Watched::Pods, pods, feed, on_pod).await?;
-        watches.follow(Watched::Endpoints, watcher::watcher(survey.namespaced(), slices), feed, on_slice).await?;
+        if let Some(service) = &survey.wiring.service {
+            let slices = all().labels(&format!("kubernetes.io/service-name={service}"));
+            watches.follow(Watched::Endpoints, watcher::watcher(survey.namespaced(), slices), feed, on_slice).await?;
+        }
         let events = watcher::watcher(survey.namespaced(), all().fields("involvedObject.kind=Pod"));
         watches.follow(Watched::Events, events, feed, on_event(feed.clone(), wall)).await?;
         watches.0.spawn(strays::name_all(survey.workload.clone(), feed.clone()));
