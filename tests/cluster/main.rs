@@ -6,6 +6,7 @@
 
 mod agents;
 mod check;
+mod deploy;
 mod errors;
 mod examples;
 mod manual;

@@ -26,8 +26,9 @@ impl OwnCluster {
             ));
         }
         let (name, folder) = (format!("draingauge-{}", super::api::names::new_run()), PrivateFolder::new()?);
-        // Not the cluster's own kubeconfig, whose folder may be gone by then.
-        let deletion = Finally::new(["kind", "delete", "cluster", "--name", &name, "--kubeconfig", "/dev/null"])
+        // kind makes the folder again, for a lock, if it has been removed already.
+        let script = r#"kind delete cluster --name "$0" --kubeconfig "$1/kubeconfig"; rm -rf -- "$1""#;
+        let deletion = Finally::new(["/bin/sh", "-c", script, &name, &folder.path().to_string_lossy()])
             .map_err(|error| Error::Harness(format!("cannot run /bin/sh: {error}")))?;
         Ok(Self { name, deletion, folder })
     }

@@ -6,7 +6,7 @@ pub mod access;
 mod faults;
 mod neighbours;
 mod ownership;
-mod relay;
+pub mod relay;
 pub mod running;
 mod secrets;
 mod signals;
