@@ -118,3 +118,12 @@ fn a_pass_says_what_was_proven_then_what_is_exposed_then_what_was_not_tested() {
         ]
     );
 }
+
+#[test]
+fn a_pod_that_crashed_has_its_finding_and_no_exposure_beside_it() {
+    let mut story = Story::new(sleep(5_000));
+    story.serves(POOLED, OLD, 10_100, 2);
+    story.stops(10_400, 10_400, 1);
+    story.hangs_up(POOLED, OLD, 10_400, None);
+    assert_eq!((story.causes(), exposed(&story)), (vec![Cause::Crashed], vec![]));
+}

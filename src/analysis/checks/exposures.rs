@@ -92,7 +92,9 @@ impl Exposures {
         };
         let pod = timeline.directory.of_connection(connection, traffic).or_else(|| timeline.suspects.ending_at(at));
         let stop = pod.and_then(|pod| timeline.stops[pod].as_ref());
-        if let Some(stop) = stop.filter(|stop| timeline.facts.judges(stop.deleted) && at >= stop.deleted - LONG) {
+        if let Some(stop) =
+            stop.filter(|stop| timeline.facts.judges(stop.deleted) && stopped_itself(stop) && at >= stop.deleted - LONG)
+        {
             let (count, pods) = self.ends.entry(end).or_default();
             *count += 1;
             pods.insert(stop.id);
@@ -119,6 +121,11 @@ fn fetched_jobs(timeline: &Timeline) -> Option<Exposure> {
     Some(Exposure { what: Exposed::FetchedJobs { pod, count }, pods: fetched.iter().map(|(_, pod)| *pod).collect() })
 }
 
+/// A pod that died or was killed has a finding, and how its connections ended says nothing of its graceful shutdown.
+fn stopped_itself(stop: &Termination) -> bool {
+    ![stop.killed, stop.crashed].contains(&Some(true)) && stop.dropped_holds().is_none()
+}
+
 /// kube-proxy syncs at once when it is idle, so a lone delete can pass where a rollout would not.
 fn closed_early(timeline: &Timeline) -> Option<Exposure> {
     let facts = &timeline.facts;
@@ -131,7 +138,7 @@ fn closed_early(timeline: &Timeline) -> Option<Exposure> {
         let moment = stop.moments.get(&MomentKind::ListenerClosed).filter(|it| it.latest - stop.deleted < lag)?;
         Some((moment.at - stop.deleted, stop.id))
     };
-    let early: BTreeSet<_> = timeline.judged_stops().filter_map(closed).collect();
+    let early: BTreeSet<_> = timeline.judged_stops().filter(|stop| stopped_itself(stop)).filter_map(closed).collect();
     let &(closed, pod) = early.first()?;
     Some(Exposure {
         what: Exposed::ClosedEarly { pod, closed, lag },
