@@ -70,7 +70,7 @@ pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Resu
     let mut add = |requests: &mut Table, streams: &mut Table, record: &Record| match record {
         Record::Request(request) => {
             let place = analysis.place(request);
-            requests::add(requests, &names, request, &place, analysis.is_retryable(request));
+            requests::add(requests, &names, request, &place, analysis);
             timeline.add_request(request, &place);
         }
         Record::Stream(stream) => {

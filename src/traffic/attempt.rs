@@ -196,7 +196,7 @@ impl Drop for Attempt<'_> {
             return self.flow.group.scheduled.update(|count| count - 1);
         }
         if record.outcome == Outcome::Ok {
-            self.flow.group.latest_length.set(record.finished - record.began());
+            self.flow.group.quickest.update(|quickest| quickest.min(record.finished - record.began()));
         }
         if !self.flow.traffic.protocol().is_over_http2() {
             record.first_byte = self.state.as_ref().and_then(|state| state.first_byte());

@@ -15,8 +15,8 @@ pub struct Group {
     /// Of the exchanges in its slots that ended well by themselves. With none, they are taken to be endless.
     pub shortest: Cell<Option<Micros>>,
     longest: Cell<Micros>,
-    /// How long its latest successful request took.
-    pub latest_length: Cell<Micros>,
+    /// Of its successful requests.
+    pub quickest: Cell<Micros>,
     /// Whether its gRPC server sends no response headers until it has something to say.
     pub is_quiet: Cell<bool>,
     /// Whether its server ends a body of no length with TLS's close_notify, if one has ended.
@@ -31,7 +31,7 @@ impl Group {
             not_serving: Cell::new(0),
             shortest: Cell::new(None),
             longest: Cell::new(0),
-            latest_length: Cell::new(Micros::MAX),
+            quickest: Cell::new(Micros::MAX),
             is_quiet: Cell::new(false),
             sends_close_notify: Cell::new(None),
         }

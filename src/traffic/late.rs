@@ -53,7 +53,7 @@ pub async fn try_after_signal(flow: Rc<Flow>, pod: Probe) {
     if is_safe
         && tells
         && flow.traffic.work.is_none()
-        && flow.group.latest_length.get() < QUICK
+        && flow.group.quickest.get() < QUICK
         && world.gone_at(&pod.uid).is_none()
     {
         let trial = flow.pinned_to(pod.address, Pin::Trial);

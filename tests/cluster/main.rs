@@ -9,6 +9,7 @@ mod check;
 mod deploy;
 mod errors;
 mod examples;
+mod lag;
 mod manual;
 mod moments;
 mod outcome;

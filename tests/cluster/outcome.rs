@@ -54,7 +54,7 @@ impl Outcome {
         let (summary, rows) = (self.summary(), self.rows("requests.csv"));
         assert_eq!(summary["requests"]["scheduled"], rows.len(), "{self}");
         for traffic in summary["traffic"].as_array().unwrap() {
-            let own = rows.iter().filter(|row| traffic["name"] == row["traffic"]);
+            let own = rows.iter().filter(|row| traffic["name"] == row["traffic"] && row["late"] == "false");
             let mut times: Vec<f64> = own.map(|row| row["scheduled_ms"].parse().unwrap()).collect();
             assert!(!times.is_empty(), "no rows for {}: {self}", traffic["name"]);
             let Some(rate) = traffic["rate"].as_f64() else { continue };
@@ -76,7 +76,7 @@ impl Outcome {
     /// At least 99% of the requests that `counts` picks are attributed in that way.
     pub fn assert_attribution(&self, attribution: &str, counts: impl Fn(&Row) -> bool) {
         let mut rows = self.rows("requests.csv");
-        rows.retain(counts);
+        rows.retain(|row| row["late"] == "false" && counts(row));
         let known = rows.iter().filter(|row| row["attribution"] == attribution && !row["pod"].is_empty()).count();
         assert!(known > 0 && known * 100 >= rows.len() * 99, "{known} of {} by {attribution}: {self}", rows.len());
     }

@@ -1,19 +1,19 @@
 //! requests.csv: a row for each scheduled request.
 
 use super::{Names, Table, step_number};
-use crate::analysis::Placement;
+use crate::analysis::{Analysis, Placement};
 use crate::history::Request;
 use crate::model::Cause;
 
 #[rustfmt::skip]
-pub const HEADINGS: [&str; 28] = [
+pub const HEADINGS: [&str; 29] = [
     "traffic", "outcome", "status", "latency_ms",
     "pod", "pod_uid", "attribution", "phase", "phase_ended",
     "since_deleted_ms", "since_signal_ms", "cause", "step",
     "judged", "trusted", "maybe_processed", "resent",
     "scheduled_ms", "sent_ms", "first_byte_ms",
     "connection", "connection_age_ms", "reused",
-    "dialed", "backend", "answered_by", "detail", "retryable",
+    "dialed", "backend", "answered_by", "detail", "retryable", "late",
 ];
 
 pub fn add(
@@ -21,7 +21,7 @@ pub fn add(
     names: &Names,
     request: &Request,
     &(place, cause): &(Placement, Option<Cause>),
-    retryable: bool,
+    analysis: &Analysis,
 ) {
     table.safe(names.traffic(request.traffic)).word(Some(request.outcome)).number(request.status);
     table.time(Some(request.finished - request.scheduled));
@@ -35,5 +35,7 @@ pub fn add(
     table.number(connection.map(|connection| connection.id));
     table.time(connection.zip(request.sent).map(|(connection, sent)| (sent - connection.opened).max(0)));
     table.flag(connection.map(|connection| connection.reused));
-    table.peer(&request.peer).text(request.detail.as_deref()).flag(Some(retryable)).end_row();
+    table.peer(&request.peer).text(request.detail.as_deref());
+    let is_late = analysis.run.traffic.get(usize::from(request.traffic)).map(|traffic| traffic.is_late(request));
+    table.flag(Some(analysis.is_retryable(request))).flag(is_late).end_row();
 }

@@ -8,6 +8,7 @@ mod grpc;
 mod holds;
 mod http1;
 mod http2;
+mod late;
 mod login;
 mod pools;
 mod silence;
