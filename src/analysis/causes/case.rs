@@ -106,7 +106,8 @@ impl<'a> Case<'a> {
         // However long a quick request had waited, it was lost by being sent there so late.
         let was_no_work = !stop.is_slow(loss.traffic_id) || (loss.age() < LONG && !stop.work_died_at(self.ended));
         // One that came while the server still ran as ever, and was left waiting, was not late but queued.
-        let came_late = loss.sent >= closed.earliest.min(stop.signal.earliest) - LONG;
+        let lead = if loss.was_never_read() { LONG } else { AT_ONCE };
+        let came_late = loss.sent >= closed.earliest.min(stop.signal.earliest) - lead;
         self.symptom == Symptom::Broken && is_new && is_at_close && was_no_work && came_late
     }
 }

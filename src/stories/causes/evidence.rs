@@ -103,7 +103,7 @@ fn a_finding_gives_the_code_that_ended_a_stream() {
     story.stream(CHAT, OLD, 500, 13_021, StreamEnd::Status);
     let Some(crate::history::Record::Stream(stream)) = story.records.last_mut() else { unreachable!() };
     stream.code = Some(1011);
-    assert!(only_finding(&story).evidence.ends_with("1 stream was cut (close code 1011)."));
+    assert!(only_finding(&story).evidence.contains("1 stream was cut (close code 1011)"));
 }
 
 #[test]

@@ -26,7 +26,7 @@ fn connects_that_fail_after_the_listener_closed_are_routing_lag() {
     assert_eq!(
         finding.fix,
         "Add a preStop sleep of 3 s, so that the listener outlives the routing. \
-         A grace period of 12 s covers that and the longest work seen (3.0 s)."
+         A grace period of 12 s covers that and the longest work seen (3.0 s). `draingauge explain routing-lag` has more."
     );
     let patch: serde_json::Value = serde_saphyr::from_str(&finding.yaml.unwrap()).unwrap();
     let container = serde_json::json!({"name": "web", "lifecycle": {"preStop": {"sleep": {"seconds": 3}}}});
@@ -45,7 +45,7 @@ fn routing_lag_is_found_by_timing_alone_and_says_so() {
 
 #[test]
 fn quick_requests_that_waited_on_an_overloaded_pod_are_no_work_in_flight() {
-    for (outcome, cause) in [(Reset, RoutingLag), (Closed, RoutingLag), (Status, RejectsWhileRouted)] {
+    for (outcome, cause) in [(Reset, AcceptQueueDropped), (Closed, RoutingLag), (Status, RejectsWhileRouted)] {
         let mut story = story(sleep(3_000));
         story.stops(13_400, 13_900, 0);
         for sent in [4_000, 5_000] {

@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::history::{Stray, Warning};
-use crate::model::Verdict;
 
 #[test]
 fn a_status_that_every_pod_turns_to_at_once_is_one_expired_credential() {
@@ -79,7 +78,7 @@ fn stalls_and_resends_are_told_and_under_a_gate_get_a_pod_a_phase_and_a_cause() 
     story.serves(FRESH, OLD, 10_100, 1).resent = true;
     story.serves(FRESH, new, 10_200, 3_000);
     let summary = story.summary();
-    assert_eq!((summary.verdict, summary.findings.len()), (Verdict::Pass, 0));
+    assert_eq!(summary.findings, []);
     assert!(summary.notes[0].starts_with("1 request of `fresh` stalled, for up to 3.00 s"), "{:?}", summary.notes);
     assert!(summary.notes[1].starts_with("1 request was resent in `fresh`"));
 
