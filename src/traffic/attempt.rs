@@ -9,6 +9,7 @@ use super::failure::Failure;
 use super::flow::{Flow, Pin, UNRECORDED};
 use super::net::ConnectionState;
 use super::protocol::Sending;
+use super::supply::is_denial;
 use crate::history::{ConnectionUse, Note, Peer, Record, Request};
 use crate::model::{MILLISECOND, Micros, Outcome, SECOND, Server};
 use crate::scenario::Load;
@@ -90,10 +91,8 @@ impl<'f> Attempt<'f> {
         result.unwrap_or_else(|_| Err(self.time_out()))
     }
 
-    /// Whether its status is one that a server gives to a client that is not logged in.
     pub fn was_denied(&self) -> bool {
-        // gRPC's PERMISSION_DENIED and UNAUTHENTICATED, and HTTP's with a redirect to the login page.
-        matches!(self.record.status, Some(7 | 16 | 302 | 303 | 307 | 401 | 403))
+        self.record.status.is_some_and(is_denial)
     }
 
     fn time_out(&self) -> Failure {

@@ -56,6 +56,12 @@ pub struct Token {
     pub trouble: RefCell<Option<String>>,
 }
 
+/// Whether a server gives this status to a client that is not logged in: gRPC's PERMISSION_DENIED or UNAUTHENTICATED,
+/// HTTP's like of them, or a redirect to the login page.
+pub fn is_denial(status: u16) -> bool {
+    matches!(status, 7 | 16 | 302 | 303 | 307 | 401 | 403)
+}
+
 impl Supplies {
     /// Also tells whether it is new.
     pub fn of(&self, variable: &Variable, share: Share) -> Result<(Rc<Supply>, bool), String> {

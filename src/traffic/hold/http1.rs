@@ -31,7 +31,7 @@ pub async fn sample(line: &Line) -> Option<Sample> {
         let is_last = head.says_close || head.framing == Framing::UntilClose;
         let status = connection.body(head).await?;
         let pace = Pace { bytes: connection.bytes, time: line.world.now() - began };
-        Some(Sample { status, pace: (!is_last).then_some(pace) })
+        Some(Sample { status, pace: (!is_last).then_some(pace), has_token: line.has_token })
     };
     timeout(ANSWER, sample).await.ok()?
 }

@@ -15,6 +15,7 @@ use crate::model::{Micros, Protocol};
 use crate::scenario::{self, Expect, HEALTH_CHECK};
 use crate::traffic::flow::Flow;
 use crate::traffic::net::{Io, SocketOptions, Tls, secure};
+use crate::traffic::supply::{Value, is_denial};
 use crate::traffic::world::World;
 
 /// How long a pod has to answer a request that is whole.
@@ -30,6 +31,8 @@ pub struct Line {
     pub head: Request<()>,
     /// The traffic's own unary method. It may not be safe to call, so it is never sent a message.
     pub own_call: Option<Request<()>>,
+    /// Whether its head holds a login's token.
+    pub has_token: bool,
 }
 
 /// What plain requests showed.
@@ -39,6 +42,8 @@ pub struct Sample {
     pub status: u16,
     /// Of an HTTP/1.1 server that keeps connections alive.
     pub pace: Option<Pace>,
+    /// A token can expire while its request is held. To deny it then is a proper answer.
+    pub has_token: bool,
 }
 
 /// The bytes and the time of one response.
@@ -50,7 +55,7 @@ pub struct Pace {
 
 impl Sample {
     pub fn accepts(&self, status: u16) -> bool {
-        status == self.status || Expect::is_success(status)
+        status == self.status || Expect::is_success(status) || (self.has_token && is_denial(status))
     }
 
     /// Of a hold that got this status, or none, before its release.
@@ -95,7 +100,9 @@ impl Line {
     }
 
     fn new(flow: &Flow, address: SocketAddr, protocol: Protocol, tls: Option<Tls>) -> Option<Self> {
-        let mut head = flow.template.fill().ok()?.head();
+        let template = flow.template.fill().ok()?;
+        let has_token = template.values.iter().any(|value| matches!(value, Value::Token(..)));
+        let mut head = template.head();
         for name in [CONNECTION, CONTENT_LENGTH, EXPECT, SEC_WEBSOCKET_VERSION, TRANSFER_ENCODING, UPGRADE] {
             head.headers_mut().remove(name);
         }
@@ -121,7 +128,7 @@ impl Line {
             Protocol::Grpc if own_path != HEALTH_CHECK => (PathAndQuery::from_static(HEALTH_CHECK), to(own_path)),
             Protocol::Grpc | Protocol::GrpcStream => (PathAndQuery::from_static(HEALTH_CHECK), None),
         };
-        Some(Self { world: flow.world.clone(), address, head: to(path)?, tls, protocol, own_call })
+        Some(Self { world: flow.world.clone(), address, head: to(path)?, tls, protocol, own_call, has_token })
     }
 
     pub fn is_http2(&self) -> bool {
@@ -149,12 +156,24 @@ impl Line {
 
     async fn sample_of_status(&self) -> Option<Sample> {
         let status = async { if self.is_http2() { http2::status(self).await } else { http1::status(self).await } };
-        Some(Sample { status: timeout(ANSWER, status).await.ok()??, pace: None })
+        Some(Sample { status: timeout(ANSWER, status).await.ok()??, pace: None, has_token: self.has_token })
     }
 
     pub async fn connect(&self, options: SocketOptions) -> Option<Io> {
         let options = SocketOptions { connect_timeout: ANSWER, ..options };
         let (stream, _) = self.world.sockets.connect(&self.world, self.address, options, &mut None).await.ok()?;
         secure(stream, self.tls.as_ref()).await.ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_denial_answers_a_hold_only_if_its_token_can_have_expired() {
+        let asked = |has_token, status| Sample { status: 200, pace: None, has_token }.asked(Some(status));
+        assert_eq!([asked(true, 401), asked(false, 401)], [HoldEnd::Finished, HoldEnd::Rejected(401)]);
+        assert_eq!(asked(true, 503), HoldEnd::Rejected(503));
     }
 }

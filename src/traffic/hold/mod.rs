@@ -79,6 +79,8 @@ pub async fn across_signal(flow: Rc<Flow>, probe: Probe, order: HoldOrder, has_c
     }
     let deadline = signal.midpoint(kill);
     if world.now() + PREPARATION < deadline {
+        // With a token that is fresh.
+        let lines = Line::candidates(&flow, probe.address);
         record(pod.round(&lines, None, deadline).await);
     }
 }
