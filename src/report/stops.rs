@@ -34,7 +34,7 @@ pub fn table(analysis: &Analysis, limit: usize) -> (Vec<&TerminationResult>, Tab
     let has_port = !analysis.run.is_portless;
     headings.extend(moments(has_port).map(|(_, heading)| *heading).chain(["exit"]).chain(has_port.then_some("failed")));
     headings.extend(has_streams.then_some("cut"));
-    headings.extend(analysis.work.iter().flat_map(|_| ["jobs in hand", "lost", "repeated"]));
+    headings.extend(analysis.work.iter().flat_map(|_| ["jobs", "lost", "twice"]));
     let rows: Vec<_> = shown.iter().map(|stop| row(stop, has_port, has_streams)).collect();
     let footer = format!("Times are {}.{}", legend(&rows), left_out(&hidden).unwrap_or_default());
     (shown, Table { title: settings(&analysis.terminations), numeric: 1..headings.len(), headings, rows, footer })

@@ -77,6 +77,7 @@ impl Generator {
 
     fn run(self, runtime: LocalRuntime, commands: mpsc::UnboundedReceiver<Command>) {
         runtime.block_on(self.serve(commands));
+        let handle = runtime.handle().clone();
         drop(runtime);
         for flow in self.flows.iter() {
             flow.pool.clear();
@@ -86,6 +87,9 @@ impl Generator {
             self.world.event(Happening::Scheduled { traffic: flow.id, count: flow.group.scheduled.get() });
         }
         self.hand_over();
+        // An AMQP connection asks for the runtime as it is dropped.
+        let _inside = handle.enter();
+        drop(self);
     }
 
     async fn serve(&self, mut commands: mpsc::UnboundedReceiver<Command>) {
