@@ -103,10 +103,10 @@ fn at(termination: &Value, moment: &str, bound: &str) -> Outcome<f64> {
 }
 
 #[test]
-fn the_demo_shows_routing_lag_and_its_fix() -> Outcome {
+fn the_demo_shows_routing_lag_a_hard_stop_and_the_fix() -> Outcome {
     let mut run = Run::of(&["demo"], &Value::Null)?;
     let printed = run.exits_with(0)?;
-    for part in ["FAIL", "PASS", "routing-lag", "out/broken/report.html"] {
+    for part in ["FAIL", "PASS", "routing-lag", "hard-stop", "dropped", "finished", "out/broken/report.html"] {
         assert!(printed.contains(part), "{printed}");
     }
     let fixed: Value = serde_json::from_str(&run.read("out/fixed/summary.json"))?;

@@ -1,7 +1,7 @@
 //! What holds prove, and what they leave untold.
 
 use super::story::*;
-use crate::analysis::{Holding, Untested, Untold};
+use crate::analysis::{Doubt, Holding, Untested, Untold};
 use crate::history::HoldEnd::{Dropped, Early, Finished, Rejected, Silent};
 use crate::history::HoldKind::{Body, Headers, Response};
 use crate::history::{Happening, Hold, HoldEnd, HoldKind, HoldRound, SignalDeath, Unheld};
@@ -104,6 +104,7 @@ fn a_program_that_dies_of_its_signal_never_has_a_plain_pass() {
         story.stops(12_030, 12_030, 143);
         story.analyse()
     };
+    assert_eq!(died(SignalDeath::Unhandled).doubts, [Doubt::NoSignalHandler]);
     assert!(died(SignalDeath::Raised).untested.contains(&Untested::AsPid1));
 }
 

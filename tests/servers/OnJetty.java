@@ -7,7 +7,7 @@ import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.handler.AbstractHandler;
 import org.eclipse.jetty.server.handler.StatisticsHandler;
 
-/** Jetty, which waits for the requests that its StatisticsHandler counts, or for nothing. */
+/** Jetty, which waits for the requests that its StatisticsHandler counts, or has no shutdown hook. */
 public class OnJetty {
     public static void main(String[] arguments) throws Exception {
         var server = new Server(new InetSocketAddress(System.getenv("HOST"), Integer.parseInt(System.getenv("PORT"))));
@@ -21,8 +21,8 @@ public class OnJetty {
             }
         });
         server.setHandler(counted);
-        server.setStopTimeout(System.getenv("STOP").equals("drain") ? 20_000 : 0);
-        server.setStopAtShutdown(true);
+        server.setStopTimeout(20_000);
+        server.setStopAtShutdown(System.getenv("STOP").equals("drain"));
         server.start();
         server.join();
     }

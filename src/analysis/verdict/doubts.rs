@@ -5,7 +5,8 @@ use crate::analysis::checks::{Checks, GateResult};
 use crate::analysis::events::Facts;
 use crate::analysis::inference::{Timeline, Unproven, leads_to_service};
 use crate::analysis::support::intervals::Intervals;
-use crate::history::{Ending, StageFacts, TrafficId};
+use crate::analysis::terminations::Termination;
+use crate::history::{Ending, SignalDeath, StageFacts, TrafficId};
 use crate::model::{Coverage, MILLISECOND, Micros, MomentKind, SECOND};
 
 /// A step or a gate is given by its position in the run's list.
@@ -49,6 +50,8 @@ pub enum Doubt {
         untrusted: u64,
     },
     NoTarget,
+    /// On the local stage the program died of a signal that it would ignore as PID 1.
+    NoSignalHandler,
     NoTermination,
     NeverReachedATermination(TrafficId),
     NoPodKnown(TrafficId, Unproven),
@@ -90,6 +93,7 @@ pub fn doubts(timeline: &Timeline, checks: &Checks) -> Vec<Doubt> {
         doubts.extend(
             (has_logged_in && checks.judged.unsent > 0).then(|| Doubt::Unsent { detail: checks.unsent_detail.clone() }),
         );
+        doubts.extend(timeline.judged_stops().any(lacks_handler).then_some(Doubt::NoSignalHandler));
         doubts.extend(telling_stall(timeline, checks.untrusted));
         doubts.extend(reach(timeline, checks));
     } else if doubts.is_empty() {
@@ -102,6 +106,11 @@ pub fn doubts(timeline: &Timeline, checks: &Checks) -> Vec<Doubt> {
         doubts.extend(undecidable.map(|(gate, _)| Doubt::Undecidable { gate }));
     }
     doubts
+}
+
+/// SIGKILL has no handler, and ends PID 1 as well.
+fn lacks_handler(stop: &Termination) -> bool {
+    stop.died_of_signal == Some(SignalDeath::Unhandled) && stop.serving().is_some_and(|it| it.exit_code != Some(137))
 }
 
 fn steps(facts: &Facts) -> Vec<Doubt> {

@@ -36,7 +36,7 @@ pub fn total(finding: &Finding, analysis: &Analysis, is_of_pods: bool) -> Option
     let is_some_traffic = (1..analysis.run.traffic.len()).contains(&finding.traffic.len());
     let traffic = if is_some_traffic { format!("; only {} suffered", listed(names, "and")) } else { String::new() };
     Some(match finding.pods.len() {
-        2.. if killed + crashed > 0 => format!("In all, {harms}{traffic}."),
+        2.. if killed + crashed + holds_dropped > 0 => format!("In all, {harms}{traffic}."),
         pods @ 2.. if is_of_pods => format!("Over {pods} pods, {harms}{traffic}."),
         _ => format!("{harms}{traffic}."),
     })

@@ -24,7 +24,7 @@ use crate::history::{Happening, Hold, HoldRound, Unheld};
 use crate::model::{MILLISECOND, Micros, SECOND, duration};
 
 /// How long before the signal a round begins, so that unread responses have time to fill the server's buffers.
-const PREPARATION: Micros = SECOND;
+const PREPARATION: Micros = 2 * SECOND;
 /// How long before it the unfinished requests are sent. Many servers give up on an old one.
 const LEAD: Micros = 300 * MILLISECOND;
 /// With less time than this, no hold would be settled when the signal came.
@@ -78,7 +78,7 @@ pub async fn across_signal(flow: Rc<Flow>, probe: Probe, order: HoldOrder, has_c
         }
     }
     let deadline = signal.midpoint(kill);
-    if world.now() + PREPARATION < deadline {
+    if world.now() + LEAD + WAIT < deadline {
         // With a token that is fresh.
         let lines = Line::candidates(&flow, probe.address);
         record(pod.round(&lines, None, deadline).await);

@@ -1,18 +1,16 @@
-//! The response hold in HTTP/1.1: pipelined requests whose responses are not read, until the server's buffers are full.
+//! The response hold in HTTP/1.1: pipelined requests whose responses are not read, until the server is stuck on them.
 //!
-//! Nothing on that connection shows how far the server has come. So a twin is sent the same requests in step, and is
-//! read. Nor does a FIN get past the responses, so the last request is always left open and sent a byte at a time: the
-//! kernel answers that with a reset once the server has let go of the socket.
+//! It is stuck once it has stopped reading this connection, while it goes on serving a twin that is read. A FIN cannot
+//! get past the responses, so the last request is always left open and sent a byte at a time: the kernel answers that
+//! with a reset once the server has let go of the socket.
 
 use std::cell::{Cell, RefCell};
-use std::pin::pin;
-use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use socket2::SockRef;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::Round;
 use super::connection::{CLOSE, Connection, KEEP_ALIVE, PADDING, TRICKLE, request};
@@ -22,57 +20,52 @@ use crate::model::{MILLISECOND, Micros};
 use crate::traffic::net::{Io, SocketOptions, tcp};
 
 /// Linux sizes a send buffer by the peer's segments. With these, and the least receive buffer, the server's kernel
-/// takes from 8 kB to `KERNEL` bytes, by its congestion control, and not megabytes.
+/// takes from 8 to 32 kB, by its congestion control, and not megabytes.
 const SEGMENT: u32 = 304;
-const KERNEL: usize = 32 << 10;
-/// With the 64 KiB that many runtimes add.
-const FULL: usize = KERNEL + (64 << 10);
+const BEYOND_KERNEL: usize = 48 << 10;
+/// The responses that are asked for at once, in bytes and at most in number.
 const BATCH: usize = 16 << 10;
-/// Requests with a header this long fill the server's receive buffer, once it has stopped reading.
-const PADDED: usize = 3 << 10;
-const MOST_PADDED: usize = 128;
-const STALL: Duration = Duration::from_millis(40);
-/// The limits on each of the two connections.
-const MOST_REQUESTS: usize = 1000;
-const MOST_REQUEST_BYTES: usize = 1 << 20;
 const MOST_AT_ONCE: usize = 50;
 /// A path that takes this long gets two requests at once.
 const SLOW: Micros = 250 * MILLISECOND;
+/// A batch with headers this long is more than a receive buffer takes.
+const PADDED: usize = 3 << 10;
+/// Many runtimes buffer 64 KiB. A server that takes this much has no limit, and regards every response as sent.
+const MOST_RESPONSE_BYTES: usize = 128 << 10;
+const MOST_REQUESTS: usize = 1000;
+const MOST_READ_OUT: usize = 1 << 20;
 /// A server that closes this soon after its responses are read was waiting for that.
 const PROMPT: Micros = 250 * MILLISECOND;
 
 #[derive(Default)]
-struct Unsent {
-    bytes: RefCell<BytesMut>,
+struct Outbox {
+    unsent: RefCell<BytesMut>,
     has_grown: Notify,
-    was_taken: Notify,
-}
-
-impl Unsent {
-    fn add(&self, bytes: &[u8]) {
-        self.bytes.borrow_mut().extend(bytes);
-        self.has_grown.notify_one();
-    }
+    sent: Cell<usize>,
 }
 
 pub async fn hold(round: &Round<'_>, pace: Pace) -> Option<Hold> {
     let Round { line, release, .. } = round;
     let options = SocketOptions { receive_buffer: Some(1), segment: Some(SEGMENT), ..SocketOptions::default() };
     let mut io = release.run_until_cancelled(line.connect(options)).await??;
-    let _ = SockRef::from(tcp(&io)).set_send_buffer_size(BATCH);
+    let _ = SockRef::from(tcp(&io)).set_send_buffer_size(BATCH / 2);
     let (placed, owed_from) = (line.world.now(), Cell::new(None));
 
-    let (unsent, mut writing) = (Unsent::default(), Bytes::from(request(line, &[PADDING])));
+    let (outbox, mut writing) = (Outbox::default(), Bytes::from(request(line, &[PADDING])));
     let write = async {
         while io.write_all_buf(&mut writing).await.and(io.flush().await).is_ok() {
-            let _ = timeout(TRICKLE, unsent.has_grown.notified()).await;
-            unsent.bytes.borrow_mut().extend(b".");
-            writing = unsent.bytes.take().freeze();
-            unsent.was_taken.notify_waiters();
+            if outbox.unsent.borrow().is_empty() {
+                let _ = timeout(TRICKLE, outbox.has_grown.notified()).await;
+                outbox.unsent.borrow_mut().extend(b".");
+            }
+            let mut unsent = outbox.unsent.borrow_mut();
+            let length = unsent.len().min(PADDED);
+            writing = unsent.split_to(length).freeze();
+            outbox.sent.update(|sent| sent + length);
         }
     };
     let fill = async {
-        owed_from.set(block(round, pace, &unsent).await);
+        owed_from.set(fill(line, pace, &outbox).await);
         std::future::pending().await
     };
     let was_dropped = tokio::select! {
@@ -81,61 +74,64 @@ pub async fn hold(round: &Round<'_>, pace: Pace) -> Option<Hold> {
         () = release.cancelled() => false,
         () = fill => false,
     };
-    let end = if was_dropped { HoldEnd::Dropped } else { read_out(line, io, writing).await };
+    let end =
+        if was_dropped { HoldEnd::Dropped } else { read_out(line, io, writing.chain(outbox.unsent.take())).await };
     Some(Hold { kind: HoldKind::Response, placed, owed_from: owed_from.get(), ended: line.world.now(), end })
 }
 
-/// Gives the time from which the server was stuck on responses that it could not send.
-async fn block(round: &Round<'_>, pace: Pace, unsent: &Unsent) -> Option<Micros> {
-    fill(round.line, pace, unsent).await?;
-    // A server that goes on reading buffers without limit, and takes every response for sent.
-    let padded = [&[b'.'; PADDED][..], &next(round.line, 1)].concat();
-    for _ in 0..MOST_PADDED {
-        let mut taken = pin!(unsent.was_taken.notified());
-        unsent.add(&padded);
-        if timeout(STALL, &mut taken).await.is_err()
-            && round.line.answers(round.sample).await
-            && timeout(TRICKLE, taken).await.is_err()
-        {
-            return Some(round.line.world.now());
+/// Gives the time from which the server was stuck.
+async fn fill(line: &Line, pace: Pace, outbox: &Outbox) -> Option<Micros> {
+    let at_once = BATCH.div_ceil(pace.bytes).min(if pace.time < SLOW { MOST_AT_ONCE } else { 2 });
+    let next = [["\r\n", KEEP_ALIVE, "\r\n"].concat().into_bytes(), request(line, &[PADDING])].concat();
+    let padded = [&[b'.'; PADDED][..], &next].concat();
+    let mut twin = None;
+    for asked in (0..MOST_REQUESTS).step_by(at_once).take_while(|asked| asked * pace.bytes < MOST_RESPONSE_BYTES) {
+        // Until then no server is stuck.
+        let is_filled = asked * pace.bytes >= BATCH / 2;
+        if outbox.unsent.borrow().is_empty() || !is_filled {
+            outbox.unsent.borrow_mut().extend(if is_filled {
+                padded.repeat(MOST_AT_ONCE)
+            } else {
+                next.repeat(at_once)
+            });
+            outbox.has_grown.notify_one();
+        }
+        let sent = outbox.sent.get();
+        serve_twin(line, &mut twin, at_once).await?;
+        if is_filled && outbox.sent.get() == sent {
+            let stuck = line.world.now();
+            // The window that a read opens takes a moment to show here.
+            sleep(TRICKLE).await;
+            if outbox.sent.get() == sent {
+                return Some(stuck);
+            }
         }
     }
     None
 }
 
-/// Ends the open request, and leaves the last of `count` more open.
-fn next(line: &Line, count: usize) -> Vec<u8> {
-    let (ending, plain) = (["\r\n", KEEP_ALIVE, "\r\n"].concat(), request(line, &[KEEP_ALIVE, "\r\n"]));
-    [ending.as_bytes(), &plain.repeat(count - 1), &request(line, &[PADDING])].concat()
-}
-
-/// Asks until the twin has had `FULL` bytes, or all that it may ask for.
-async fn fill(line: &Line, pace: Pace, unsent: &Unsent) -> Option<()> {
-    let plain = request(line, &[KEEP_ALIVE, "\r\n"]);
-    let at_once = BATCH.div_ceil(pace.bytes).min(if pace.time < SLOW { MOST_AT_ONCE } else { 2 });
-    let (held, mut twin) = (next(line, at_once), Connection::open(line, b"").await?);
-    for _ in 0..MOST_REQUESTS.min(MOST_REQUEST_BYTES / plain.len()) / at_once {
-        unsent.add(&held);
-        if twin.bytes >= FULL {
-            break;
-        }
-        twin.say(&plain.repeat(at_once)).await?;
-        for _ in 0..at_once {
-            let head = twin.head().await?;
-            let is_last = head.says_close;
-            twin.body(head).await?;
-            if is_last {
-                // A server that had room for as many has closed the hold too.
-                return Some(());
-            }
+/// A server may end a connection after so many requests, and then gets another.
+async fn serve_twin(line: &Line, twin: &mut Option<Connection>, count: usize) -> Option<()> {
+    let mut connection = match twin.take() {
+        Some(connection) => connection,
+        None => Connection::open(line, b"").await?,
+    };
+    connection.say(&request(line, &[KEEP_ALIVE, "\r\n"]).repeat(count)).await?;
+    for _ in 0..count {
+        let head = connection.head().await?;
+        let is_last = head.says_close;
+        connection.body(head).await?;
+        if is_last {
+            return Some(());
         }
     }
-    (twin.bytes > KERNEL).then_some(())
+    *twin = Some(connection);
+    Some(())
 }
 
 /// The server waited if it writes more than its kernel held, or closes as soon as it is rid of the responses.
-async fn read_out(line: &Line, io: Io, unwritten: Bytes) -> HoldEnd {
-    let _ = SockRef::from(tcp(&io)).set_recv_buffer_size(FULL);
+async fn read_out(line: &Line, io: Io, unwritten: impl Buf) -> HoldEnd {
+    let _ = SockRef::from(tcp(&io)).set_recv_buffer_size(MOST_RESPONSE_BYTES);
     let (released, mut read) = (line.world.now(), 0);
     let (mut reader, mut writer) = tokio::io::split(io);
     let mut rest = unwritten.chain(Bytes::from(["\r\n", CLOSE, "\r\n"].concat()));
@@ -145,7 +141,9 @@ async fn read_out(line: &Line, io: Io, unwritten: Bytes) -> HoldEnd {
     };
     let read_all = async {
         let mut buffer = vec![0; BATCH];
-        while let Ok(count @ 1..) = reader.read(&mut buffer).await {
+        while read < MOST_READ_OUT
+            && let Ok(count @ 1..) = reader.read(&mut buffer).await
+        {
             read += count;
         }
     };
@@ -153,6 +151,6 @@ async fn read_out(line: &Line, io: Io, unwritten: Bytes) -> HoldEnd {
         () = finish => {}
         _ = timeout(ANSWER, read_all) => {}
     }
-    let was_awaited = read > KERNEL + BATCH || (read > 0 && line.world.now() - released < PROMPT);
+    let was_awaited = read > BEYOND_KERNEL || (read > 0 && line.world.now() - released < PROMPT);
     if was_awaited { HoldEnd::Finished } else { HoldEnd::Silent }
 }
