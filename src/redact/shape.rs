@@ -91,6 +91,8 @@ pub fn secrets_in(text: &str) -> Vec<Range<usize>> {
     let placed = PLACES.iter().flat_map(|place| place.captures_iter(text));
     let placed = placed.filter_map(|groups| groups.iter().skip(1).flatten().next());
     let random = pattern!("[A-Za-z0-9]{{20,}}").find_iter(text).filter(|run| is_random(run.as_str()));
+    let is_open = |before: &str| pattern!(r"(?i)(?:{OPEN_KEYS})[_-]key\W{{1,4}}$").is_match(before);
+    let placed = placed.filter(|found| !is_open(&text[..found.start()]));
     // `TOKEN=$TOKEN` only says where the secret is.
     placed.filter(|found| !is_variable(found.as_str())).chain(random).map(|found| found.range()).collect()
 }

@@ -71,3 +71,11 @@ fn work_that_could_not_be_followed_is_refused_with_its_fix() {
         assert!(error.contains(cause), "{keys}: {error}");
     }
 }
+
+#[test]
+fn the_routing_key_in_a_job_is_no_secret() {
+    assert_eq!(
+        crate::redact::text(r#"{"routing_key":"jobs","key":"a1b"}"#),
+        r#"{"routing_key":"jobs","key":"<hidden>"}"#
+    );
+}

@@ -108,13 +108,14 @@ impl<'a> Fates<'a> {
         why
     }
 
-    /// The first pod to exit after the job was sent, unless any job would have been done long before that one stopped.
+    /// The pod whose signal was nearest to the job's sending, unless any job would have been done long before that.
     fn suspect(&self, job: &Job) -> Option<PodId> {
         let exit =
             |stop: &Termination| stop.moments.get(&MomentKind::Exited).map_or(self.facts.span.end, |at| at.latest);
         let stops = self.stops.iter().flatten();
         let near = stops.filter(|stop| (stop.deleted - self.longest_delay - SECOND..=exit(stop)).contains(&job.sent));
-        near.min_by_key(|stop| exit(stop)).map(|stop| stop.id)
+        near.min_by_key(|stop| (stop.at(MomentKind::Signal).unwrap_or(stop.deleted) - job.sent).abs())
+            .map(|stop| stop.id)
     }
 }
 
