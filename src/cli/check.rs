@@ -19,6 +19,7 @@ pub(super) use words::Words;
 use super::flags::RunFlags;
 use crate::error::Result;
 use crate::output;
+use crate::stage::kubernetes::OwnCluster;
 
 pub(super) const EXAMPLES: &str = "\
 Examples:
@@ -41,6 +42,9 @@ pub struct Args {
 impl Args {
     pub async fn execute(self) -> Result<ExitCode> {
         let target = Draft::target(&self.words)?.scenario()?.target;
+        if self.flags.kind {
+            OwnCluster::check_fits(&target)?;
+        }
         let objects = objects(&target, &self.flags.cluster.access()).await?;
         let draft = Draft::whole(&self.words, &target, &Port::wanted(&self.words.traffic, &target, &objects)?)?;
         let scenario = draft.scenario()?;

@@ -117,7 +117,7 @@ pub struct RunFlags {
     json: bool,
     /// Create a kind cluster for this run, and delete it after
     #[arg(long, conflicts_with_all = ["context", "kubeconfig", "dry_run"], help_heading = "Cluster")]
-    kind: bool,
+    pub kind: bool,
     /// The node image of that cluster [default: kind's own]
     #[arg(long, value_name = "IMAGE", env = "DRAINGAUGE_KIND_IMAGE", help_heading = "Cluster")]
     kind_image: Option<String>,

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::document::{Entry, Table};
 use super::words::count;
 use crate::analysis::{Analysis, Finding, TerminationResult};
-use crate::model::{StepFacts, StepKind};
+use crate::model::StepFacts;
 
 /// Where a pod template came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,11 +29,12 @@ fn origin(analysis: &Analysis, stop: &TerminationResult) -> Origin {
     Origin { step, helm_revision: (helm(steps) > 0).then(|| 1 + helm(earlier)) }
 }
 
-/// Its terminations, if the run ships something. A restart makes a new revision too, but of the same release.
+/// Its terminations, if there are releases to tell apart. A restart makes a new revision too, but of the same release.
 fn stops(analysis: &Analysis) -> &[TerminationResult] {
-    let is_new = |step: &StepFacts| *step != StepFacts::Restart && step.kind().rolls_out();
+    let is_new =
+        |step: &StepFacts| *step != StepFacts::Restart && (step.kind().rolls_out() || *step == StepFacts::Await);
     let is_mixed = analysis.terminations.windows(2).any(|pair| pair[0].revision != pair[1].revision);
-    let ships = analysis.run.steps.iter().any(|step| is_new(step) || (is_mixed && step.kind() == StepKind::Await));
+    let ships = analysis.run.steps.iter().any(|step| *step == StepFacts::Upgrade || (is_mixed && is_new(step)));
     if ships { &analysis.terminations } else { &[] }
 }
 

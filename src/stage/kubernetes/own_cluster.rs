@@ -18,13 +18,18 @@ pub struct OwnCluster {
 }
 
 impl OwnCluster {
+    pub fn check_fits(target: &Target) -> Result<()> {
+        if matches!(target, Target::Cluster(cluster) if !cluster.is_live()) {
+            return Ok(());
+        }
+        Err(Error::Input(
+            "--kind starts an empty cluster, so it needs something to install: --chart, --image or -f".into(),
+        ))
+    }
+
     /// Nothing is created yet.
     pub fn new(scenario: &Scenario) -> Result<Self> {
-        if !matches!(&scenario.target, Target::Cluster(cluster) if !cluster.is_live()) {
-            return Err(Error::Input(
-                "--kind starts an empty cluster, so it needs something to install: --chart, --image or -f".into(),
-            ));
-        }
+        Self::check_fits(&scenario.target)?;
         let (name, folder) = (format!("draingauge-{}", super::api::names::new_run()), PrivateFolder::new()?);
         // kind makes the folder again, for a lock, if it has been removed already.
         let script = r#"kind delete cluster --name "$0" --kubeconfig "$1/kubeconfig"; rm -rf -- "$1""#;

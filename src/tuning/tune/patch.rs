@@ -8,7 +8,7 @@ use super::Tuner;
 use super::setting::Setting;
 use crate::advice::{Container, Patch};
 use crate::history::StageFacts;
-use crate::model::{Hook, SECOND, Workload};
+use crate::model::{Hook, SECOND, Workload, WorkloadKind};
 use crate::objects::items;
 use crate::redact;
 use crate::scenario::Target;
@@ -41,7 +41,11 @@ pub fn of(tuner: &Tuner, stage: &StageFacts, path: &Path) -> Written {
     Written {
         pre_stop: redact::hook(&setting.hook().for_cluster(*has_sleep_action)).to_string(),
         patch,
-        apply: format!("kubectl patch {}{place}{kind} --patch-file {path}", cluster.workload),
+        apply: match cluster.is_custom() {
+            // The API server takes no strategic merge patch of a custom resource.
+            true => format!("Merge {path} into the manifest of {}", cluster.workload),
+            false => format!("kubectl patch {}{place}{kind} --patch-file {path}", cluster.workload),
+        },
         by_hand,
     }
 }
@@ -58,7 +62,12 @@ fn for_cluster(
     if let Some(operations) = by_hand.as_ref().and_then(|_| sleep_before_own_hook(setting, &current.pod, container)) {
         return (operations, " --type json", None);
     }
-    let head = format!("apiVersion: apps/v1\nkind: {}\nmetadata:\n  name: {}\n", workload.kind, json!(workload.name));
+    let head = match &workload.kind {
+        WorkloadKind::Custom(_) => String::new(),
+        kind @ (WorkloadKind::Deployment | WorkloadKind::StatefulSet | WorkloadKind::DaemonSet) => {
+            format!("apiVersion: apps/v1\nkind: {kind}\nmetadata:\n  name: {}\n", json!(workload.name))
+        }
+    };
     (commented(&by_hand) + &head + &patch.cluster(container, has_sleep_action), "", by_hand)
 }
 
