@@ -274,7 +274,14 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses, turns: &[Option<Mi
         Cause::WorkDropped | Cause::WorkRepeated | Cause::TakesWorkWhileStopping => return None,
         Cause::UnreadyPublished => Evidence::UnreadyPublished,
         Cause::NodeWithoutEndpoint => Evidence::NodeWithoutEndpoint,
-        Cause::SlowRegistration => Evidence::SlowRegistration(registration::worst(timeline, losses)?),
+        Cause::SlowRegistration => {
+            let spans = losses.pods.values().chain([&losses.all]).filter_map(|entry| entry.sent);
+            Evidence::SlowRegistration(registration::worst(
+                timeline,
+                &losses.traffic,
+                spans.flat_map(<[Micros; 2]>::from),
+            )?)
+        }
         Cause::CapacityGap => {
             let first_sent = losses.all.sent?.0;
             let (from, to) = routing::gap_in(timeline, first_sent, losses.all.ended?.1)?;
@@ -300,8 +307,11 @@ pub fn of(timeline: &Timeline, cause: Cause, losses: &Losses, turns: &[Option<Mi
 
 fn of_steady_pods(timeline: &Timeline, losses: &Losses, turns: &[Option<Micros>]) -> Option<Evidence> {
     let (facts, first, last) = (&timeline.facts, losses.all.sent?.0, losses.all.ended?.1);
+    let gap = routing::gap_in(timeline, first, last);
     // The kubelet tells of a crash, or of a probe's failures, after the traffic has met them.
-    if let Some((id, lapse)) = steady::lapse_in(facts, first, last + 3 * SECOND) {
+    if let Some((id, lapse)) =
+        steady::lapse_in(facts, gap.map_or(first, |(from, _)| from.min(first)), last + 3 * SECOND)
+    {
         let pod = &facts.pods[id];
         let is_then = |at: Micros| Some(at) > pod.ready && lapse.to.is_none_or(|to| at <= to);
         let probe = pod.notices.iter().rfind(|it| it.notice == Notice::Unhealthy && is_then(it.arrived));
@@ -311,7 +321,7 @@ fn of_steady_pods(timeline: &Timeline, losses: &Losses, turns: &[Option<Micros>]
             probe: probe.map(|reported| reported.message.clone()),
             exit: lapse.exit.clone(),
             was_restarted: pod.restarts.iter().any(|at| *at >= lapse.from),
-            left_no_endpoint: routing::gap_in(timeline, first, last).is_some(),
+            left_no_endpoint: gap.is_some(),
         });
     }
     let is_refusal = |code: &Code| matches!(code, Code::Http(401 | 403 | 302 | 303) | Code::Grpc(7 | 16));

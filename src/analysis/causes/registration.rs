@@ -1,7 +1,8 @@
 //! A proxy that has dropped the old pods, and has yet to learn of the new ones.
 
+use std::collections::BTreeSet;
+
 use super::case::{Case, Diagnosis, found};
-use super::losses::Losses;
 use crate::analysis::inference::{PROMPT, Symptom, Timeline};
 use crate::history::TrafficId;
 use crate::model::{Cause, MILLISECOND, Micros, MomentKind, SECOND, StepKind};
@@ -61,9 +62,12 @@ pub fn slow_registration(case: &Case) -> Option<Diagnosis> {
     found(Cause::SlowRegistration, is_unavailable && outage.has_ended && came_all_at_once && outlasted_them)
 }
 
-/// The one with the longest delay, of those that these losses began and ended in at each pod.
-pub fn worst(timeline: &Timeline, losses: &Losses) -> Option<Outage> {
-    let times = losses.pods.values().chain([&losses.all]).filter_map(|entry| entry.sent).flat_map(<[Micros; 2]>::from);
-    let outages = times.flat_map(|sent| losses.traffic.iter().filter_map(move |id| outage(timeline, *id, sent)));
+/// The one with the longest delay, of those that these traffic groups were in at these times.
+pub fn worst(
+    timeline: &Timeline,
+    traffic: &BTreeSet<TrafficId>,
+    times: impl Iterator<Item = Micros>,
+) -> Option<Outage> {
+    let outages = times.flat_map(|sent| traffic.iter().filter_map(move |id| outage(timeline, *id, sent)));
     outages.max_by_key(|outage| outage.delay)
 }
