@@ -33,7 +33,7 @@ fn files_under(folder: &Path, extension: &str) -> Outcome<Vec<PathBuf>> {
 fn every_example_and_every_case_of_the_corpus_is_valid() -> Outcome {
     for folder in ["scenarios", "corpus"] {
         let mut files = files_under(&Path::new(ROOT).join(folder), "yaml")?;
-        files.retain(|file| !file.parent().is_some_and(|parent| parent.ends_with("manifests")));
+        files.retain(|file| !file.ancestors().any(|folder| folder.ends_with("manifests") || folder.ends_with("chart")));
         let (said, _) = exits_with(0, draingauge(Path::new(ROOT)).arg("validate").args(&files));
         assert_eq!(said.matches(" is valid: ").count(), files.len());
     }
@@ -64,7 +64,13 @@ fn every_scenario_in_the_manual_is_valid() -> Outcome {
     }
     // What the manual's examples take the reader to have.
     fs::write(folder.path().join("web.yaml"), WEB)?;
-    exits_with(0, draingauge(folder.path()).env("TOKEN", "t").arg("validate").args(blocks).write_stdin(WEB));
+    for (name, text) in [("users.csv", "email\na@shop.example\n"), ("login.json", "{}"), ("ci.yaml", "replicas: 2\n")] {
+        fs::write(folder.path().join(name), text)?;
+    }
+    std::os::unix::fs::symlink(Path::new(ROOT).join("scenarios/chart"), folder.path().join("chart"))?;
+    let variables =
+        [("TOKEN", "t"), ("DB_PASSWORD", "p"), ("LOGIN_JSON", "{}"), ("BROKER_URL", "amqp://user:secret@queue")];
+    exits_with(0, draingauge(folder.path()).envs(variables).arg("validate").args(blocks).write_stdin(WEB));
     Ok(())
 }
 

@@ -16,7 +16,7 @@ const QUICK: &[(&str, &[i32])] = &[
     ("results/README.md", &[0, 0]),
 ];
 const SLOW: &[(&str, &[i32])] = &[
-    ("README.md", &[1, 1, 1, 1]),
+    ("README.md", &[1, 1, 0, 1, 1]),
     ("docs/check.md", &[1, 1, 1, 0]),
     ("docs/corpus.md", &[1]),
     ("docs/deploy.md", &[0, 1, 3]),
@@ -30,7 +30,7 @@ const NOT_RUN: [&str; 9] = ["cargo ", "kind", "scripts/", "docker ", "skopeo ", 
 
 /// For the pages that only pipe a chart's manifests in. The others need the real one.
 const HELM: &str = "#!/bin/sh\ncat manifests/web.yaml";
-const WITH_A_CHART: [&str; 2] = ["docs/deploy.md", "docs/guides/release.md"];
+const WITH_A_CHART: [&str; 3] = ["README.md", "docs/deploy.md", "docs/guides/release.md"];
 /// It drains, and leaves no connection idle.
 const DOCKERFILE: &str = r#"FROM real-servers:1
 ENTRYPOINT ["node", "-e", "const s = require('http').createServer((q, r) => r.setHeader('connection', 'close').end()).listen(8080); process.on('SIGTERM', () => s.close())"]"#;

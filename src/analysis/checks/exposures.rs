@@ -101,12 +101,13 @@ impl Exposures {
         }
     }
 
-    pub fn finish(self, timeline: &Timeline) -> Vec<Exposure> {
+    /// A run that `lost_requests` has a finding, whose fault may be what made its routing look slow.
+    pub fn finish(self, timeline: &Timeline, lost_requests: bool) -> Vec<Exposure> {
         let of_ends = |(end, (count, pods))| Exposure { what: Exposed::Connections { end, count }, pods };
         let Retries { pods, lag, stalls, longest } = self.retries;
         let retried = (!pods.is_empty()).then_some(Exposure { what: Exposed::Retried { lag, stalls, longest }, pods });
         retried
-            .or_else(|| closed_early(timeline))
+            .or_else(|| closed_early(timeline).filter(|_| !lost_requests))
             .into_iter()
             .chain(fetched_jobs(timeline))
             .chain(self.ends.into_iter().map(of_ends))

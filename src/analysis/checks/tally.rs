@@ -84,7 +84,8 @@ impl Checks {
         });
         let pod_phases = tally.pod_phases.finish();
         let of_stop = |stop: &Termination| (stop.id, tally.pods[stop.id].finish(timeline, stop, &pod_phases));
-        let exposures = tally.exposures.finish(timeline);
+        let retryable: u64 = tally.traffic.iter().map(|traffic| traffic.summary.retryable).sum();
+        let exposures = tally.exposures.finish(timeline, tally.judged.failed > retryable);
         Self {
             eliminated: timeline.eliminated_coverage().collect(),
             requests: tally.requests,
