@@ -23,7 +23,11 @@ const SLOW: &[(&str, &[i32])] = &[
     ("docs/guides/ci.md", &[0, 0]),
     ("docs/guides/release.md", &[0, 0, 3, 0, 0, 0]),
     ("docs/guides/settings.md", &[0, 0, 0, 0]),
+    ("docs/holds.md", &[1, 3]),
     ("docs/kind.md", &[1]),
+    ("docs/lag.md", &[1, 0]),
+    ("docs/proxies.md", &[1]),
+    ("docs/requests.md", &[0]),
 ];
 /// These build, install, set up a cluster or need a registry. `scripts/test` itself runs kind/ and scripts/.
 const NOT_RUN: [&str; 9] = ["cargo ", "kind", "scripts/", "docker ", "skopeo ", "ln ", "export ", "eval ", "exit "];
@@ -34,6 +38,9 @@ const WITH_A_CHART: [&str; 3] = ["README.md", "docs/deploy.md", "docs/guides/rel
 /// It drains, and leaves no connection idle.
 const DOCKERFILE: &str = r#"FROM real-servers:1
 ENTRYPOINT ["node", "-e", "const s = require('http').createServer((q, r) => r.setHeader('connection', 'close').end()).listen(8080); process.on('SIGTERM', () => s.close())"]"#;
+/// It has no handler for SIGTERM.
+const SERVER: &str = "require('http').createServer((_, response) => response.end('ok')).listen(process.env.PORT)";
+const CLIPBOARD: &str = "#!/bin/sh\necho \"curl 'https://shop.example/orders' -H 'accept: application/json'\"";
 const APP: &str = "def app(environ, start):\n    start('200 OK', [('content-length', '2')])\n    return [b'ok']\n";
 
 fn lines(page: &Path) -> Vec<String> {
@@ -56,6 +63,8 @@ fn project(page: &str) -> PathBuf {
     symlink(BINARY, folder.join("bin/draingauge")).unwrap();
     for (name, text) in [
         ("bin/helm", HELM.to_owned()),
+        ("bin/pbpaste", CLIPBOARD.to_owned()),
+        ("server.js", SERVER.to_owned()),
         ("app.py", APP.to_owned()),
         ("manifests/web.yaml", read("corpus/routing-lag/manifests/broken.yaml")),
         ("deploy/baseline.json", read("results/published/baseline.json")),
@@ -64,7 +73,9 @@ fn project(page: &str) -> PathBuf {
     ] {
         fs::write(folder.join(name), text).unwrap();
     }
-    fs::set_permissions(folder.join("bin/helm"), fs::Permissions::from_mode(0o755)).unwrap();
+    for program in ["bin/helm", "bin/pbpaste"] {
+        fs::set_permissions(folder.join(program), fs::Permissions::from_mode(0o755)).unwrap();
+    }
     if WITH_A_CHART.contains(&page) {
         fs::remove_file(folder.join("bin/helm")).unwrap();
         stdout_of(Command::new("cp").arg("-R").arg(repository("scenarios/chart")).arg(&folder), "");
@@ -79,6 +90,7 @@ fn run(pages: &[(&str, &[i32])]) {
     let (cluster, mut surprises) = (Cluster::take(), Vec::new());
     let shop = cluster.namespace();
     shop.apply(&fs::read_to_string(repository("corpus/routing-lag/manifests/broken.yaml")).unwrap());
+    shop.apply(&fs::read_to_string(repository("scenarios/manifests/ingress.yaml")).unwrap());
     shop.wait_for_web();
     for (page, codes) in pages {
         let folder = project(page);
