@@ -33,6 +33,9 @@ impl Args {
         refuse_existing(out, foreign, self.overwrite)?;
         let history = Redacted::new(history);
         let analysis = analysis::analyse(&history);
+        if analysis.work.is_some() && !report::is_work_file(&out.join(report::WORK_FILE)) {
+            refuse_existing(out, [report::WORK_FILE], self.overwrite)?;
+        }
         // First, so that a folder that cannot be written to still gives its verdict.
         output::print(if self.json { report::summary_json(&analysis) } else { report::terminal(&analysis) })?;
 

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::Options;
 use crate::error::{Error, Result};
 use crate::history::{self, Writer};
-use crate::report::FILE_NAMES;
 use crate::report::folder::{refuse_existing, remove_if_there};
+use crate::report::{FILE_NAMES, WORK_FILE, is_work_file};
 use crate::scenario::{Scenario, Target};
 use crate::stage::{Feed, Logs};
 
@@ -22,6 +22,7 @@ pub struct Folder {
     given: bool,
     overwrite: bool,
     has_output: bool,
+    has_work: bool,
     created: bool,
 }
 
@@ -37,6 +38,7 @@ impl Folder {
             given: options.out.is_some(),
             overwrite: options.overwrite,
             has_output: scenario.target != Target::None && scenario.logs != Some(false),
+            has_work: scenario.traffic.iter().any(|group| group.work.is_some()),
             created: false,
         };
         let path = &folder.path;
@@ -55,7 +57,8 @@ impl Folder {
     }
 
     fn refuse_existing(&self) -> Result<()> {
-        refuse_existing(&self.path, file_names().chain(self.has_output.then_some(OUTPUT)), self.overwrite)?;
+        let others = [self.has_output.then_some(OUTPUT), self.has_work.then_some(WORK_FILE)];
+        refuse_existing(&self.path, file_names().chain(others.into_iter().flatten()), self.overwrite)?;
         match file_names().map(|name| self.path.join(name)).find(|path| is_folder(path)) {
             Some(path) => Err(Error::Input(format!(
                 "{} is a folder, which --overwrite does not replace. Move it, or name another place with --out",
@@ -88,6 +91,9 @@ impl Folder {
         }
         // An earlier run's verdict must not outlive its history if this run dies.
         file_names().try_for_each(|name| remove_if_there(&self.path.join(name)))?;
+        if is_work_file(&self.path.join(WORK_FILE)) {
+            remove_if_there(&self.path.join(WORK_FILE))?;
+        }
         let output = self.path.join(OUTPUT);
         if is_folder(&output) {
             let logs = output.read_dir()?.flatten().filter(|it| Logs::is_file_name(&it.file_name().to_string_lossy()));

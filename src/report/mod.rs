@@ -16,6 +16,8 @@ mod tables;
 mod tests;
 pub mod words;
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 pub use document::wrap;
@@ -35,21 +37,19 @@ const JUNIT_FILE: &str = "junit.xml";
 const REQUESTS_FILE: &str = "requests.csv";
 const STREAMS_FILE: &str = "streams.csv";
 const TERMINATIONS_FILE: &str = "terminations.csv";
-const WORK_FILE: &str = "work.csv";
+/// Only a run with `work` has it.
+pub const WORK_FILE: &str = "work.csv";
 const HLOG_FILE: &str = "latency.hlog";
 
-/// All that `write_all` makes.
-pub const FILE_NAMES: [&str; 9] = [
-    SUMMARY_FILE,
-    PAGE_FILE,
-    MARKDOWN_FILE,
-    JUNIT_FILE,
-    REQUESTS_FILE,
-    STREAMS_FILE,
-    TERMINATIONS_FILE,
-    WORK_FILE,
-    HLOG_FILE,
-];
+/// All that `write_all` makes for every run.
+pub const FILE_NAMES: [&str; 8] =
+    [SUMMARY_FILE, PAGE_FILE, MARKDOWN_FILE, JUNIT_FILE, REQUESTS_FILE, STREAMS_FILE, TERMINATIONS_FILE, HLOG_FILE];
+
+/// Whether a run wrote this file of jobs.
+pub fn is_work_file(path: &Path) -> bool {
+    let (start, mut found) = (b"traffic,id,state,", Vec::new());
+    File::open(path).and_then(|file| file.take(start.len() as u64).read_to_end(&mut found)).is_ok() && found == start
+}
 
 pub fn summary_json(analysis: &Analysis) -> String {
     serde_json::to_string_pretty(&Summary::from(analysis)).expect("a summary has only text for keys") + "\n"
@@ -63,7 +63,9 @@ pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Resu
     write_text(MARKDOWN_FILE, run::markdown(analysis))?;
     folder::write(dir, TERMINATIONS_FILE, |out| tables::terminations::write(analysis, out))?;
     folder::write(dir, HLOG_FILE, |out| hlog::write(analysis, out))?;
-    folder::write(dir, WORK_FILE, |out| tables::work::write(analysis, out))?;
+    if analysis.work.is_some() {
+        folder::write(dir, WORK_FILE, |out| tables::work::write(analysis, out))?;
+    }
 
     let (requests_file, streams_file) = (Draft::begin(dir, REQUESTS_FILE)?, Draft::begin(dir, STREAMS_FILE)?);
     let (names, mut timeline) = (tables::Names::of(analysis), html::Timeline::new(analysis));

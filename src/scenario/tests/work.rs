@@ -35,9 +35,10 @@ fn only_a_scenario_with_work_has_a_gate_on_it() {
 #[test]
 fn a_worker_gets_no_traffic_and_stays_so_when_it_is_stored() {
     for text in [WORKER, "target: deployment/worker\ntraffic: none"] {
-        let scenario = Folder::new().parse(text).unwrap();
+        let folder = Folder::new();
+        let scenario = folder.parse(text).unwrap();
         assert!(scenario.traffic.is_empty() && !scenario.hold && scenario.added_lag().is_none());
-        assert_eq!(Folder::new().parse(&scenario.to_yaml()).unwrap(), scenario);
+        assert_eq!(folder.parse(&scenario.to_yaml()).unwrap(), scenario);
     }
 }
 
