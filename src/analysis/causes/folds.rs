@@ -34,6 +34,10 @@ const FOLDS: &[(Cause, Cause, Test)] = &[
     (Crashed, HardStop, is_the_wrappers_exit),
     (DrainDeadlineShort, Crashed, were_cut_by_an_error_exit),
     (HardStop, Crashed, were_cut_by_an_error_exit),
+    (RoutingLag, CapacityGap, trail_the_gap),
+    (Undetermined, CapacityGap, trail_the_gap),
+    (RoutingLag, SteadyStateErrors, trail_the_gap),
+    (Undetermined, SteadyStateErrors, trail_the_gap),
     (RoutingLag, AcceptQueueDropped, joined_the_queue),
 ];
 
@@ -115,4 +119,12 @@ fn were_cut_by_an_error_exit(timeline: &Timeline, cuts: &Losses, crashes: &Losse
 /// No connect failed, so these too were taken into the queue, and the sleep that empties it outlasts the routing.
 fn joined_the_queue(_: &Timeline, late: &Losses, queued: &Losses) -> bool {
     late.outcomes.keys().all(|outcome| *outcome == Outcome::Reset) && share_a_pod(late, queued)
+}
+
+/// Routing that is slow to learn of the first ready pod draws a gap out, whichever pod timing picks for its end.
+fn trail_the_gap(_: &Timeline, part: &Losses, gap: &Losses) -> bool {
+    let connects: u64 = part.outcomes.iter().filter(|(it, _)| it.is_connect_failure()).map(|(_, count)| count).sum();
+    let follows = part.all.sent.zip(gap.all.sent).is_some_and(|((first, _), (_, last))| (first - last).abs() < SECOND);
+    let is_gap = gap.outcomes.keys().any(|outcome| outcome.is_connect_failure());
+    is_gap && follows && connects == part.all.harms.total() && (part.has_inferred || part.pods.is_empty())
 }

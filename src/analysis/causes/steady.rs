@@ -42,8 +42,9 @@ pub fn lapse_in(facts: &Facts, from: Micros, to: Micros) -> Option<(PodId, &Laps
 /// No budget or surge keeps up a Service whose pods fail their own probes.
 pub fn gap_of_unready_pods(case: &Case) -> Option<Diagnosis> {
     let (from, _) = gap_in(case.timeline, case.loss.sent, case.loss.last_tried())?;
-    let found_no_one = case.was_turned_away() && case.symptom != Symptom::Rejected && case.stop.is_none();
-    found(Cause::SteadyStateErrors, found_no_one && lapse_in(&case.timeline.facts, from, from + LONG).is_some())
+    let reached_a_stopping_pod = case.is_proven() && case.stop.is_some();
+    let found_no_one = case.was_turned_away() && case.symptom != Symptom::Rejected && !reached_a_stopping_pod;
+    found(Cause::SteadyStateErrors, found_no_one && lapse_in(&case.timeline.facts, from, from + SECOND).is_some())
 }
 
 pub fn steady_pod_failed(case: &Case) -> Option<Diagnosis> {

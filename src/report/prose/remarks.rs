@@ -17,7 +17,7 @@ pub fn remark(remark: &Remark, analysis: &Analysis) -> String {
             latency(*longest)
         ),
         Remark::Resent { count, traffic } => format!(
-            "{} resent in {}, after the server had refused to begin on them. A client that does not resend would have lost them.",
+            "{} resent in {}, since the server had provably not begun the work. A client that does not resend loses such requests.",
             were(*count, "request"),
             groups(traffic)
         ),

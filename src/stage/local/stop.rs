@@ -17,6 +17,8 @@ use crate::model::{Bounds, Clock, LEAST_AFTER_SIGNAL, duration};
 const LEAST_GRACE: Duration = Duration::from_secs(1);
 /// A program that dies takes its hook with it, and the hook's failure is known first.
 const DYING: Duration = Duration::from_millis(50);
+/// A call sees the connection close, which on a busy host is well before the exit is known.
+const DYING_UNDER_A_CALL: Duration = Duration::from_millis(300);
 
 pub enum Handler<'a> {
     None,
@@ -54,6 +56,7 @@ impl Stop {
     ) -> Result<Exit> {
         let (began, grace) = (Instant::now(), self.grace.max(LEAST_GRACE));
         client.ping_every = Duration::from_millis(10);
+        let dying = if matches!(handler, Handler::Outside(_)) { DYING_UNDER_A_CALL } else { DYING };
         let mut outside = pin!(match handler {
             Handler::None => ready(None).boxed(),
             Handler::Outside(call) => call,
@@ -83,7 +86,7 @@ impl Stop {
                 }
                 (State::Hook, Some(ProcessEvent::HookEnded { failure })) => {
                     if let Some(reason) = failure {
-                        if let Ok(exit) = timeout(DYING, client.exit()).await {
+                        if let Ok(exit) = timeout(dying, client.exit()).await {
                             return exit;
                         }
                         tell(Progress::HookFailed(reason));

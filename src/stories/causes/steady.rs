@@ -32,6 +32,10 @@ fn a_gap_left_by_pods_that_fail_their_probes_needs_no_budget() {
     story.request(FRESH, OLD, 6_000, 6_001, Refused);
     story.pods[OLD].containers[0].restarts = 1;
     story.turns_ready(OLD, 8_000);
+    // Routing is slow to learn of it.
+    for sent in [9_400, 9_700] {
+        story.request(FRESH, OLD, sent, sent + 1, Refused);
+    }
     let finding = only_finding(&story);
     assert_eq!(finding.cause, SteadyStateErrors);
     assert!(finding.evidence.starts_with(
