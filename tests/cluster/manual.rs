@@ -23,6 +23,7 @@ const SLOW: &[(&str, &[i32])] = &[
     ("docs/guides/ci.md", &[0, 0]),
     ("docs/guides/release.md", &[0, 0, 3, 0, 0, 0]),
     ("docs/guides/settings.md", &[0, 0, 0, 0]),
+    ("docs/guides/workers.md", &[0, 0, 0, 0]),
     ("docs/holds.md", &[1, 3]),
     ("docs/kind.md", &[1]),
     ("docs/lag.md", &[1, 0]),
@@ -42,6 +43,15 @@ ENTRYPOINT ["node", "-e", "const s = require('http').createServer((q, r) => r.se
 const SERVER: &str = "require('http').createServer((_, response) => response.end('ok')).listen(process.env.PORT)";
 const CLIPBOARD: &str = "#!/bin/sh\necho \"curl 'https://shop.example/orders' -H 'accept: application/json'\"";
 const APP: &str = "def app(environ, start):\n    start('200 OK', [('content-length', '2')])\n    return [b'ok']\n";
+
+const WORKER: &str =
+    "import signal, sys\nsignal.signal(15, lambda *_: sys.exit())\nprint('ready', flush=True)\nsignal.pause()\n";
+const WORKER_DEPLOYMENT: &str = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: worker}, spec: {
+  selector: {matchLabels: {app: worker}}, template: {metadata: {labels: {app: worker}}, spec: {containers: [
+    {name: worker, image: 'real-servers:1', command: [sh, -c, 'trap \"exit 0\" TERM; sleep 9999 & wait']}]}}}}";
+/// It stands in for the guide's, which needs a Redis.
+const JOBS: &str = "target: {command: [node, jobs.js], preStop: 2s, env: {STOP: drain, JOB: 1, LEDGER: ledger}}
+traffic: [{method: POST, path: '/jobs/{{id}}', work: {done: {log: 'done {{id}}'}}}]";
 
 fn lines(page: &Path) -> Vec<String> {
     let text = fs::read_to_string(page).unwrap().replace("\\\n", " ");
@@ -66,6 +76,9 @@ fn project(page: &str) -> PathBuf {
         ("bin/pbpaste", CLIPBOARD.to_owned()),
         ("server.js", SERVER.to_owned()),
         ("app.py", APP.to_owned()),
+        ("worker.py", WORKER.to_owned()),
+        ("worker.yaml", JOBS.to_owned()),
+        ("jobs.js", read("tests/workers/in-process.js")),
         ("manifests/web.yaml", read("corpus/routing-lag/manifests/broken.yaml")),
         ("deploy/baseline.json", read("results/published/baseline.json")),
         ("web.yaml", "target: {manifests: [manifests/web.yaml]}\ntraffic: [{rate: 100}]".to_owned()),
@@ -94,6 +107,9 @@ fn run(pages: &[(&str, &[i32])]) {
     shop.wait_for_web();
     for (page, codes) in pages {
         let folder = project(page);
+        if page.ends_with("workers.md") {
+            shop.apply(WORKER_DEPLOYMENT);
+        }
         for (line, code) in lines(&repository(page)).iter().zip(*codes) {
             let line = line
                 .replace("-n shop", &format!("-n {}", shop.name))
