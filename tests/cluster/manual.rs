@@ -103,7 +103,8 @@ fn run(pages: &[(&str, &[i32])]) {
     let (cluster, mut surprises) = (Cluster::take(), Vec::new());
     let shop = cluster.namespace();
     shop.apply(&fs::read_to_string(repository("corpus/routing-lag/manifests/broken.yaml")).unwrap());
-    shop.apply(&fs::read_to_string(repository("scenarios/manifests/ingress.yaml")).unwrap());
+    let ingress = fs::read_to_string(repository("scenarios/manifests/ingress.yaml")).unwrap();
+    shop.apply(&ingress.replace("{name: http}", "{number: 80}"));
     shop.wait_for_web();
     for (page, codes) in pages {
         let folder = project(page);
