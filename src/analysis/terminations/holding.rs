@@ -2,7 +2,7 @@
 //! that drain cut some kinds.
 
 use super::coverage::LONG;
-use super::termination::{Crash, Fate, Termination};
+use super::termination::{Crash, Fate, Holding, Termination, Untold};
 use crate::history::{Hold, HoldEnd, HoldKind, HoldRound, SignalDeath, Unheld};
 use crate::model::{MILLISECOND, Micros, Moment, MomentKind, Source};
 
@@ -14,33 +14,6 @@ const AT_ONCE: Micros = 80 * MILLISECOND;
 const TOGETHER: Micros = 15 * MILLISECOND;
 /// A JVM exits with this after its shutdown hooks, whether or not it has any.
 const AFTER_HOOKS: i32 = 143;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Holding {
-    /// The pod finished a request that was open when it began to stop.
-    Finished,
-    /// It dropped them all, the first at this time, and exited.
-    Dropped {
-        at: Micros,
-    },
-    Untold(Untold),
-}
-
-/// Why the holds tell neither.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Untold {
-    Unheld(Unheld),
-    /// None was still open when the pod stopped.
-    NoneStood,
-    /// The pod had not begun to stop when they had to be released.
-    StillServing,
-    /// The pod waited, and then answered with this status.
-    Rejected(u16),
-    /// It cut only what some servers that drain cut too.
-    NothingOwed,
-    /// It finished none, but it kept them open or did not exit by itself.
-    Unfinished,
-}
 
 /// The last round that the pod took up decides.
 pub fn judge(rounds: &[Result<HoldRound, Unheld>], stop: &Termination) -> Option<Holding> {

@@ -14,7 +14,6 @@ mod termination;
 
 pub use coverage::LONG;
 pub use date::{ROUTING_LEAD, termination};
-pub use holding::{Holding, Untold};
 pub use phases::{Phases, PodLife};
 pub use sightings::Sightings;
-pub use termination::{ContainerStop, Crash, Fate, Termination};
+pub use termination::{ContainerStop, Crash, Fate, Holding, Termination, Untold};

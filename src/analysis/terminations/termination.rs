@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::holding::Holding;
 use crate::analysis::events::PodId;
-use crate::history::{Disruption, SignalDeath};
+use crate::history::{Disruption, SignalDeath, Unheld};
 use crate::model::{Hook, Micros, Moment, MomentKind};
 
 /// A moment that did not come, or is not known, is missing.
@@ -126,4 +125,32 @@ impl Fate {
             Self::HookOrCrash | Self::Unknown => None,
         }
     }
+}
+
+/// What a pod's holds show.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Holding {
+    /// The pod finished a request that was open when it began to stop.
+    Finished,
+    /// It dropped them all, the first at this time, and exited.
+    Dropped {
+        at: Micros,
+    },
+    Untold(Untold),
+}
+
+/// Why the holds tell neither.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Untold {
+    Unheld(Unheld),
+    /// None was still open when the pod stopped.
+    NoneStood,
+    /// The pod had not begun to stop when they had to be released.
+    StillServing,
+    /// The pod waited, and then answered with this status.
+    Rejected(u16),
+    /// It cut only what some servers that drain cut too.
+    NothingOwed,
+    /// It finished none, but it kept them open or did not exit by itself.
+    Unfinished,
 }
