@@ -98,7 +98,7 @@ fn manifests_alone_get_their_one_workload_and_every_default() {
     let loads: Vec<_> = scenario.traffic.iter().map(|traffic| (traffic.load, traffic.connection)).collect();
     assert_eq!(loads, [(Load::Rate(100.0), Reuse::Fresh), (Load::Rate(25.0), Reuse::Pooled)]);
     assert_eq!(scenario.steps, [Step { action: Action::Rollout(Rollout::Restart), timeout: None }]);
-    assert_eq!(scenario.gates, Gate::defaults_beside(&[], true));
+    assert_eq!(scenario.gates, [Gate::defaults_beside(&[], true), vec![Gate::on_holds()]].concat());
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn the_default_gates_stay_unless_their_measure_is_named_or_they_are_turned_off()
         assert_eq!(Scenario::parse_generated(&scenario.to_yaml()).unwrap().gates, scenario.gates);
         Some(Vec::from_iter(scenario.gates.into_iter().map(String::from)).join(", "))
     };
-    let kept = "p99 < 1s, failed < 1%, streamsCut == 0, killed == 0, crashed == 0";
+    let kept = "p99 < 1s, failed < 1%, streamsCut == 0, killed == 0, crashed == 0, holdsDropped == 0";
     assert_eq!(gates("gates: [p99 < 1s, failed < 1%]").unwrap(), kept);
     assert_eq!(gates("gates: [p99 < 1s]\ndefaultGates: false").unwrap(), "p99 < 1s");
     assert_eq!(gates("defaultGates: false"), None);
