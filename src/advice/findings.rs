@@ -16,6 +16,9 @@ spec:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
 ";
 
+/// The API server takes no strategic merge patch of a custom resource, and a plain one would replace its containers.
+const BY_HAND: &str = "# Edit these into the resource's pod template. Do not use kubectl patch.\n";
+
 /// A grace period is given only where the present one is too short.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fix {
@@ -130,8 +133,8 @@ impl Fix {
             Self::ServerTimeout { grace } => Patch { hook: None, grace: Some(grace?) },
             Self::General | Self::DoNotForce | Self::WaitInHook { .. } | Self::EndStreams => return None,
         };
-        let own_handlers = match stage {
-            StageFacts::Kubernetes { own_handlers, .. } => own_handlers,
+        let (workload, own_handlers) = match stage {
+            StageFacts::Kubernetes { workload, own_handlers, .. } => (workload, own_handlers),
             StageFacts::Local { .. } => return Some(patch.local()),
             StageFacts::None => return None,
         };
@@ -141,6 +144,7 @@ impl Fix {
         let other_handlers = own_handlers.get(&stop.name).cloned().into_iter().chain(tcp_socket).collect();
         let container =
             Container { name: stop.name, native_sidecar: stop.native_sidecar, hook: stop.hook, other_handlers };
-        (patch != Patch::default()).then(|| patch.cluster(&container, has_sleep_action(stage)))
+        let head = if matches!(workload.kind, WorkloadKind::Custom(_)) { BY_HAND } else { "" };
+        (patch != Patch::default()).then(|| head.to_owned() + &patch.cluster(&container, has_sleep_action(stage)))
     }
 }

@@ -8,7 +8,8 @@ use strum::{Display, EnumIter, EnumString};
 use super::{Micros, seconds};
 
 /// The key that a step has in a scenario, and its name in a gate's filter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, EnumString)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumIter, EnumString)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum StepKind {
     Rollout,

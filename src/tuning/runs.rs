@@ -24,12 +24,12 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn new(path: PathBuf, summary: Summary) -> Self {
-        let labels = || summary.steps.iter().map(|step| &step.label);
+    pub fn new(path: PathBuf, mut summary: Summary) -> Self {
+        summary.steps.iter_mut().filter(|step| step.kind.is_none()).for_each(type_old_step);
         Self {
             gates: summary.gates.iter().map(|result| result.gate.parse().ok()).collect(),
-            steps: labels().map(|label| label.split(' ').next()?.parse().ok()).collect(),
-            is_forced: labels().any(|label| label.ends_with(" by force")),
+            steps: summary.steps.iter().map(|step| step.kind).collect(),
+            is_forced: summary.steps.iter().any(|step| step.force),
             path,
             summary,
         }
@@ -44,6 +44,12 @@ impl Run {
             (is_whole && stopped > 0).then_some(stopped)
         })
     }
+}
+
+/// 0.2.0 stored only a step's label, in words that can no longer change.
+fn type_old_step(step: &mut summary::Step) {
+    step.kind = step.label.split(' ').next().and_then(|word| word.parse().ok());
+    step.force = step.label.ends_with(" by force");
 }
 
 /// A summary file, the folder of a run, or a folder with runs below it. Never empty.

@@ -24,6 +24,7 @@
  * @property {[name: string, fate: string, code: number | null, reason: string | null][]} containers
  * @property {[seen: number | null, tolerated: number | null]} lag
  * @property {string | null} holds
+ * @property {[atSignal: number, lost: number, repeated: number] | null} jobs
  * @property {string[]} causes
  * @property {string[]} coverage
  */
@@ -51,7 +52,7 @@
  */
 
 /**
- * Failures, or ends of streams, that are alike and close in time, with the record of the longest.
+ * Failures, ends of streams or jobs that are alike and close in time, with the record of the longest.
  * @typedef {object} Mark
  * @property {number} count
  * @property {number} first
@@ -78,6 +79,7 @@
  * @property {number} [messages] Every stream has it, and no request.
  * @property {boolean} [cut]
  * @property {number} [gap]
+ * @property {string} [job] Its id. It was sent at `from`, and its pod took it up at `to`.
  */
 
 /**
@@ -94,7 +96,7 @@
  * @property {Profile[]} profiles
  * @property {number} binsInADecade
  * @property {Histogram[]} histograms
- * @property {{width: number, buckets: Bucket[], failures: Mark[], streams: Mark[]}} timeline
+ * @property {{width: number, buckets: Bucket[], failures: Mark[], streams: Mark[], jobs: Mark[]}} timeline
  */
 
 /** The moments at which a pod itself does harm. */

@@ -37,7 +37,7 @@ function allLanes() {
   const lanes = [...data.pods, undefined].map((pod, id) => {
     return { pod, failures: [], streams: [], deaths: deathsOf(pod, id), lost: 0, from: 0, to: 0 };
   });
-  for (const mark of data.timeline.failures) lanes[mark.pod ?? data.pods.length].failures.push(mark);
+  for (const mark of [...data.timeline.failures, ...data.timeline.jobs]) lanes[mark.pod ?? data.pods.length].failures.push(mark);
   for (const mark of data.timeline.streams) lanes[mark.pod ?? data.pods.length].streams.push(mark);
   for (const lane of lanes) {
     const marks = [...lane.failures, ...lane.streams];
@@ -99,7 +99,7 @@ function drawLane(picture, view, lane, top, chosen) {
     if (mark === chosen) shape(picture, "circle", "chosen", { ...place, r: 6 });
   });
   for (const mark of lane.failures) {
-    const classes = `mark fill ${isHarm(mark) ? "failed" : "unjudged"}`;
+    const classes = `mark fill ${mark.job ? "job" : isHarm(mark) ? "failed" : "unjudged"}`;
     view.stretch(picture, classes, mark.first, mark.last ?? mark.first, top + 7, LANE_HEIGHT - 14, 2);
   }
   if (chosen && lane.failures.includes(chosen)) {

@@ -19,10 +19,16 @@ function placed(time, pod) {
   return [clock(time), ...against].map((part) => part.replaceAll(" ", "\u00a0")).join(" · ");
 }
 
+/** @param {Mark} mark @param {Pod | undefined} pod */
+function podOf(mark, pod) {
+  return pod ? `${pod.name} (${mark.by === "inferred" ? "inferred from timing" : mark.by})` : "unknown";
+}
+
 /** @param {Mark} mark @returns {Card} */
 function markCard(mark) {
   const pod = mark.pod === undefined ? undefined : data.pods[mark.pod];
   if (pod && DEATHS.includes(mark.what)) return deathCard(pod, mark.what);
+  if (mark.job) return jobCard(mark, pod);
   const isStream = mark.messages !== undefined;
   const what = isStream ? `stream ${streamEnd(mark)}` : mark.what;
   const together = `${count(mark.count)} from ${clock(mark.first)} to ${clock(mark.last ?? mark.first)}; this is the longest`;
@@ -46,13 +52,28 @@ function markCard(mark) {
       ["detail", mark.detail],
       ["cause", mark.cause],
       ["not judged", mark.warmup ? "in the warm-up" : mark.untrusted && "the generator stalled"],
-      ["pod", pod ? `${pod.name} (${mark.by === "inferred" ? "inferred from timing" : mark.by})` : "unknown"],
+      ["pod", podOf(mark, pod)],
       ["address", mark.address],
       ["phase", [...new Set(mark.phases)].join(", then ")],
       [isStream ? "opened" : mark.sent === undefined ? "scheduled" : "sent", placed(mark.sent ?? mark.from, pod)],
       ["ended", placed(mark.to, pod)],
       [isStream ? "lasted" : "latency", lasting(mark.to - mark.from)],
       ...own,
+    ],
+  };
+}
+
+/** @param {Mark} mark @param {Pod | undefined} pod @returns {Card} */
+function jobCard(mark, pod) {
+  return {
+    title: `${data.traffic[mark.traffic]}: job ${mark.job} was ${mark.what}`,
+    rows: [
+      ["merged", mark.count > 1 && `${count(mark.count)} from ${clock(mark.first)} to ${clock(mark.last ?? mark.first)}`],
+      ["cause", mark.cause],
+      ["pod", podOf(mark, pod)],
+      ["phase", mark.phases[0]],
+      ["sent", placed(mark.from, pod)],
+      ["taken up", pod && placed(mark.to, pod)],
     ],
   };
 }
@@ -76,6 +97,7 @@ function podCard(pod) {
       ["routing lag", lag(0)],
       ["lag tolerated", lag(1)],
       ["held requests", stop?.holds],
+      ["jobs", stop?.jobs?.map((jobs, at) => `${count(jobs)} ${["unfinished at the signal", "lost", "repeated"][at]}`).join(", ")],
       ["causes", stop?.causes.join(", ")],
       ["tested for", stop && (stop.coverage.join(", ") || "nothing")],
       ["stopped", !stop && (pod.moments.deleted ? "outside the part of the run that is judged" : "not in this run")],

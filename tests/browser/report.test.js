@@ -199,3 +199,19 @@ test("the signature picture keeps its zoom when failures are counted the other w
     await page.getByRole("button", { name: "when ended" }).click();
     assert.deepEqual(await shown(page, "#signature-chart"), zoomed);
   }));
+
+test("lost jobs and dropped holds have marks, and a pod's log is on its lane and among its moments", () =>
+  withReport("jobs", async (page, summary) => {
+    const chart = page.locator("#timeline-chart");
+    assert.equal(await chart.locator(".mark.job").count(), summary.work.lost);
+    assert.equal(await chart.locator(".mark.dropped").count(), summary.terminations.length);
+    await clickAt(chart.locator(".mark.job").first());
+    assert.match(await page.textContent("#record"), /^jobs: job \d{15} was lost.*work-dropped/);
+    assert.match(await page.textContent("#pod-facts"), /held requestsdropped.*jobs5 unfinished at the signal, 5 lost/);
+
+    await pointAt(chart.locator(".printed").first());
+    assert.match(await page.textContent("#tip"), /^replica-\d printed/);
+    assert.match(await page.textContent("#pod-log"), /deleted.*<img src=x> \w+.*signal.*holds dropped/);
+    assert.equal(await page.locator(".printed-log").first().textContent(), summary.findings[0].log.join("\n"));
+    assert.equal(await page.locator("img").count(), 0);
+  }));

@@ -48,9 +48,9 @@ export async function withPage(file, use, options = {}) {
 
 const reports = new Map();
 
-/** The report of a stored run, which is named by its folder in format-1/ or corpus/. */
+/** The report of a stored run, which is named by its own folder among the fixtures. */
 export function withReport(fixture, use, options) {
-  const stored = ["format-1", "corpus"].map((kind) => join(FIXTURES, kind, fixture)).find(existsSync);
+  const stored = ["format-1", "format-2", "corpus"].map((kind) => join(FIXTURES, kind, fixture)).find(existsSync);
   if (!reports.has(fixture)) reports.set(fixture, made("report", stored));
   const summary = JSON.parse(readFileSync(join(reports.get(fixture), "summary.json"), "utf8"));
   return withPage(join(reports.get(fixture), "report.html"), (page) => use(page, summary), options);

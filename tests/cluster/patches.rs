@@ -146,15 +146,14 @@ mod slow {
     #[ignore = "needs a kind cluster: run scripts/test --full"]
     fn a_findings_patch_fits_the_workload_whatever_its_handler_and_the_runs_overrides() {
         let cluster = Cluster::take();
-        for (handler, flags) in [
-            ("tcpSocket: {port: 8080}", &[][..]),
-            ("httpGet: {path: /ready, port: 8080}", &["--pre-stop", "0s", "--grace", "60s"]),
-        ] {
+        for (handler, overrides) in
+            [("tcpSocket: {port: 8080}", ""), ("httpGet: {path: /ready, port: 8080}", "preStop: none, grace: 60s")]
+        {
             let container = format!("args: [sample], lifecycle: {{preStop: {{{handler}}}}}");
             let manifests = web("web", 2, cluster.image(), &container).replace("Seconds: 10", "Seconds: 2");
             let file = write("manifests", &manifests);
-            let scenario = write("scenario", &scenario(&file));
-            let outcome = cluster.run(&scenario, flags);
+            let scenario = write("scenario", &scenario(&file, overrides));
+            let outcome = cluster.run(&scenario, &[]);
             let (summary, namespace) = (outcome.summary(), cluster.namespace());
             namespace.apply(&manifests.replace("replicas: 2", "replicas: 0"));
             let patch = patches(&summary).into_iter().find(|patch| patch.contains("sleep"));
@@ -169,7 +168,7 @@ mod slow {
         let cluster = Cluster::take();
         let container = "args: [sample], lifecycle: {preStop: {tcpSocket: {port: 8080}}}";
         let (manifests, out) = (web("web", 2, cluster.image(), container), scratch("tune"));
-        let scenario = write("scenario", &scenario(&write("manifests", &manifests)));
+        let scenario = write("scenario", &scenario(&write("manifests", &manifests), ""));
         stdout_of(Command::new(BINARY).arg("tune").arg(scenario).args(["--repeat", "1", "--out"]).arg(&out), "");
         let tuned: Value = serde_json::from_slice(&fs::read(out.join("tune.json")).unwrap()).unwrap();
         let namespace = cluster.namespace();
@@ -179,8 +178,8 @@ mod slow {
     }
 
     /// Clients that dial for 2 s more make a pod with no sleep lose requests, however quick the routing is.
-    fn scenario(manifests: &Path) -> String {
+    fn scenario(manifests: &Path, overrides: &str) -> String {
         let rest = "traffic: [{rate: 50, connection: fresh}]\nsteps: [delete]";
-        format!("target: {{manifests: [{manifests:?}], routingLag: 2s}}\n{rest}")
+        format!("target: {{manifests: [{manifests:?}], routingLag: 2s, {overrides}}}\n{rest}")
     }
 }

@@ -1,7 +1,7 @@
 //! The parts of the page that need no script: the headline figures, and how the grace period was spent.
 
 use crate::analysis::{Analysis, Holding, TerminationResult};
-use crate::model::{MILLISECOND, Micros, MomentKind, seconds};
+use crate::model::{MILLISECOND, Micros, MomentKind, Verdict, seconds};
 use crate::report::stops::is_rough;
 use crate::report::words::{count, length};
 
@@ -20,10 +20,21 @@ pub fn tiles(analysis: &Analysis) -> Vec<Tile> {
         is_harm: number > 0,
     };
     let stops = &analysis.terminations;
-    let mut tiles = vec![match analysis.judged.scheduled {
+    let mut tiles = Vec::new();
+    if let Some(jobs) = analysis.work.as_ref().map(|work| work.counts) {
+        tiles.push(harm("Jobs lost", jobs.lost, jobs.accepted));
+        tiles.extend((jobs.repeated > 0).then(|| harm("Jobs repeated", jobs.repeated, jobs.accepted)));
+    }
+    let retryable: u64 = analysis.traffic.iter().map(|traffic| traffic.retryable).sum();
+    tiles.push(match analysis.judged.scheduled {
         0 if analysis.warmup.failed > 0 => harm("Failed in warm-up", analysis.warmup.failed, analysis.warmup.scheduled),
+        _ if retryable > 0 => {
+            let tile = harm("Requests failed", analysis.judged.failed, analysis.judged.scheduled);
+            let is_harm = analysis.verdict != Verdict::Pass || analysis.judged.failed > retryable;
+            Tile { aside: format!("{}, {} retryable", tile.aside, count(retryable)), is_harm, ..tile }
+        }
         _ => harm("Requests failed", analysis.judged.failed, analysis.judged.scheduled),
-    }];
+    });
     if analysis.judged.unsent > 0 {
         tiles.push(Tile { is_harm: false, ..harm("Not sent", analysis.judged.unsent, analysis.judged.scheduled) });
     }

@@ -13,7 +13,7 @@ pub use timeline::Timeline;
 use super::document::script::{FRAME, Script};
 use super::document::{Block, Entry, Table, prose as in_prose};
 use super::{escape, prose, revisions, run, stops, words};
-use crate::analysis::{Analysis, TerminationResult, TrafficSummary};
+use crate::analysis::{Analysis, Percentiles, TerminationResult, TrafficSummary};
 use crate::history::TrafficFacts;
 use crate::model::Protocol;
 
@@ -76,6 +76,15 @@ impl Page<'_> {
 
     fn has_dropped_holds(&self) -> bool {
         self.analysis.terminations.iter().any(|stop| stop.dropped_holds().is_some())
+    }
+
+    /// What came of a traffic group's jobs, if it has any.
+    fn jobs(&self, traffic: &usize) -> Option<String> {
+        let work = self.analysis.work.as_ref()?.traffic.get(&u16::try_from(*traffic).ok()?)?;
+        let [done, lost, repeated] = [work.counts.done, work.counts.lost, work.counts.repeated].map(words::count);
+        let delay = Percentiles::of(&work.delays).map(|it| format!(" One took up to {}.", words::length(it.max)));
+        let accepted = words::counted(work.counts.accepted, "job");
+        Some(format!("{accepted}: {done} done, {lost} lost, {repeated} repeated.{}", delay.unwrap_or_default()))
     }
 
     fn has_logs(&self) -> bool {

@@ -80,6 +80,7 @@ fn stop(termination: &TerminationResult, analysis: &Analysis) -> Value {
         "containers": termination.containers.iter().map(container).collect::<Vec<_>>(),
         "lag": [termination.routing_lag, termination.traffic.lag_tolerated],
         "holds": termination.holding.map(|holding| prose::holding(holding, &analysis.run.stop_signal())),
+        "jobs": termination.work.as_ref().map(|work| [work.at_signal, work.lost, work.repeated]),
         "causes": termination.causes,
         "coverage": termination.traffic.coverage,
     })

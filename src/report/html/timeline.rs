@@ -3,14 +3,15 @@
 use serde_json::{Value, json};
 
 use super::marks::{Mark, Marks};
-use crate::analysis::{Analysis, Placement, PodId, StreamPlacement};
+use crate::analysis::{Analysis, Job, Placement, PodId, StreamPlacement};
 use crate::history::{Peer, Request, Stream, TrafficId};
-use crate::model::{Cause, MILLISECOND, Micros, Outcome};
+use crate::model::{Cause, JobState, MILLISECOND, Micros, Outcome};
 use crate::report::escape::line;
 
 const BUCKETS: Micros = 4000;
 const FAILURE_MARKS: usize = 4000;
 const STREAM_MARKS: usize = 1500;
+const JOB_MARKS: usize = 1000;
 const DETAIL_CHARS: usize = 160;
 
 /// The requests scheduled in one stretch of the run.
@@ -88,8 +89,27 @@ impl Timeline {
             "buckets": buckets,
             "failures": self.failures.iter().map(|mark| failure(mark, analysis)).collect::<Vec<_>>(),
             "streams": self.streams.iter().map(stream).collect::<Vec<_>>(),
+            "jobs": jobs(analysis),
         })
     }
+}
+
+/// Those that were lost or repeated, each at the time when its pod took it up.
+fn jobs(analysis: &Analysis) -> Vec<Value> {
+    let mut marks = Marks::new(JOB_MARKS);
+    for job in analysis.jobs().iter().filter(|job| matches!(job.state, JobState::Lost | JobState::Repeated)) {
+        marks.add((job.pod.map(|(pod, _)| pod), job.traffic, job.state == JobState::Lost), job.taken, 0, job);
+    }
+    let mark = |mark: &Mark<&Job>| {
+        let job = mark.example;
+        without_nulls([json!({
+            "count": mark.count, "first": mark.first, "last": mark.last, "from": job.sent, "to": job.taken,
+            "traffic": job.traffic, "job": job.id.to_string(), "what": job.state.to_string(),
+            "pod": job.pod.map(|(pod, _)| pod), "by": job.pod.map_or("", |(_, tie)| tie.into()),
+            "phases": [job.phase, job.phase], "cause": analysis.cause_of_job(job),
+        })])
+    };
+    marks.iter().map(mark).collect()
 }
 
 fn failure(mark: &Mark<(Request, Placement, Option<Cause>)>, analysis: &Analysis) -> Value {
@@ -128,7 +148,6 @@ fn stream(mark: &Mark<(Stream, StreamPlacement, Option<Cause>)>) -> Value {
     with_common(own, mark, place, &stream.peer, stream.detail.as_deref())
 }
 
-/// A field with nothing to say is left out.
 fn with_common<T>(own: Value, mark: &Mark<T>, place: &Placement, peer: &Peer, detail: Option<&str>) -> Value {
     let common = json!({
         "count": mark.count,
@@ -142,7 +161,12 @@ fn with_common<T>(own: Value, mark: &Mark<T>, place: &Placement, peer: &Peer, de
         "address": peer.backend.or(peer.dialed),
         "detail": detail.map(|detail| line(detail).chars().take(DETAIL_CHARS).collect::<String>()),
     });
-    let fields = [own, common].into_iter().filter_map(|part| match part {
+    without_nulls([own, common])
+}
+
+/// The fields of some objects, less those that have nothing to say.
+fn without_nulls(parts: impl IntoIterator<Item = Value>) -> Value {
+    let fields = parts.into_iter().filter_map(|part| match part {
         Value::Object(fields) => Some(fields),
         _ => None,
     });

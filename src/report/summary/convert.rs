@@ -6,7 +6,7 @@ use super::{Container, FORMAT, Generator, Moment, Percentiles, Step, Summary, Ta
 use crate::analysis::{self, Analysis};
 use crate::history::{StageFacts, TrafficFacts};
 use crate::lint;
-use crate::model::{self, Outcome, Phase, milliseconds};
+use crate::model::{self, Outcome, Phase, StepFacts, milliseconds};
 use crate::report::prose;
 
 impl From<&Analysis> for Summary {
@@ -78,9 +78,11 @@ impl From<StageFacts> for Target {
 
 impl Step {
     fn of(step: usize, analysis: &Analysis) -> Self {
-        let span = analysis.steps.iter().find(|span| span.step == step);
+        let (facts, span) = (&analysis.run.steps[step], analysis.steps.iter().find(|span| span.step == step));
         Self {
-            label: analysis.run.steps[step].to_string(),
+            label: facts.to_string(),
+            kind: Some(facts.kind()),
+            force: matches!(facts, StepFacts::Delete { force: true, .. }),
             started_ms: span.map(|span| milliseconds(span.started)),
             ended_ms: span.and_then(|span| span.ended).map(milliseconds),
             problem: span.and_then(|span| span.problem.clone()),

@@ -13,7 +13,7 @@ pub use self::work::{StopWork, Work};
 use crate::analysis::{CleanBound, Counts, Harms, StreamCounts};
 use crate::history::{Disruption, Warning};
 use crate::model::{
-    Attribution, Cause, Coverage, MomentKind, Outcome, Phase, Protocol, Reuse, RouteKind, Source, Verdict,
+    Attribution, Cause, Coverage, MomentKind, Outcome, Phase, Protocol, Reuse, RouteKind, Source, StepKind, Verdict,
 };
 
 pub const FORMAT: u32 = 1;
@@ -115,10 +115,20 @@ pub struct Untested {
 #[serde(rename_all = "camelCase")]
 pub struct Step {
     pub label: String,
+    /// Missing in a summary of 0.2.0, and for a kind that only a later version has.
+    #[serde(default, deserialize_with = "known_kind")]
+    pub kind: Option<StepKind>,
+    /// Whether it deleted pods by force.
+    #[serde(default)]
+    pub force: bool,
     pub started_ms: Option<f64>,
     pub ended_ms: Option<f64>,
     pub problem: Option<String>,
     pub evictions_refused: u64,
+}
+
+fn known_kind<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<StepKind>, D::Error> {
+    Ok(Option::<String>::deserialize(from)?.and_then(|kind| kind.parse().ok()))
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -94,6 +94,8 @@ fn a_failed_run_with_a_gap_can_be_worse_but_not_no_worse() {
 fn stepping(labels: &[&str]) -> Summary {
     let step = |label: &&str| Step {
         label: label.to_string(),
+        kind: None,
+        force: false,
         started_ms: None,
         ended_ms: None,
         problem: None,
@@ -148,6 +150,15 @@ fn losses_are_not_compared_across_replica_counts_unless_one_side_has_none() {
     let allowed = compare(&runs(&[&of(2, 12)]), &runs(&[&of(12, 7)]), Least::default(), true).unwrap();
     assert_eq!(allowed.result, CannotTell);
     assert_eq!([compared(&of(2, 12), &of(12, 0)).result, compared(&of(2, 0), &of(12, 7)).result], [NoWorse, Worse]);
+}
+
+#[test]
+fn a_steps_kind_is_read_from_its_field_and_one_of_a_later_version_is_unknown() {
+    let mut summary = serde_json::to_value(stepping(&["in new words", "teleport 1 pod"])).unwrap();
+    (summary["steps"][0]["kind"], summary["steps"][0]["force"]) = ("delete".into(), true.into());
+    summary["steps"][1]["kind"] = "teleport".into();
+    let run = runs(&[&serde_json::from_value(summary).unwrap()]).remove(0);
+    assert_eq!((run.steps, run.is_forced), (vec![Some(crate::model::StepKind::Delete), None], true));
 }
 
 #[test]
