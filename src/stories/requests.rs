@@ -1,6 +1,6 @@
 //! Wrong bodies, and logins that fail.
 
-use super::story::{FRESH, OLD, Story, script, sleep};
+use super::story::{FRESH, OLD, OTHER, Story, script, sleep};
 use crate::history::Happening;
 use crate::model::{Cause, Outcome, Verdict};
 
@@ -31,4 +31,13 @@ fn a_failed_login_leaves_a_clean_run_inconclusive_with_its_status() {
     let summary = story.summary();
     assert_eq!(summary.verdict, Verdict::Inconclusive);
     assert_eq!(Vec::from_iter(summary.doubts.iter().map(|it| &it.reason)), ["The login `token` failed (HTTP 503)."]);
+}
+
+#[test]
+fn denials_that_come_and_go_on_steady_pods_point_at_the_token() {
+    let mut story = Story::new(sleep(3_000));
+    story.stops(13_020, 13_050, 0);
+    story.request(FRESH, OTHER, 5_000, 5_001, Outcome::Status).status = Some(401);
+    story.serves(FRESH, OTHER, 5_100, 1);
+    assert!(story.summary().findings[0].fix.contains("an `every` below the token's life"));
 }

@@ -324,10 +324,9 @@ fn of_steady_pods(timeline: &Timeline, losses: &Losses, turns: &[Option<Micros>]
             left_no_endpoint: gap.is_some(),
         });
     }
-    let is_refusal = |code: &Code| matches!(code, Code::Http(401 | 403 | 302 | 303) | Code::Grpc(7 | 16));
     let turn = losses.traffic.iter().filter_map(|traffic| turns[usize::from(*traffic)]).min();
     Some(match turn.filter(|_| !losses.codes.is_empty()) {
-        Some(at) => Evidence::EveryPodTurned { at, is_credential: losses.codes.iter().all(is_refusal) },
+        Some(at) => Evidence::EveryPodTurned { at, is_credential: losses.codes.iter().all(Code::is_denial) },
         None => Evidence::SteadyPod { is_before_any_stop: steady::is_before_any_stop(timeline, first) },
     })
 }

@@ -67,6 +67,11 @@ pub enum Code {
 }
 
 impl Code {
+    /// Whether a server says it to a client that is not logged in.
+    pub fn is_denial(&self) -> bool {
+        matches!(self, Self::Http(401 | 403 | 302 | 303) | Self::Grpc(7 | 16))
+    }
+
     pub fn of(loss: &Loss) -> Option<Self> {
         match loss.how {
             Lost::Failed(Outcome::Status) | Lost::Cut(StreamEnd::Status) => Some(match loss.status? {

@@ -3,10 +3,13 @@
 use super::figures::{secs, setting};
 use super::undetermined::how_to_decide;
 use crate::advice::Fix;
-use crate::analysis::{Crash, Evidence, Finding};
+use crate::analysis::{Code, Crash, Evidence, Finding};
 use crate::history::{Exit, Launch};
 use crate::model::shell::is_shell;
-use crate::model::{Cause, Hook, is_script_runner, is_wrapper};
+use crate::model::{Cause, Hook, Outcome, is_script_runner, is_wrapper};
+
+const EXPIRED: &str = "The traffic's credential has expired, or was withdrawn. Fetch it with a `login` under `vars`, \
+    with an `every` below the token's life.";
 
 pub fn fix(fix: Fix, finding: &Finding) -> String {
     let work = format!("the longest work seen ({})", secs(finding.need.as_ref().map_or(0, |need| need.work)));
@@ -86,9 +89,8 @@ fn general(finding: &Finding) -> String {
              gone. Only then may the application stop. A longer sleep will not help: open connections stay on their pod.",
             finding.launch.program.as_deref().unwrap_or("the proxy")
         ),
-        (_, Some(Evidence::EveryPodTurned { is_credential: true, .. })) => {
-            "The traffic's credential has expired, or was withdrawn. Give it one that outlasts the run."
-        }
+        (_, Some(Evidence::EveryPodTurned { is_credential: true, .. })) => EXPIRED,
+        (_, Some(Evidence::SteadyPod { .. })) if is_only_denied(finding) => EXPIRED,
         (_, Some(Evidence::EveryPodTurned { .. })) => {
             "Look for what all pods share and what changed then: a dependency, a rate limit, or data that the traffic used up."
         }
@@ -212,4 +214,8 @@ fn unwrap(launch: &Launch) -> String {
         }
         None => format!("Start {server} itself, or have {first} pass the signal on and wait for it to exit."),
     }
+}
+
+fn is_only_denied(finding: &Finding) -> bool {
+    finding.outcomes.keys().eq([&Outcome::Status]) && finding.codes.iter().all(Code::is_denial)
 }
