@@ -8,6 +8,8 @@ use crate::history::Launch;
 use crate::model::shell::basename;
 use crate::model::{Server, is_script_runner};
 
+const PF_EXITING: u32 = 4;
+
 /// A process as `/proc` shows it.
 pub struct Process {
     pub pid: i32,
@@ -19,8 +21,14 @@ pub fn process(pid: i32) -> Option<Process> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    let is_alive = !matches!(fields.next()?, "Z" | "X");
-    Some(Process { pid, parent: fields.next()?.parse().ok()?, is_alive })
+    let (state, parent) = (fields.next()?, fields.next()?.parse().ok()?);
+    let flags: u32 = fields.nth(4)?.parse().ok()?;
+    Some(Process { pid, parent, is_alive: !matches!(state, "Z" | "X") && flags & PF_EXITING == 0 })
+}
+
+/// Or has exited. The kernel marks a process so before it closes its sockets.
+pub fn is_exiting(pid: i32) -> bool {
+    cfg!(target_os = "linux") && process(pid).is_none_or(|process| !process.is_alive)
 }
 
 pub fn all() -> Vec<Process> {

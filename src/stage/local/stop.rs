@@ -7,6 +7,7 @@ use futures::future::{BoxFuture, FutureExt, pending, ready};
 use rustix::process::Signal;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::processes;
 use super::reaper::{Order, Program};
 use super::reaper_client::{ProcessEvent, ReaperClient};
 use crate::error::Result;
@@ -17,8 +18,8 @@ use crate::model::{Bounds, Clock, LEAST_AFTER_SIGNAL, duration};
 const LEAST_GRACE: Duration = Duration::from_secs(1);
 /// A program that dies takes its hook with it, and the hook's failure is known first.
 const DYING: Duration = Duration::from_millis(50);
-/// A call sees the connection close, which on a busy host is well before the exit is known.
-const DYING_UNDER_A_CALL: Duration = Duration::from_millis(300);
+/// On a busy host, one that is seen to be exiting can take far longer to be reported.
+const EXITING: Duration = Duration::from_secs(5);
 
 pub enum Handler<'a> {
     None,
@@ -56,7 +57,6 @@ impl Stop {
     ) -> Result<Exit> {
         let (began, grace) = (Instant::now(), self.grace.max(LEAST_GRACE));
         client.ping_every = Duration::from_millis(10);
-        let dying = if matches!(handler, Handler::Outside(_)) { DYING_UNDER_A_CALL } else { DYING };
         let mut outside = pin!(match handler {
             Handler::None => ready(None).boxed(),
             Handler::Outside(call) => call,
@@ -86,6 +86,7 @@ impl Stop {
                 }
                 (State::Hook, Some(ProcessEvent::HookEnded { failure })) => {
                     if let Some(reason) = failure {
+                        let dying = if client.main.is_some_and(processes::is_exiting) { EXITING } else { DYING };
                         if let Ok(exit) = timeout(dying, client.exit()).await {
                             return exit;
                         }
