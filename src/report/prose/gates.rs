@@ -6,15 +6,15 @@ use crate::analysis::{Analysis, Caveat, Exposure, GateResult, Observed, Uncertai
 use crate::model::{Gate, Limit, Measure};
 
 /// What it counts, and what is said of those that count against it.
-fn words(measure: Measure, hits: u64) -> (&'static str, &'static str) {
+fn words(measure: Measure, is_one: bool) -> (&'static str, &'static str) {
     match measure {
         Measure::Failed | Measure::Percentile(_) | Measure::Max | Measure::Outage => ("request", "failed"),
         Measure::Stalls => ("request", "stalled"),
-        Measure::StreamsCut | Measure::ReconnectGap => ("stream", if hits == 1 { "was cut" } else { "were cut" }),
-        Measure::Killed => ("termination", if hits == 1 { "was killed" } else { "were killed" }),
+        Measure::StreamsCut | Measure::ReconnectGap => ("stream", if is_one { "was cut" } else { "were cut" }),
+        Measure::Killed => ("termination", if is_one { "was killed" } else { "were killed" }),
         Measure::Crashed => ("termination", "crashed"),
-        Measure::WorkLost | Measure::WorkDelay => ("job", if hits == 1 { "was lost" } else { "were lost" }),
-        Measure::WorkRepeated => ("job", if hits == 1 { "was repeated" } else { "were repeated" }),
+        Measure::WorkLost | Measure::WorkDelay => ("job", if is_one { "was lost" } else { "were lost" }),
+        Measure::WorkRepeated => ("job", if is_one { "was repeated" } else { "were repeated" }),
         Measure::HoldsDropped => ("termination", "dropped the requests held open"),
         Measure::RoutingLag | Measure::TerminationTime | Measure::GraceLeft | Measure::Exposures => ("termination", ""),
     }
@@ -42,13 +42,12 @@ pub fn observed(result: &GateResult, analysis: &Analysis) -> String {
 }
 
 fn figure(gate: &Gate, observed: Observed, analysis: &Analysis) -> String {
-    let hits =
-        if let Observed::Count { hits, .. } | Observed::Jobs { hits, .. } | Observed::Pods { hits, .. } = observed {
-            hits
-        } else {
-            0
-        };
-    let (measure, (noun, verb)) = (gate.measure, words(gate.measure, hits));
+    let is_one = matches!(
+        observed,
+        Observed::Count { hits, of, .. } | Observed::Jobs { hits, of, .. } | Observed::Pods { hits, of, .. }
+            if hits == 1 || of == 1
+    );
+    let (measure, (noun, verb)) = (gate.measure, words(gate.measure, is_one));
     let name = |pod: usize| &analysis.pods[pod].name;
     match observed {
         Observed::Exposures if analysis.exposures.is_empty() => "none was seen".into(),
