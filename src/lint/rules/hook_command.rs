@@ -15,7 +15,7 @@ const INSTANT: [&str; 12] =
 
 pub fn hook_cannot_run(subject: &Subject, container: &Container) -> Option<Flaw> {
     let (why, fix) = mistake(container)?;
-    let message = format!("the hook of container {} {why}, so SIGTERM comes at once", container.name());
+    let message = format!("the hook of container {} {why}, so it fails or does less than it says", container.name());
     Some(subject.workload.flaw(Rule::HookCannotRun, &format!("{}/lifecycle/preStop", container.pointer), &message, fix))
 }
 
@@ -51,7 +51,9 @@ fn mistake(container: &Container) -> Option<(&'static str, &'static str)> {
         {
             ("needs a program that a distroless image does not have", "use the sleep action, which needs no program")
         }
-        Some(Input::Script(text)) if words.last() != Some(&text) && !uses_arguments(text) => {
+        Some(Input::Script(text))
+            if words.last().is_some_and(|last| *last != text && !is_filler(last)) && !uses_arguments(text) =>
+        {
             ("has items after its script, which the shell does not run", IN_A_SHELL)
         }
         Some(Input::Script(_))
@@ -75,6 +77,11 @@ fn mistake(container: &Container) -> Option<(&'static str, &'static str)> {
         },
         _ => return None,
     })
+}
+
+/// What is often written after a script, only to be its `$0`.
+fn is_filler(word: &str) -> bool {
+    matches!(word, "--" | "_" | "") || is_shell(word)
 }
 
 fn uses_arguments(script: &str) -> bool {
@@ -128,6 +135,7 @@ fn stops_the_server(statement: &Statement, container: &Container) -> bool {
             has(&["quit", "stop", "graceful-stop", "halt", "kill", "shutdown", "--stop"])
                 && !statement.words.iter().any(|word| word.starts_with("--wait"))
         }
+        "pkill" | "killall" if !statement.words.last().is_some_and(|name| runs(container, name)) => false,
         "kill" | "pkill" | "killall" => {
             let words = statement.words[1..].iter().map(|word| word.trim_start_matches('-').trim_start_matches("SIG"));
             let is_other = |signal| match signal {
@@ -141,4 +149,8 @@ fn stops_the_server(statement: &Statement, container: &Container) -> bool {
         }
         _ => false,
     }
+}
+
+fn runs(container: &Container, program: &str) -> bool {
+    container.image().contains(program) || container.command().iter().any(|word| word.contains(program))
 }

@@ -32,6 +32,8 @@ fn a_hook_that_cannot_run_as_it_is_written_warns() {
         &["sh", "-c", "(sleep 5); nginx -s quit"],
         &["sh", "-c", "sleep 5\nnginx -s quit\n"],
         &["sh", "-c", "sleep 3; exec \"$@\"", "sh", "drain"],
+        &["sh", "-c", "sleep 5", "--"],
+        &["sh", "-c", "pkill -f cron; sleep 5"],
         &["sh", "/hooks/stop.sh", "5"],
         &["python", "-c", "import time; time.sleep(5)"],
     ] {
@@ -50,6 +52,7 @@ fn a_hook_needs_its_program_and_its_port() {
 #[test]
 fn a_hook_must_sleep_before_it_stops_the_server() {
     assert_eq!(with_hook(&["/usr/sbin/nginx", "-s", "quit"]), [Rule::HookDoesNotWait]);
+    assert_eq!(with_hook(&["pkill", "-TERM", "web"]), [Rule::HookDoesNotWait]);
     for script in
         ["nginx -s quit; sleep 9", "echo bye; kill -QUIT 1", "apachectl -k graceful-stop", "touch /x", "sleep 5 &"]
     {

@@ -24,6 +24,7 @@ const SCRIPT: &str = concat!(
     include_str!("../../../templates/page/axes.js"),
     include_str!("../../../templates/page/cursor.js"),
     include_str!("../../../templates/page/view.js"),
+    include_str!("../../../templates/page/rails.js"),
     include_str!("../../../templates/page/signature.js"),
     include_str!("../../../templates/page/record.js"),
     include_str!("../../../templates/page/lanes.js"),
