@@ -1,6 +1,5 @@
 //! Kubernetes objects from files, each with the place where it was typed.
 
-use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -82,7 +81,7 @@ impl Manifest {
         self.source.tree.as_ref().and_then(|tree| tree.get("metadata")?.get("namespace")).is_some()
     }
 
-    fn group(&self) -> &str {
+    pub(super) fn group(&self) -> &str {
         self.object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group)
     }
 }
@@ -141,8 +140,17 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// The objects of YAML or JSON text, with each List opened and empty documents left out.
 pub fn read_manifests(origin: &str, bytes: &[u8]) -> Result<Vec<Manifest>> {
+    read_with(yaml::documents, origin, bytes)
+}
+
+/// The same for what Helm has rendered, and will read again by its own rules.
+pub fn read_rendered(origin: &str, bytes: &[u8]) -> Result<Vec<Manifest>> {
+    read_with(yaml::helm_documents, origin, bytes)
+}
+
+fn read_with(parse: fn(&str) -> Read<Vec<Node>>, origin: &str, bytes: &[u8]) -> Result<Vec<Manifest>> {
     let text = decode_text(bytes).map_err(|why| Error::Input(format!("cannot read {origin}: {why}")))?;
-    let documents = yaml::documents(&text)
+    let documents = parse(&text)
         .map_err(|mistake| Error::Input(describe_unparsed(origin, &text, &Keys::of_manifests(), &mistake)))?;
     let mut manifests = Vec::new();
     for root in &documents {
@@ -188,62 +196,6 @@ pub(super) fn keep_installed(manifests: &mut Vec<Manifest>) -> Vec<String> {
     let left_out = manifests.iter().filter_map(describe).collect();
     manifests.retain(|manifest| manifest.hook_outside_install().is_none());
     left_out
-}
-
-/// The kinds of Kubernetes' own that have no namespace. The stage asks the cluster about the rest.
-const CLUSTER_SCOPED: [&str; 26] = [
-    "APIService",
-    "CSIDriver",
-    "CSINode",
-    "CertificateSigningRequest",
-    "ClusterRole",
-    "ClusterRoleBinding",
-    "CustomResourceDefinition",
-    "DeviceClass",
-    "FlowSchema",
-    "GatewayClass",
-    "IPAddress",
-    "IngressClass",
-    "MutatingAdmissionPolicy",
-    "MutatingAdmissionPolicyBinding",
-    "MutatingWebhookConfiguration",
-    "Namespace",
-    "Node",
-    "PersistentVolume",
-    "PriorityClass",
-    "PriorityLevelConfiguration",
-    "RuntimeClass",
-    "ServiceCIDR",
-    "StorageClass",
-    "ValidatingAdmissionPolicy",
-    "ValidatingAdmissionPolicyBinding",
-    "ValidatingWebhookConfiguration",
-];
-
-/// Makes sure that the objects can touch nothing outside a namespace of the run's own.
-pub(super) fn confine(manifests: &mut [Manifest], ignore_namespace: bool) -> Result<(), String> {
-    let mut seen = HashMap::new();
-    for manifest in manifests {
-        let what = format!("{} `{}`", manifest.kind(), manifest.name());
-        if CLUSTER_SCOPED.contains(&manifest.kind())
-            && (!manifest.group().contains('.') || manifest.group().ends_with(".k8s.io"))
-        {
-            let why = "a run stays within a namespace of its own: leave it out, or apply it yourself first";
-            return Err(format!("{what} at {} is cluster-scoped, and {why}", manifest.origin));
-        }
-        let named = manifest.object["metadata"].as_object_mut().and_then(|metadata| metadata.shift_remove("namespace"));
-        if let Some(namespace) = named.filter(|name| !ignore_namespace && !name.is_null() && name != "") {
-            return Err(format!(
-                "{what} at {} names the namespace {namespace}, and a run uses one of its own; remove that line, \
-                 or have it dropped with `ignoreNamespace: true` (--ignore-namespace)",
-                manifest.origin_of("/metadata/namespace")
-            ));
-        }
-        if let Some(first) = seen.insert((manifest.group().to_owned(), what.clone()), manifest.origin.clone()) {
-            return Err(format!("{what} is at both {first} and {}; keep one", manifest.origin));
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]

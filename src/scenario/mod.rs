@@ -1,6 +1,7 @@
 //! A scenario, valid and with its defaults filled in.
 
 mod agent;
+mod confine;
 mod excerpt;
 mod fields;
 mod files;
@@ -27,7 +28,9 @@ mod yaml;
 
 pub use agent::{AgentNetwork, Observe};
 pub use lag::{dial_late, parse_lag};
-pub use manifest::{Manifest, read_manifest_path, read_manifests};
+#[cfg(test)]
+pub use manifest::read_manifests;
+pub use manifest::{Manifest, read_manifest_path, read_rendered};
 pub use root::Scenario;
 pub use schema::json_schema;
 pub use secret::Secret;

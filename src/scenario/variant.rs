@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::confine::confine;
 use super::excerpt::{Keys, describe_unparsed};
-use super::manifest::{confine, keep_installed, read_manifest_path};
+use super::manifest::{keep_installed, read_manifest_path};
 use super::target::values::Values;
 use super::text::read_text;
 use super::{Cluster, Installer, Manifest, Scenario, Target, Workload, limits, yaml};

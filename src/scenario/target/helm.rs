@@ -15,7 +15,7 @@ use crate::scenario::files::{Files, absolute};
 use crate::scenario::keys::Shape::Text;
 use crate::scenario::keys::{Key, Section, public};
 use crate::scenario::limits;
-use crate::scenario::manifest::{Manifest, read_manifests};
+use crate::scenario::manifest::{Manifest, read_rendered};
 use crate::scenario::store::{Store, present};
 use crate::scenario::text::read_text;
 use crate::scenario::yaml::{self, Node, Read};
@@ -77,7 +77,9 @@ impl Release {
         command.arg(KUBERNETES).args(flags);
         let rendered = host::ask(command)?
             .map_err(|said| Error::Input(format!("helm cannot render the chart {}: {said}", self.chart)))?;
-        let manifests = read_manifests(&format!("<helm template {}>", self.name), rendered.as_bytes())?;
+        // Helm may first say which chart it has pulled from a registry.
+        let rendered = rendered.find("---").map_or("", |start| &rendered[start..]);
+        let manifests = read_rendered(&format!("<helm template {}>", self.name), rendered.as_bytes())?;
         manifests.iter().for_each(|manifest| redact::learn_object(&manifest.object));
         Ok(manifests)
     }

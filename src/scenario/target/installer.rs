@@ -10,9 +10,10 @@ use super::names::Port;
 use crate::error::Result;
 use crate::model::suggest::either;
 use crate::model::{Workload, WorkloadKind};
+use crate::scenario::confine::confine;
 use crate::scenario::fields::{Fields, flag, parsed};
 use crate::scenario::files::{Files, absolute};
-use crate::scenario::manifest::{Manifest, confine, keep_installed, read_manifest_path};
+use crate::scenario::manifest::{Manifest, keep_installed, read_manifest_path};
 use crate::scenario::store::Store;
 use crate::scenario::yaml::{Node, Read};
 

@@ -48,7 +48,7 @@ impl Values {
     pub fn of_file(path: &Path) -> Result<Self, String> {
         let (content, shown) = (read_text(path, limits::FILE_BYTES)?, path.display());
         // The line itself is not shown: it may hold a secret.
-        let documents = yaml::documents(&content)
+        let documents = yaml::helm_documents(&content)
             .map_err(|mistake| format!("{shown}:{} is not YAML; mend that line", mistake.place.line))?;
         if documents.iter().any(|document| document.entries().is_none()) {
             return Err(format!("{shown} holds no values; write a mapping, as `replicaCount: 3`"));
@@ -97,7 +97,8 @@ impl Values {
     }
 
     fn documents(&self) -> impl Iterator<Item = Value> {
-        let documents = self.files.iter().flat_map(|(_, content)| yaml::documents(&content.text()).unwrap_or_default());
+        let documents =
+            self.files.iter().flat_map(|(_, content)| yaml::helm_documents(&content.text()).unwrap_or_default());
         documents.map(|document| document.to_kubernetes())
     }
 

@@ -7,7 +7,7 @@ mod parse;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use parse::documents;
+pub use parse::{documents, helm_documents};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Node {

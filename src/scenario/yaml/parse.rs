@@ -9,8 +9,16 @@ use crate::scenario::limits;
 
 /// The documents of a file, without the empty ones.
 pub fn documents(text: &str) -> Read<Vec<Node>> {
+    read(text, Tree::default())
+}
+
+/// As Helm reads a chart and its values: of a key that stands twice, the last counts.
+pub fn helm_documents(text: &str) -> Read<Vec<Node>> {
+    read(text, Tree { last_key_wins: true, ..Tree::default() })
+}
+
+fn read(text: &str, mut tree: Tree) -> Read<Vec<Node>> {
     let options = granit_parser::options! { emit_comments: false };
-    let mut tree = Tree::default();
     for event in Parser::new_from_str_with_options(text, options) {
         let (event, span) = event.map_err(|error| syntax(text, &error))?;
         tree.take(event, &span)?;
@@ -73,6 +81,7 @@ struct Tree {
     open: Vec<Open>,
     anchors: HashMap<usize, (Value, Size)>,
     total: Size,
+    last_key_wins: bool,
 }
 
 impl Tree {
@@ -108,8 +117,11 @@ impl Tree {
             Event::SequenceEnd | Event::MappingEnd => {
                 let Some(mut open) = self.open.pop() else { return Ok(()) };
                 open.place.bytes.end = place.bytes.end.max(open.place.bytes.start);
-                let value =
-                    if event == Event::MappingEnd { map(&open.children)? } else { Value::List(open.children.into()) };
+                let value = if event == Event::MappingEnd {
+                    map(&open.children, self.last_key_wins)?
+                } else {
+                    Value::List(open.children.into())
+                };
                 self.add(Node { place: open.place, value }, open.anchor, open.size);
             }
             _ => {}
@@ -149,8 +161,8 @@ impl Tree {
     }
 }
 
-fn map(children: &[Node]) -> Read<Value> {
-    let (mut entries, mut merged, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+fn map(children: &[Node], last_key_wins: bool) -> Read<Value> {
+    let (mut entries, mut merged, mut seen) = (Vec::<(Node, Node)>::new(), Vec::new(), HashSet::new());
     for [key, value] in children.as_chunks().0 {
         match key.scalar() {
             None => return Err(key.mistake(format!("a key must be text; {TEMPLATE}"))),
@@ -160,6 +172,10 @@ fn map(children: &[Node]) -> Read<Value> {
                 }
             }
             name if seen.insert(name) => entries.push((key.clone(), value.clone())),
+            name if last_key_wins => {
+                entries.retain(|(earlier, _)| earlier.scalar() != name);
+                entries.push((key.clone(), value.clone()));
+            }
             _ => return Err(key.mistake("this key is a duplicate; remove one of the two")),
         }
     }

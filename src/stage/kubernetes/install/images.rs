@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::objects::text;
-use crate::scenario::read_manifests;
+use crate::scenario::read_rendered;
 
 /// In a scenario, this image stands for the running binary.
 pub const OWN: &str = "draingauge";
@@ -39,7 +39,7 @@ impl Images {
     /// As Helm's post-renderer. A document that starts with a brace would be taken for JSON after Helm has rewritten it.
     pub fn post_render(&self, rendered: &[u8]) -> Result<String> {
         let mut documents = String::new();
-        for mut manifest in read_manifests("<helm>", rendered)? {
+        for mut manifest in read_rendered("<helm>", rendered)? {
             self.adapt(&mut manifest.object);
             documents += "---\n";
             for (key, value) in manifest.object.as_object().into_iter().flatten() {
@@ -93,8 +93,8 @@ mod tests {
             let metadata = "{name: a, labels: {on: 'yes', n: '010'}}";
             format!("apiVersion: v1\nkind: Pod\nmetadata: {metadata}\nspec: {{mode: 0644, containers: [{container}]}}")
         };
-        let rendered = images().post_render(pod("{name: a, image: draingauge}").as_bytes()).unwrap();
-        let object = |text: &str| read_manifests("", text.as_bytes()).unwrap().remove(0).object;
+        let rendered = images().post_render(pod("{image: repeated, name: a, image: draingauge}").as_bytes()).unwrap();
+        let object = |text: &str| read_rendered("", text.as_bytes()).unwrap().remove(0).object;
         assert_eq!(object(&rendered), object(&pod("{name: a, image: 'own:1', imagePullPolicy: IfNotPresent}")));
     }
 }
