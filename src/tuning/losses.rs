@@ -5,6 +5,7 @@
 
 use crate::analysis::{CleanBound, Harms};
 use crate::model::{Filter, Gate, Limit, Measure, Outcome, Verdict};
+use crate::report::document::Table;
 use crate::report::{Summary, words};
 
 /// Of a run's retryable failures, or of some of them, those that its gates take for no harm.
@@ -78,6 +79,21 @@ fn allows(gate: &Gate, group: Option<&String>, outcome: Option<Outcome>) -> bool
         && gate.filter == Filter { traffic: groups.clone(), outcome: outcomes.clone(), retryable, ..Filter::default() }
         && (groups.is_empty() || group.is_some_and(|group| groups.contains(group)))
         && (outcomes.is_empty() || outcome.is_some_and(|outcome| outcomes.contains(&outcome)))
+}
+
+pub const JOBS_LOST: &str = "jobs lost";
+
+/// Drops that column if it would be all zeros, as it is for every scenario without work.
+pub fn with_jobs_only_if_lost(mut table: Table, lost: impl Iterator<Item = u64>) -> Table {
+    let column = table.headings.iter().position(|heading| *heading == JOBS_LOST);
+    if let Some(column) = column.filter(|_| lost.sum::<u64>() == 0) {
+        table.headings.remove(column);
+        table.numeric.end -= 1;
+        for row in &mut table.rows {
+            row.remove(column);
+        }
+    }
+    table
 }
 
 /// A sentence to follow a recommendation that these runs support, if they did harm.

@@ -47,6 +47,8 @@ pub struct Row {
     pub cut: u64,
     pub killed: u64,
     pub crashed: u64,
+    pub jobs_lost: u64,
+    pub jobs_repeated: u64,
     pub mean_termination_ms: Option<f64>,
     pub max_termination_ms: Option<f64>,
     pub max_routing_lag_ms: Option<f64>,
@@ -95,6 +97,8 @@ impl Row {
             cut: sum(|run| harms(run).cut),
             killed: sum(|run| harms(run).killed),
             crashed: sum(|run| harms(run).crashed),
+            jobs_lost: sum(|run| harms(run).jobs_lost),
+            jobs_repeated: sum(|run| harms(run).jobs_repeated),
             mean_termination_ms: (!times.is_empty()).then(|| (times.iter().sum::<f64>() / times.len() as f64).round()),
             max_termination_ms: times.iter().copied().reduce(f64::max),
             max_routing_lag_ms: stops().filter_map(|stop| stop.routing_lag_ms).reduce(f64::max),
@@ -106,8 +110,12 @@ impl Row {
         }
     }
 
+    pub(super) fn losses(&self) -> u64 {
+        self.failed + self.cut + self.jobs_lost
+    }
+
     fn did_harm(&self) -> bool {
-        self.failed + self.cut + self.killed + self.crashed > 0
+        self.losses() + self.jobs_repeated + self.killed + self.crashed > 0
     }
 
     pub fn cause_names(&self) -> String {
@@ -170,7 +178,7 @@ impl Outcome {
         fn known(value: Option<f64>) -> String {
             value.map(|value| value.to_string()).unwrap_or_default()
         }
-        let columns: [Column; 17] = [
+        let columns: [Column; 19] = [
             ("variant", |row| row.variant.clone()),
             ("pre_stop", |row| escape::cell(&row.pre_stop)),
             ("pre_stop_s", |row| known(row.pre_stop_s)),
@@ -188,6 +196,8 @@ impl Outcome {
             ("causes", Row::cause_names),
             ("folder", |row| row.folder.clone()),
             ("crashed", |row| row.crashed.to_string()),
+            ("jobs_lost", |row| row.jobs_lost.to_string()),
+            ("jobs_repeated", |row| row.jobs_repeated.to_string()),
         ];
         let rows = self.cells.iter().map(|row| columns.map(|(_, value)| value(row)));
         let mut writer = csv::Writer::from_writer(Vec::new());

@@ -5,6 +5,7 @@ use crate::model::Verdict;
 use crate::report::PAGE_FILE;
 use crate::report::document::{Bar, Block, Document, Entry, Grid, Table, Tile};
 use crate::report::words::{count, counted, length_of_ms};
+use crate::tuning::losses::{JOBS_LOST, with_jobs_only_if_lost};
 
 impl Row {
     fn state(&self) -> Entry {
@@ -18,7 +19,7 @@ impl Row {
     }
 
     fn losses_each(&self) -> f64 {
-        (self.failed + self.cut) as f64 / self.terminations.max(1) as f64
+        self.losses() as f64 / self.terminations.max(1) as f64
     }
 
     fn time(&self) -> String {
@@ -37,6 +38,7 @@ impl Row {
             Entry::harm(self.cut),
             Entry::harm(self.killed),
             Entry::harm(self.crashed),
+            Entry::harm(self.jobs_lost),
             Entry::plain(self.time()),
         ];
         if self.trials.is_empty() {
@@ -50,7 +52,7 @@ impl Row {
     fn tile(&self, most_losses: f64, longest: f64) -> Tile {
         let bar =
             |class, text, value: f64, most: f64| Bar { class, text, percent: (100.0 * value / most).ceil() as u8 };
-        let losses = match self.failed + self.cut {
+        let losses = match self.losses() {
             0 => format!("nothing lost in {}", counted(self.terminations as u64, "termination")),
             all => format!("{:.1} lost a termination, {} in all", self.losses_each(), count(all)),
         };
@@ -85,12 +87,14 @@ impl Outcome {
 
     fn table(&self) -> Table {
         let headings = [
-            "variant", "preStop", "grace", "verdict", "stops", "failed", "cut", "killed", "crashed", "to stop",
-            "causes",
+            "variant", "preStop", "grace", "verdict", "stops", "failed", "cut", "killed", "crashed", JOBS_LOST,
+            "to stop", "causes",
         ];
         let first = usize::from(self.cells.iter().all(|row| row.variant.is_empty()));
         let rows = self.cells.iter().map(|row| row.entries().split_off(first)).collect();
-        Table { headings: headings[first..].to_vec(), numeric: 4 - first..10 - first, rows, ..Table::default() }
+        let table =
+            Table { headings: headings[first..].to_vec(), numeric: 4 - first..11 - first, rows, ..Table::default() };
+        with_jobs_only_if_lost(table, self.cells.iter().map(|row| row.jobs_lost))
     }
 
     /// One for each variant, with hooks across and grace periods down.

@@ -13,7 +13,7 @@ use crate::report::document::{Block, Document, Entry, Table};
 use crate::report::summary::{Exposure, Finding, Summary};
 use crate::report::{PAGE_FILE, prose, words};
 use crate::scenario::Target;
-use crate::tuning::losses::{self, harms};
+use crate::tuning::losses::{self, JOBS_LOST, harms};
 use crate::tuning::trials::{exposures, untested};
 
 pub struct Trial {
@@ -143,7 +143,7 @@ impl Outcome {
         );
         self.headline += &losses::allowed(passed.clone());
         self.reasons.extend(by_hand);
-        self.reasons.push(why_sleep(search));
+        self.reasons.extend(tuner.current.has_port.then(|| why_sleep(search)));
         let is_masked = |finding: &&Finding| matches!(finding.cause, Cause::HardStop | Cause::DrainDeadlineShort);
         if let Some(masked) = trials.iter().flat_map(|trial| &trial.run.findings).find(is_masked) {
             self.reasons.push(format!(
@@ -154,7 +154,7 @@ impl Outcome {
         }
         self.reasons.push(why_grace(search));
         self.reasons.extend(bound.map(|bound| format!("{bound}. A larger --repeat tightens that.")));
-        if matches!(tuner.scenario.target, Target::Local(_)) {
+        if tuner.current.has_port && matches!(tuner.scenario.target, Target::Local(_)) {
             self.reasons.push("The routing lag was set by the scenario, not measured on a cluster.".into());
         }
         if let Some(RoutingLag::Preset(preset)) = tuner.scenario.added_lag() {
@@ -174,15 +174,15 @@ impl Outcome {
     pub fn document(&self) -> Document {
         let table = Table {
             headings: vec![
-                "trial", "preStop", "grace", "verdict", "stops", "failed", "cut", "killed", "crashed", "lag",
+                "trial", "preStop", "grace", "verdict", "stops", "failed", "cut", "killed", "crashed", JOBS_LOST, "lag",
             ],
-            numeric: 4..10,
+            numeric: 4..11,
             rows: self.trials.iter().map(Row::entries).collect(),
             ..Table::default()
         };
         let mut blocks: Vec<_> = self.findings.iter().map(Block::from).collect();
         blocks.extend([
-            Block::Table(table),
+            Block::Table(losses::with_jobs_only_if_lost(table, self.trials.iter().map(|row| row.harms.jobs_lost))),
             Block::list(if self.verdict == Verdict::Pass { "Why" } else { "What to change" }, self.reasons.clone()),
             Block::list("Exposed", self.exposures.iter().map(words::exposure)),
             Block::list("Not tested", self.untested.clone()),
@@ -268,6 +268,7 @@ impl Row {
             Entry::harm(self.harms.cut),
             Entry::harm(self.harms.killed),
             Entry::harm(self.harms.crashed),
+            Entry::harm(self.harms.jobs_lost),
             Entry::plain(self.routing_lag_ms.map_or_else(|| "not seen".into(), words::length_of_ms)),
         ]
     }
