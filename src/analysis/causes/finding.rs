@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::ambiguity::Ambiguity;
-use super::evidence::{self, Evidence};
+use super::evidence::Evidence;
+use super::gather;
 use super::harms::{Code, Harms};
 use super::losses::{Losses, LossesByCause};
 use super::need::{self, Need};
@@ -52,7 +53,7 @@ impl Finding {
 pub fn findings(timeline: &Timeline, all: &LossesByCause) -> Vec<Finding> {
     let finding = |(&cause, losses): (&Cause, &Losses)| {
         let candidates: BTreeSet<_> = losses.ambiguities.keys().flat_map(|it| it.candidates()).copied().collect();
-        let evidence = evidence::of(timeline, cause, losses, &all.turns);
+        let evidence = gather::evidence(timeline, cause, losses, &all.turns);
         let worst = match evidence {
             Some(Evidence::Lapsed { pod, .. }) => Some(pod),
             _ => losses.chief_ambiguity().map_or(losses.worst().map(|(pod, _)| pod), |(_, pod)| pod),

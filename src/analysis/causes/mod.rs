@@ -6,6 +6,7 @@ mod crash;
 mod evidence;
 mod finding;
 mod folds;
+mod gather;
 mod harms;
 mod kill;
 mod losses;
