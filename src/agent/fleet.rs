@@ -27,7 +27,7 @@ pub fn merge(mut handles: Vec<Handle>, clock: Clock) -> Handle {
     tokio::spawn(async move {
         // An agent that is lost drops its sender, and is not waited for.
         join_all(readiness).await;
-        starter.upgrade().map(|commands| commands.send(Command::Start { at: clock.now() + NOTICE }))
+        starter.upgrade().and_then(|commands| commands.send(Command::Start { at: clock.now() + NOTICE }).ok())
     });
     tokio::spawn(distribute(command_queue, members));
     Handle { commands, records }

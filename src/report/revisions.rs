@@ -69,7 +69,7 @@ pub(super) fn table(analysis: &Analysis, limit: usize) -> Table {
         let (first, origin) = (group[0], origin(analysis, group[0]));
         vec![
             Entry::plain(first.step.map_or("-".into(), |step| step_name(analysis, step))),
-            Entry::code(&name(analysis, first)),
+            Entry::code(name(analysis, first)),
             Entry::plain(origin.step.map_or("the start".into(), |step| step_name(analysis, step))),
             Entry::plain(count(group.len() as u64)),
             Entry::harm(group.iter().filter(|stop| stop.did_harm()).count() as u64),

@@ -111,7 +111,7 @@ impl Pulse {
 
     /// The stretch around this time in which no request that was sent succeeded, and its end if it had one.
     pub fn outage_at(&self, sent: Micros) -> Option<(Micros, Option<Micros>)> {
-        let (before, after) = self.served.merged.around(sent);
+        let [before, after] = self.served.merged.around(sent);
         let from = before?.1 - GRAIN;
         (from <= sent).then_some((from, after.map(|(from, _)| from)))
     }

@@ -28,9 +28,9 @@ impl Intervals {
     }
 
     /// The last stretch that begins by this time, and the first that begins after it.
-    pub fn around(&self, at: Micros) -> (Option<(Micros, Micros)>, Option<(Micros, Micros)>) {
+    pub fn around(&self, at: Micros) -> [Option<(Micros, Micros)>; 2] {
         let (before, after) = self.0.split_at(self.0.partition_point(|stretch| stretch.0 <= at));
-        (before.last().copied(), after.first().copied())
+        [before.last().copied(), after.first().copied()]
     }
 
     pub fn meets(&self, from: Micros, to: Micros) -> bool {

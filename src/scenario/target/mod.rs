@@ -26,6 +26,7 @@ use super::store::Store;
 use super::yaml::{Node, Read};
 
 #[derive(Debug, Clone, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "a scenario has one target")]
 pub enum Target {
     /// Traffic goes to URLs from this host, and is only measured.
     None,

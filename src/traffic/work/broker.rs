@@ -22,7 +22,9 @@ pub type Problem = String;
 
 /// The last try to connect, and when it ended. Jobs that waited for it share it.
 #[derive(Default)]
-pub struct Broker(Mutex<Option<(Micros, Result<Rc<Link>, Problem>)>>);
+pub struct Broker(Mutex<Option<(Micros, Connected)>>);
+
+type Connected = Result<Rc<Link>, Problem>;
 
 enum Link {
     Redis(redis::Link),

@@ -8,7 +8,7 @@ use super::entrance::{self, Entrance};
 use super::rule::{self, Backend, Call, Rule};
 use crate::history::Lead;
 use crate::objects::{listed, name, text};
-use crate::scenario::{Route, Secret, Tls, Traffic};
+use crate::scenario::{Route, Secret, Traffic};
 
 const OR_URL: &str = "or give the controller's address as `url`, with a Host header and `reachesTarget: true`";
 
@@ -101,7 +101,7 @@ impl Routes {
                 head.path = Secret::new(format!("{}{}", call.path, &head.path.text()[1..]));
             }
         }
-        routed.tls = is_secure.then(|| traffic.tls.clone().unwrap_or_else(Tls::default));
+        routed.tls = is_secure.then(|| traffic.tls.clone().unwrap_or_default());
         let entrance = match service {
             Some(service) => format!("port {port} of the Service {service}"),
             None => format!("port {port} of {address}"),

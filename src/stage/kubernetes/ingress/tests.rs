@@ -48,18 +48,19 @@ fn sent(objects: &[Value], keys: &str) -> String {
 #[test]
 fn an_ingress_gives_its_host_path_tls_and_address() {
     let mut front = ingress(&[("/", "pages"), ("/api(/|$)(.*)", "web")]);
-    assert_eq!(sent(&[front.clone()], "path: /api/orders"), "http://shop.example/api/orders at 192.0.2.1:80");
+    assert_eq!(sent(&front, "path: /api/orders"), "http://shop.example/api/orders at 192.0.2.1:80");
     front["spec"]["tls"] = json!([{"hosts": ["*.example"]}]);
     assert_eq!(sent(&[front], "path: '/?a=1'"), "https://shop.example/api?a=1 at 192.0.2.1:443");
 }
 
 #[test]
 fn a_path_that_another_rule_takes_is_refused() {
-    let front = ingress(&[("/", "web"), ("/admin", "admin")]);
-    assert!(sent(&[front.clone()], "path: /admin/users").starts_with("the Ingress front in shop takes the same"));
-    assert!(sent(&[front.clone()], "path: /administer").starts_with("http://"));
-    assert!(sent(&[front.clone()], "headers: {Host: other.example}").ends_with("They take: shop.example/"));
+    let front = [ingress(&[("/", "web"), ("/admin", "admin")])];
+    assert!(sent(&front, "path: /admin/users").starts_with("the Ingress front in shop takes the same"));
+    assert!(sent(&front, "path: /administer").starts_with("http://"));
+    assert!(sent(&front, "headers: {Host: other.example}").ends_with("They take: shop.example/"));
 
+    let [front] = front;
     let mut twin = front.clone();
     twin["metadata"]["namespace"] = json!("staging");
     assert!(sent(&[front.clone(), twin.clone()], "rate: 1").contains("in staging takes the same"));
