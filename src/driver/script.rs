@@ -11,7 +11,7 @@ use super::tally::Tally;
 use crate::error::Result;
 use crate::history::{Happening, Lead, Proxied, TrafficId};
 use crate::model::{LEAST_AFTER_SIGNAL, Micros, Reuse, duration, micros};
-use crate::scenario::{Action, Load, Route, Scenario, Step, Target, Warmup};
+use crate::scenario::{Action, Expect, Load, Route, Scenario, Step, Target, Warmup};
 use crate::stage::{Feed, Problem, Stage, View};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -124,8 +124,13 @@ impl Script<'_> {
                     .patience(index as TrafficId, &traffic[index], micros(limit))
                     .unwrap_or(micros(limit + slowness))
         };
-        let is_steady =
-            |index: usize| !traffic[index].payload.narrows_expect() || tally.has_steady_statuses(index, now);
+        // A controller answers 404 by itself until it has read a new rule, which must not become expected.
+        let is_routed = |index: usize| {
+            traffic[index].route != Route::Ingress || tally.recent_statuses(index).into_iter().any(Expect::is_success)
+        };
+        let is_steady = |index: usize| {
+            !traffic[index].payload.narrows_expect() || (tally.has_steady_statuses(index, now) && is_routed(index))
+        };
         let is_settled = (0..traffic.len()).all(is_steady) || now - began > micros(warmup.timeout);
         let is_over = (unclean.is_empty() && is_settled) || unclean.iter().any(is_overdue);
         is_over.then(|| unclean.into_iter().map(|index| index as TrafficId).collect())

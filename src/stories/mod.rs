@@ -6,6 +6,7 @@ mod exposures;
 mod gates;
 mod holds;
 mod moments;
+mod podless;
 mod proxies;
 pub mod requests;
 mod revisions;

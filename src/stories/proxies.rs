@@ -1,7 +1,7 @@
 //! Traffic through a proxy, and traffic of which no pod is known. `OLD` is deleted at 10,000 and `OTHER` at 12,000, each
 //! just after a new pod has turned ready.
 
-use crate::analysis::{Doubt, PodId, Unproven};
+use crate::analysis::{Doubt, Exposed, PodId, Unproven};
 use crate::history::{Happening, Lead, PINNED, Proxied, Request};
 use crate::model::Cause::*;
 use crate::model::Outcome::{self, Ok, Status, Timeout};
@@ -65,7 +65,7 @@ fn ingress() -> Lead {
 
 fn unproven(story: &Story) -> Unproven {
     let analysis = story.analyse();
-    let [Doubt::NoPodKnown(0, why)] = analysis.doubts[..] else { panic!("{:?}", analysis.doubts) };
+    let [Doubt::NoPodKnown(0, why), ..] = analysis.doubts[..] else { panic!("{:?}", analysis.doubts) };
     why
 }
 
@@ -110,6 +110,8 @@ fn a_url_passes_only_if_it_is_known_to_lead_to_the_service() {
     assert_eq!(dialling(1).analyse().verdict, Verdict::Pass);
     assert_eq!(unproven(&dialling(2)), Unproven::RouteUnknown);
 
+    let routed_late = through_a_proxy(5_000, |sent, _| if sent < 15_000 { (Ok, Some(404), 1) } else { SERVED });
+    assert_eq!(unproven(&leading(routed_late, ingress())), Unproven::NeverServed);
     let redirected = through_a_proxy(5_000, |_, _| (Ok, Some(308), 1));
     assert_eq!(unproven(&leading(redirected, ingress())), Unproven::NeverServed);
 }
@@ -195,6 +197,7 @@ fn a_proxys_attempts_name_the_dead_pod_and_date_the_end_of_its_routing() {
     let analysis = story.analyse();
     assert_eq!((analysis.findings[0].cause, &analysis.findings[0].pods[..]), (RoutingLag, &[OLD][..]));
     assert_eq!(analysis.terminations[0].routing_lag.map(|lag| lag / SECOND), Some(3));
+    assert!(analysis.exposures.iter().all(|exposure| !matches!(exposure.what, Exposed::Retried { .. })));
     let attribution = &analysis.traffic[0].attribution;
     assert_eq!(attribution[&Attribution::Observed] + 1, attribution.values().sum::<u64>());
 }

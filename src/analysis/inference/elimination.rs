@@ -14,7 +14,7 @@ pub enum Unproven {
     RouteUnknown,
     /// The pods' ports were watched, and none of its requests came.
     NeverArrived,
-    /// All its answers were of kinds that a proxy gives by itself.
+    /// All the answers of its warm-up were of kinds that a proxy gives by itself.
     NeverServed,
     /// The Service sent traffic to pods that are not the target's.
     StrayEndpoints,

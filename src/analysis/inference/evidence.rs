@@ -210,7 +210,7 @@ impl Reader<'_> {
         let proven = self.directory.of_stream(stream, traffic).map(|(pod, _)| pod);
         if !is_pinned(stream.connection.id) {
             self.openings.entry((stream.traffic, stream.slot)).or_default().push((stream.opened, proven));
-            self.evidence.traffic[usize::from(stream.traffic)].pulse.stream(stream);
+            self.evidence.traffic[usize::from(stream.traffic)].pulse.stream(stream, proven.is_some());
         }
         if let Some(loss) = Loss::of_stream(stream, traffic) {
             self.loss(&loss, proven);

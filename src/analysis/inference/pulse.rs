@@ -26,7 +26,7 @@ pub struct Pulse {
     /// Whether any of it has a proven pod.
     pub has_a_pod: bool,
     pub dialed: BTreeSet<SocketAddr>,
-    /// Whether any request got an answer that a proxy would not give by itself.
+    /// Whether the warm-up got an answer that a proxy would not give by itself.
     pub was_served: bool,
     /// When the first judged answer that may be a proxy's own ended, by its status.
     pub first_gateway: BTreeMap<u16, Micros>,
@@ -53,7 +53,7 @@ impl Pulse {
         }
         if request.outcome == Outcome::Ok {
             // A proxy redirects to HTTPS, asks for a login and denies unknown hosts by itself. 12 is gRPC's 404.
-            self.was_served |= !matches!(request.status, Some(12 | 300..));
+            self.was_served |= !is_judged && !matches!(request.status, Some(12 | 300..));
             self.served.add(sent, sent + GRAIN);
             if !is_judged {
                 self.slowest = self.slowest.max(request.finished - sent);
@@ -76,7 +76,8 @@ impl Pulse {
         }
     }
 
-    pub(super) fn stream(&mut self, stream: &Stream) {
+    pub(super) fn stream(&mut self, stream: &Stream, has_a_pod: bool) {
+        self.has_a_pod |= has_a_pod;
         self.flowing.add(stream.opened, stream.ended + ROUTING_LEAD);
     }
 
@@ -102,6 +103,10 @@ impl Pulse {
     /// When the spell of failures began that a request sent at this time was part of.
     pub fn spell_began(&self, sent: Micros) -> Micros {
         self.spells.merged.meeting(sent, sent).map_or(sent, |(from, _)| from)
+    }
+
+    pub fn was_turned_away(&self) -> bool {
+        self.spells.merged.iter().next().is_some()
     }
 
     /// The same for requests that were held up, if one sent at this time was part of such a spell.

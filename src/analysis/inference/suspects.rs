@@ -78,8 +78,11 @@ impl Suspects {
         let was_work = is_slow && loss.age() >= LONG && loss.symptom != Symptom::Silent && loss.status != Some(504);
         let closed = || last(self.closes.between(since - LULL, loss.ended.min(loss.sent + NEAR) + SLACK));
         let closed = || self.closed_before(loss.sent, since).or_else(closed);
+        if self.sees_requests {
+            // It reached no pod, so it is no open pod's doing.
+            return self.missed(loss.sent, loss.ended).or_else(closed);
+        }
         let by_timing = match () {
-            () if self.sees_requests => self.missed(loss.sent, loss.ended),
             () if was_work => self.ending_at(loss.ended),
             () if is_pods_own => self.stopping_at(loss.ended),
             () => None,

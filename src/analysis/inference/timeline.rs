@@ -139,10 +139,13 @@ impl Timeline {
     pub fn retried_after(&self, request: &Request, is_stall: bool) -> Option<PodId> {
         let (sent, group) = (request.began(), &self.evidence.traffic[usize::from(request.traffic)]);
         if self.facts.proxy.sees_requests() {
-            // A proxy connects at once. A later attempt was for another request.
-            return self.suspects.missed(sent, request.finished.min(sent + 20 * MILLISECOND));
+            // A proxy connects at once, so a later attempt was for another request. So may any be, if some failed.
+            let is_hidden = self.evidence.traffic.iter().all(|group| !group.pulse.was_turned_away());
+            return self.suspects.missed(sent, request.finished.min(sent + 20 * MILLISECOND)).filter(|_| is_hidden);
         }
-        self.suspects.closed_before(sent, group.pulse.stalls_began(sent).filter(|_| is_stall)?)
+        // Stalls that began before any listener had closed have another cause.
+        let since = group.pulse.stalls_began(sent).filter(|_| is_stall)?;
+        self.suspects.closed_before(since, since).and(self.suspects.closed_before(sent, since))
     }
 
     /// What some traffic group has tested with no pod known.

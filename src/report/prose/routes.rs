@@ -52,7 +52,7 @@ pub fn unproven(why: Unproven, name: &str) -> (String, &'static str) {
              header x-draingauge-id, set `agent.observe: none`.",
         ),
         Unproven::NeverServed => (
-            format!("The traffic group `{name}` got only redirects or refusals, which a proxy can give by itself"),
+            format!("In the warm-up, `{name}` got only redirects or refusals, which a proxy can give by itself"),
             "Name a path that succeeds, with the TLS and the credentials that it needs.",
         ),
         Unproven::StrayEndpoints => (

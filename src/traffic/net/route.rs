@@ -38,7 +38,11 @@ impl Router {
                 let port = world.routable().first().map_or(destination.port, SocketAddr::port);
                 Way::Headless(Box::new(Name::new(absolute, *caching)?), Cell::new(port))
             }
-            Route::Ingress => return Err("only a cluster has an Ingress: take another route".to_owned()),
+            Route::Ingress => {
+                return Err(
+                    "`route: ingress` is for a traffic group. A login takes its group's route, or a `url`".to_owned()
+                );
+            }
             Route::Url { host, port, .. } | Route::Broker { host, port } => {
                 match host.trim_matches(['[', ']']).parse::<IpAddr>() {
                     Ok(ip) => Way::Fixed(vec![SocketAddr::new(ip, *port)]),
