@@ -65,9 +65,9 @@ impl Suspects {
         self.infer_since(loss, loss.sent)
     }
 
-    /// With what the whole of its traffic group shows. `is_slow` if its requests are work in flight.
-    pub fn infer_among(&self, loss: &Loss, pulse: &Pulse, is_slow: bool) -> Option<PodId> {
-        let since = pulse.spell_began(loss.sent);
+    /// With what the whole of its traffic group shows. `is_slow` if its requests are work in flight, and
+    /// `since` is when the failures began that the loss may be one of.
+    pub fn infer_among(&self, loss: &Loss, pulse: &Pulse, is_slow: bool, since: Micros) -> Option<PodId> {
         if !loss.is_unanswered_by_proxy() {
             return self.infer_since(loss, since);
         }

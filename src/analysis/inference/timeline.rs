@@ -132,7 +132,11 @@ impl Timeline {
 
     fn infer(&self, loss: &Loss) -> Option<PodId> {
         let group = &self.evidence.traffic[usize::from(loss.traffic_id)];
-        self.suspects.infer_among(loss, &group.pulse, group.usual >= LONG / 2)
+        // Where connections name their pod, one that names none was rejected by its node. So is any in a capacity gap.
+        let began = group.pulse.spell_began(loss.sent);
+        let may_lag =
+            (loss.is_proxied() || !group.pulse.has_a_pod) && !self.facts.readiness.gaps.meets(began, loss.sent);
+        self.suspects.infer_among(loss, &group.pulse, group.usual >= LONG / 2, if may_lag { began } else { loss.sent })
     }
 
     /// The stopped pod that a proxy tried first for a request that then succeeded. Without packets, only a stall shows it.
