@@ -10,6 +10,7 @@ mod known;
 mod object;
 mod records;
 mod shape;
+mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -17,9 +18,10 @@ use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
 
 pub use known::{Redactor, Secrets};
-pub use records::{RecordRedactor, Redacted, summary};
+pub use records::{RecordRedactor, Redacted};
 use serde_json::Value;
 pub use shape::is_secret_name;
+pub use summary::summary;
 
 use crate::model::Hook;
 
