@@ -48,7 +48,10 @@ fn sent(objects: &[Value], keys: &str) -> String {
 #[test]
 fn an_ingress_gives_its_host_path_tls_and_address() {
     let mut front = ingress(&[("/", "pages"), ("/api(/|$)(.*)", "web")]);
-    assert_eq!(sent(&front, "path: /api/orders"), "http://shop.example/api/orders at 192.0.2.1:80");
+    assert_eq!(
+        sent(std::slice::from_ref(&front), "path: /api/orders"),
+        "http://shop.example/api/orders at 192.0.2.1:80"
+    );
     front["spec"]["tls"] = json!([{"hosts": ["*.example"]}]);
     assert_eq!(sent(&[front], "path: '/?a=1'"), "https://shop.example/api?a=1 at 192.0.2.1:443");
 }
