@@ -1,10 +1,10 @@
-//! The stored runs of the corpus, as an agent on the pod network would have recorded them: with no word of conntrack's.
+//! Stored runs in which no pod is known. Those of the corpus are read as an agent on the pod network would record them.
 
 use std::path::Path;
 
 use crate::analysis::analyse;
 use crate::history::{Connection, FILE_NAME, Peer, Record, Replay, Request, Stored, Stream};
-use crate::model::{RouteKind, StepFacts, Verdict};
+use crate::model::{Cause, RouteKind, StepFacts, Verdict};
 
 #[test]
 fn every_rollout_of_the_corpus_through_the_service_keeps_its_verdict_with_no_pod_known() {
@@ -29,4 +29,15 @@ fn every_rollout_of_the_corpus_through_the_service_keeps_its_verdict_with_no_pod
         }
     }
     assert!(compared >= 34, "{compared}");
+}
+
+/// Rollouts of uvicorn with no hook, on kind. Traefik gave 502s and timeouts, and HAProxy prompt and slow 503s.
+#[test]
+fn every_failure_through_a_real_proxy_is_routing_lag() {
+    for (proxy, failed) in [("traefik", 52), ("haproxy", 21)] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/proxies/{proxy}.bin"));
+        let findings = analyse(&Stored::open(&path).unwrap()).findings;
+        let findings: Vec<_> = findings.iter().map(|finding| (finding.cause, finding.harms.failed)).collect();
+        assert_eq!(findings, [(Cause::RoutingLag, failed)], "{proxy}");
+    }
 }

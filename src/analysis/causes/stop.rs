@@ -138,7 +138,11 @@ impl<'a> Stop<'a> {
         let Some(closed) = self.closed.or(self.exited).map(|closed| closed.earliest - SLACK) else { return false };
         let crossed_the_close =
             !self.is_slow(loss.traffic_id) && loss.sent >= closed - 2 * LONG && loss.ended >= closed;
-        loss.is_unanswered_by_proxy() && (loss.sent >= closed || (crossed_the_close && self.closed.is_some()))
+        // A busy proxy can keep a request for a while before it tries a pod.
+        let was_missed = loss.backend.is_none_or(|address| !self.pod.state.listens_on(address))
+            && self.timeline.suspects.missed(loss.sent, loss.ended) == Some(self.termination.id);
+        loss.is_unanswered_by_proxy()
+            && (loss.sent >= closed || was_missed || (crossed_the_close && self.closed.is_some()))
     }
 
     /// Whether requests in flight died at about this time.

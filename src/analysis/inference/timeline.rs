@@ -142,10 +142,13 @@ impl Timeline {
     /// The stopped pod that a proxy tried first for a request that then succeeded. Without packets, only a stall shows it.
     pub fn retried_after(&self, request: &Request, is_stall: bool) -> Option<PodId> {
         let (sent, group) = (request.began(), &self.evidence.traffic[usize::from(request.traffic)]);
+        // Where some were lost, an attempt may be theirs, and their finding says what to change.
+        if self.evidence.traffic.iter().any(|group| group.pulse.was_turned_away()) {
+            return None;
+        }
         if self.facts.proxy.sees_requests() {
-            // A proxy connects at once, so a later attempt was for another request. So may any be, if some failed.
-            let is_hidden = self.evidence.traffic.iter().all(|group| !group.pulse.was_turned_away());
-            return self.suspects.missed(sent, request.finished.min(sent + 20 * MILLISECOND)).filter(|_| is_hidden);
+            // A proxy connects at once, so a later attempt was for another request.
+            return self.suspects.missed(sent, request.finished.min(sent + 20 * MILLISECOND));
         }
         // Stalls that began before any listener had closed have another cause.
         let since = group.pulse.stalls_began(sent).filter(|_| is_stall)?;
