@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use http_body_util::{BodyExt, Full};
 use tokio_util::sync::CancellationToken;
 
 use super::*;
@@ -36,9 +37,8 @@ fn ends(round: &HoldRound) -> Vec<(HoldKind, HoldEnd)> {
     round.holds.iter().map(|hold| (hold.kind, hold.end)).collect()
 }
 
-/// Answers each request once its body is in. `halt` drops every connection, and is called if `dies_at_a_body`.
+/// Answers each request once its body is in, or else drops every connection at the first that has a body.
 async fn pod(dies_at_a_body: bool, methods: Arc<Mutex<Vec<http::Method>>>) -> SocketAddr {
-    use http_body_util::{BodyExt, Full};
     let halt = CancellationToken::new();
     serve(move |socket, _| {
         let (halt, methods) = (halt.clone(), methods.clone());
@@ -75,6 +75,20 @@ async fn a_drop_is_seen_even_behind_responses_that_were_never_read() {
     let round = first_round(run).await.unwrap();
     let kinds = [HoldKind::Response, HoldKind::Headers, HoldKind::Body];
     assert_eq!(ends(&round), kinds.map(|kind| (kind, HoldEnd::Dropped)));
+}
+
+#[tokio::test]
+async fn http2_is_held_by_a_closed_window_and_by_a_stream_that_has_not_ended() {
+    let pod = serve(async |socket, _| {
+        let answer = hyper::service::service_fn(|request: http::Request<hyper::body::Incoming>| async move {
+            request.into_body().collect().await?;
+            Ok::<_, hyper::Error>(http::Response::new(Full::new(bytes::Bytes::from("ok"))))
+        });
+        let server = hyper::server::conn::http2::Builder::new(hyper_util::rt::TokioExecutor::new());
+        server.serve_connection(hyper_util::rt::TokioIo::new(socket), answer).await
+    });
+    let round = first_round(order_holds(single(Protocol::Http2), pod.await).await).await.unwrap();
+    assert_eq!(ends(&round), [HoldKind::Response, HoldKind::Body].map(|kind| (kind, HoldEnd::Finished)));
 }
 
 #[tokio::test]
