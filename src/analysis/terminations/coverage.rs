@@ -1,6 +1,6 @@
 //! Which ways of losing traffic an exchange put to the test. Only a proven pod counts.
 
-use super::termination::Termination;
+use super::termination::{Holding, Termination, Untold};
 use crate::history::{Connection, ConnectionEnd, Request, Stream, StreamEnd, TrafficFacts, is_pinned};
 use crate::model::{Coverage, MILLISECOND, Micros, Moment, MomentKind, Reuse};
 
@@ -17,7 +17,10 @@ pub fn of_request(request: &Request, stop: &Termination) -> Option<Coverage> {
     let is_across = if request.outcome.is_failure() {
         request.connection?.established.is_some() && request.finished >= signal.earliest - SLACK
     } else {
-        request.finished > signal.at
+        // A busy server can finish a request after the signal and before it acts on it, by cutting the holds.
+        let has_cut = stop.holding == Some(Holding::Untold(Untold::NothingOwed));
+        let closed = stop.moments.get(&MomentKind::ListenerClosed).filter(|_| has_cut);
+        request.finished > closed.map_or(signal.at, |closed| closed.latest.max(signal.at))
     };
     // One sent just before SIGTERM may only have been held up by the shutdown itself.
     (is_across && sent <= signal.at - SLACK && request.finished - sent >= LONG).then_some(Coverage::InFlight)

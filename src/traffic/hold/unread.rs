@@ -28,10 +28,14 @@ const BATCH: usize = 16 << 10;
 const MOST_AT_ONCE: usize = 50;
 /// A path that takes this long gets two requests at once.
 const SLOW: Micros = 250 * MILLISECOND;
-/// A batch with headers this long is more than a receive buffer takes.
+const USUALLY_STUCK: usize = 40 << 10;
+/// Then come requests with a header this long, to fill the server's receive buffer: the first batch, unless it has grown.
 const PADDED: usize = 3 << 10;
-/// Many runtimes buffer 64 KiB. A server that takes this much has no limit, and regards every response as sent.
-const MOST_RESPONSE_BYTES: usize = 128 << 10;
+const PADDED_BATCHES: [usize; 5] = [60, 60, 120, 240, 480];
+/// Whole batches, since Node ends a TLS connection on a record that it reads just as it pauses.
+const PIECE: usize = 12 << 10;
+/// A server that takes all this has no limit, and regards every response as sent.
+const MOST_RESPONSE_BYTES: usize = 256 << 10;
 const MOST_REQUESTS: usize = 1000;
 const MOST_READ_OUT: usize = 1 << 20;
 /// A server that closes this soon after its responses are read was waiting for that.
@@ -48,7 +52,8 @@ pub async fn hold(round: &Round<'_>, pace: Pace) -> Option<Hold> {
     let Round { line, release, .. } = round;
     let options = SocketOptions { receive_buffer: Some(1), segment: Some(SEGMENT), ..SocketOptions::default() };
     let mut io = release.run_until_cancelled(line.connect(options)).await??;
-    let _ = SockRef::from(tcp(&io)).set_send_buffer_size(BATCH / 2);
+    #[cfg(target_os = "linux")]
+    let _ = SockRef::from(tcp(&io)).set_tcp_notsent_lowat(4 << 10);
     let (placed, owed_from) = (line.world.now(), Cell::new(None));
 
     let (outbox, mut writing) = (Outbox::default(), Bytes::from(request(line, &[PADDING])));
@@ -59,7 +64,7 @@ pub async fn hold(round: &Round<'_>, pace: Pace) -> Option<Hold> {
                 outbox.unsent.borrow_mut().extend(b".");
             }
             let mut unsent = outbox.unsent.borrow_mut();
-            let length = unsent.len().min(PADDED);
+            let length = unsent.len().min(PIECE);
             writing = unsent.split_to(length).freeze();
             outbox.sent.update(|sent| sent + length);
         }
@@ -84,26 +89,27 @@ async fn fill(line: &Line, pace: Pace, outbox: &Outbox) -> Option<Micros> {
     let at_once = BATCH.div_ceil(pace.bytes).min(if pace.time < SLOW { MOST_AT_ONCE } else { 2 });
     let next = [["\r\n", KEEP_ALIVE, "\r\n"].concat().into_bytes(), request(line, &[PADDING])].concat();
     let padded = [&[b'.'; PADDED][..], &next].concat();
-    let mut twin = None;
+    let (mut twin, mut padding) = (None, PADDED_BATCHES.into_iter());
     for asked in (0..MOST_REQUESTS).step_by(at_once).take_while(|asked| asked * pace.bytes < MOST_RESPONSE_BYTES) {
-        // Until then no server is stuck.
-        let is_filled = asked * pace.bytes >= BATCH / 2;
-        if outbox.unsent.borrow().is_empty() || !is_filled {
-            outbox.unsent.borrow_mut().extend(if is_filled {
-                padded.repeat(MOST_AT_ONCE)
-            } else {
-                next.repeat(at_once)
-            });
+        // A server that still reads would have its receive buffer grown by padding, so that comes late.
+        let is_filled = asked * pace.bytes >= USUALLY_STUCK || asked >= MOST_REQUESTS / 2;
+        if !is_filled || outbox.unsent.borrow().is_empty() {
+            let batch = if is_filled { padded.repeat(padding.next()?) } else { next.repeat(at_once) };
+            outbox.unsent.borrow_mut().extend(batch);
             outbox.has_grown.notify_one();
         }
-        let sent = outbox.sent.get();
-        serve_twin(line, &mut twin, at_once).await?;
-        if is_filled && outbox.sent.get() == sent {
-            let stuck = line.world.now();
-            // The window that a read opens takes a moment to show here.
+        let mut sent = None;
+        while is_filled && !outbox.unsent.borrow().is_empty() && sent != Some(outbox.sent.get()) {
+            sent = Some(outbox.sent.get());
             sleep(TRICKLE).await;
-            if outbox.sent.get() == sent {
-                return Some(stuck);
+        }
+        serve_twin(line, &mut twin, at_once).await?;
+        let served = line.world.now();
+        if sent == Some(outbox.sent.get()) {
+            // The window that a read opens can take a delayed ACK to show here.
+            sleep(2 * TRICKLE).await;
+            if sent == Some(outbox.sent.get()) {
+                return Some(served);
             }
         }
     }

@@ -66,7 +66,7 @@ async fn a_server_that_waits_finishes_all_three_kinds_and_gets_nothing_but_a_few
     let kinds = [HoldKind::Response, HoldKind::Headers, HoldKind::Body];
     assert_eq!((ends(&round), round.served_after), (kinds.map(|kind| (kind, HoldEnd::Finished)).into(), true));
     let methods = methods.lock().unwrap();
-    assert!(methods.len() < 2_000 && methods.iter().all(|method| method == http::Method::GET), "{methods:?}");
+    assert!(methods.len() < 2_600 && methods.iter().all(|method| method == http::Method::GET), "{methods:?}");
 }
 
 #[tokio::test]
