@@ -90,7 +90,8 @@ async fn fill(line: &Line, pace: Pace, outbox: &Outbox) -> Option<Micros> {
     let next = [["\r\n", KEEP_ALIVE, "\r\n"].concat().into_bytes(), request(line, &[PADDING])].concat();
     let padded = [&[b'.'; PADDED][..], &next].concat();
     let (mut twin, mut padding) = (None, PADDED_BATCHES.into_iter());
-    for asked in (0..MOST_REQUESTS).step_by(at_once).take_while(|asked| asked * pace.bytes < MOST_RESPONSE_BYTES) {
+    let most = (MOST_RESPONSE_BYTES / pace.bytes).clamp(4, MOST_REQUESTS);
+    for asked in (0..most).step_by(at_once) {
         // A server that still reads would have its receive buffer grown by padding, so that comes late.
         let is_filled = asked * pace.bytes >= USUALLY_STUCK || asked >= MOST_REQUESTS / 2;
         if !is_filled || outbox.unsent.borrow().is_empty() {
