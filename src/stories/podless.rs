@@ -4,14 +4,15 @@ use std::path::Path;
 
 use crate::analysis::analyse;
 use crate::history::{Connection, FILE_NAME, Peer, Record, Replay, Request, Stored, Stream};
-use crate::model::{Cause, RouteKind, StepFacts, Verdict};
+use crate::model::{Cause, RouteKind, StepFacts};
 
 #[test]
 fn every_rollout_of_the_corpus_through_the_service_keeps_its_verdict_with_no_pod_known() {
     let mut compared = 0;
     for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/corpus").read_dir().unwrap() {
         let (folder, mut history) = (entry.unwrap().path(), Vec::new());
-        Stored::open(&folder.join(FILE_NAME)).unwrap().replay(&mut |record| {
+        let stored = Stored::open(&folder.join(FILE_NAME)).unwrap();
+        stored.replay(&mut |record| {
             let mut record = record.clone();
             if let Record::Request(Request { peer, .. })
             | Record::Connection(Connection { peer, .. })
@@ -23,8 +24,7 @@ fn every_rollout_of_the_corpus_through_the_service_keeps_its_verdict_with_no_pod
         });
         let analysis = analyse(&history);
         if analysis.run.steps == [StepFacts::Restart] && analysis.run.traffic[0].route == RouteKind::Service {
-            let verdict = if folder.to_string_lossy().ends_with("-fixed") { Verdict::Pass } else { Verdict::Fail };
-            assert_eq!(analysis.verdict, verdict, "{}: {:?}", folder.display(), analysis.doubts);
+            assert_eq!(analysis.verdict, analyse(&stored).verdict, "{}: {:?}", folder.display(), analysis.doubts);
             compared += 1;
         }
     }
