@@ -11,7 +11,7 @@ use crate::support::{BINARY, Cluster, repository, scratch, stdout_of};
 const QUICK: &[(&str, &[i32])] = &[
     ("docs/install.md", &[0, 1]),
     ("docs/lint.md", &[1, 1]),
-    ("docs/local.md", &[0, 1, 0]),
+    ("docs/local.md", &[0, 1, 1]),
     ("docs/safety.md", &[0, 0]),
     ("results/README.md", &[0, 0]),
 ];
