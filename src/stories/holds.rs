@@ -81,6 +81,14 @@ fn a_pod_that_keeps_its_holds_until_their_release_has_not_stopped_hard() {
 }
 
 #[test]
+fn a_hard_stop_after_a_delay_of_the_servers_own_is_found() {
+    let mut story = Story::new(sleep(1_000));
+    story.stops(12_030, 12_040, 0);
+    holds(&mut story, &[hold(Headers, Dropped), hold(Response, Dropped)], false);
+    assert_eq!(story.causes(), [Cause::HardStop]);
+}
+
+#[test]
 fn a_jvm_that_closes_its_sockets_in_order_is_not_blamed_for_an_unread_response() {
     let jvm = |closed| {
         let mut story = Story::new(sleep(2_000));

@@ -23,7 +23,7 @@ pub fn judge(rounds: &[Result<HoldRound, Unheld>], stop: &Termination) -> Option
     })
 }
 
-/// How long after the stop signal a hold was still open: the most by which holds can have delayed the exit.
+/// How long after the stop signal a hold was still open.
 pub fn held(rounds: &[Result<HoldRound, Unheld>], stop: &Termination) -> Option<Micros> {
     let last = rounds.iter().flatten().flat_map(|round| &round.holds).map(|hold| hold.ended).max()?;
     Some((last - stop.at(MomentKind::Signal)?).max(0))
@@ -34,7 +34,7 @@ fn of_round(round: &HoldRound, stop: &Termination) -> Result<Holding, Untold> {
     let holds: Vec<_> = round.holds.iter().filter(stood).collect();
     let last = holds.iter().map(|hold| hold.ended).max().ok_or(Untold::NoneStood)?;
     // A hook can begin the drain itself.
-    let began = [MomentKind::Signal, MomentKind::ListenerClosed].into_iter().filter_map(|kind| stop.at(kind)).min();
+    let signs = || [MomentKind::Signal, MomentKind::ListenerClosed].into_iter().filter_map(|kind| stop.at(kind));
     if round.served_after {
         return Err(if last < round.released + LONG && holds.iter().all(is_dropped) {
             Untold::NoneStood
@@ -47,14 +47,15 @@ fn of_round(round: &HoldRound, stop: &Termination) -> Result<Holding, Untold> {
     // A proxy in the pod keeps holds open for an application that has gone.
     let is_a_proxys = |status: &u16| matches!(status, 502 | 504) || stop.containers.len() > 1;
     if rejection.filter(is_a_proxys).is_none() && holds.iter().any(|hold| hold.end == HoldEnd::Finished) {
-        let was_across = began.is_some_and(|began| began + LONG <= round.released);
+        let was_across = signs().any(|began| began + LONG <= round.released);
         return if was_across { Ok(Holding::Finished) } else { Err(Untold::StillServing) };
     }
     if let Some(status) = rejection {
         return Err(Untold::Rejected(status));
     }
+    // A server that took holds after its signal had not begun to stop then.
+    let began = signs().filter(|at| holds.iter().any(|hold| hold.placed < *at)).min().ok_or(Untold::NoneStood)?;
     // Timeouts and limits end holds too, and those say nothing of the stop.
-    let began = began.ok_or(Untold::NoneStood)?;
     let at_the_stop = || holds.iter().filter(|hold| hold.ended >= began - EARLY);
     let first = at_the_stop().map(|hold| hold.ended).min().ok_or(Untold::NoneStood)?;
     // Several header holds are for a server with few workers, and the rest wait unread until its listener closes.

@@ -36,7 +36,7 @@ pub struct Termination {
     pub died_of_signal: Option<SignalDeath>,
     /// Missing if the run had no holds.
     pub holding: Option<Holding>,
-    /// From `signal` to the end of the last hold: the most by which holds can have delayed the exit.
+    /// From `signal` to the end of the last hold.
     pub held: Option<Micros>,
 
     /// From `deleted` to `lastRouted`, and zero if that came first. Missing without `routing` coverage.

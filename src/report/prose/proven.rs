@@ -39,7 +39,9 @@ fn covered(analysis: &Analysis) -> Option<String> {
 fn held(analysis: &Analysis) -> Option<String> {
     let finished = analysis.terminations.iter().filter(|stop| stop.holding == Some(Holding::Finished));
     let (held, signal) = (secs(finished.filter_map(|stop| stop.held).max()?), analysis.run.stop_signal());
-    Some(format!("It finished requests that were held open across {signal}. They delayed its exit by up to {held}."))
+    Some(format!(
+        "It finished requests that were held open until {held} after {signal}. Its exit times include that wait."
+    ))
 }
 
 fn tolerated(analysis: &Analysis) -> Option<String> {
