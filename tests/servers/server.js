@@ -8,5 +8,7 @@ server.listen(process.env.PORT, process.env.HOST);
 process.on("SIGTERM", () => {
   if (process.env.STOP === "hard") process.exit(0);
   server.close(() => process.exit(0));
+  // Node 18 leaves these open, and any Node one that is busy just now.
+  if (!isHttp2) setInterval(() => server.closeIdleConnections(), 10);
   sessions.forEach((session) => session.close());
 });
