@@ -1,4 +1,4 @@
-# What scripts/corpus, scripts/advice and scripts/claims share: their options, running trials, and the closing table.
+# What the scripts that run many trials share: their options, running the trials, and the closing table.
 # Sourced, not run. The caller defines `trial FOLDER ARGUMENT...`, which prints one row of tab-separated cells
 # whose last is `ok` if all was as expected.
 # shellcheck shell=bash
@@ -75,6 +75,21 @@ measure() {
   [[ $status:$verdict =~ ^(0:pass|1:fail|3:inconclusive)$ ]]
 }
 
+# objects FILE: its manifests as JSON, one to a line.
+objects() { kubectl create --dry-run=client --validate=false -o json -f "$1" | jq -c 'del(.metadata.namespace)'; }
+
+# patch_manifests FILE PATCH: a strategic merge into the workload among them.
+patch_manifests() {
+  local object
+  objects "$1" | while read -r object; do
+    echo ---
+    case $(jq -r .kind <<<"$object") in
+      Deployment | DaemonSet | StatefulSet) kubectl patch --local -f - -o yaml -p "$2" <<<"$object" ;;
+      *) echo "$object" ;;
+    esac
+  done
+}
+
 record() {
   set -euo pipefail
   local folder=$out/$1 row
@@ -88,7 +103,7 @@ record() {
 run_trials() {
   local plan rows name
   plan=$(cat)
-  export -f trial measure record
+  export -f trial measure objects patch_manifests record
   export root out DRAINGAUGE
   xargs -P "$jobs" -L 1 bash -c 'record "$@"' record <<<"$plan" || true
   rows=$(while read -r name _; do

@@ -3,6 +3,7 @@
 mod support;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
@@ -68,9 +69,14 @@ fn every_scenario_in_the_manual_is_valid() -> Outcome {
         fs::write(folder.path().join(name), text)?;
     }
     std::os::unix::fs::symlink(Path::new(ROOT).join("scenarios/chart"), folder.path().join("chart"))?;
+    // These tests need only Rust, so the chart renders as web.yaml.
+    let helm = folder.path().join("helm");
+    fs::write(&helm, format!("#!/bin/sh\n/bin/cat '{}/web.yaml'", folder.path().display()))?;
+    fs::set_permissions(helm, fs::Permissions::from_mode(0o755))?;
     let variables =
         [("TOKEN", "t"), ("DB_PASSWORD", "p"), ("LOGIN_JSON", "{}"), ("BROKER_URL", "amqp://user:secret@queue")];
-    exits_with(0, draingauge(folder.path()).envs(variables).arg("validate").args(blocks).write_stdin(WEB));
+    let mut validate = draingauge(folder.path());
+    exits_with(0, validate.env("PATH", folder.path()).envs(variables).arg("validate").args(blocks).write_stdin(WEB));
     Ok(())
 }
 

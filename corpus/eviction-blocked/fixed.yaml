@@ -5,4 +5,4 @@ target:
 traffic:
   - {protocol: http1, path: /, rate: 100, connection: fresh}
 steps:
-  - evict: {count: 1, timeout: 15s}
+  - evict: {count: 2, timeout: 15s}

@@ -123,6 +123,16 @@ fn a_proxy_that_outlives_its_application_proves_no_drain() {
 }
 
 #[test]
+fn a_server_that_rejects_on_a_busy_connection_is_exposed_though_no_request_met_that() {
+    let exposed = |status| {
+        let mut story = stopping(12_800);
+        holds(&mut story, &[hold(Headers, Rejected(status)), hold(Body, Early)], false);
+        Vec::from_iter(story.summary().exposures.iter().map(|exposure| exposure.cause))
+    };
+    assert_eq!([exposed(503), exposed(502)], [vec![Cause::RejectsWhileRouted], vec![]]);
+}
+
+#[test]
 fn holds_that_are_finished_before_the_pod_begins_to_stop_prove_nothing() {
     let mut story = stopping(15_000);
     holds(&mut story, &[hold(Headers, Finished)], true);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::retries::Retries;
 use crate::analysis::events::PodId;
 use crate::analysis::inference::Timeline;
-use crate::analysis::terminations::{LONG, Termination};
+use crate::analysis::terminations::{Holding, LONG, Termination, Untold};
 use crate::history::{Connection, ConnectionEnd, Request, TrafficFacts, is_pinned};
 use crate::model::{Cause, KUBE_PROXY_LAG, Micros, MomentKind, Outcome, Reuse};
 
@@ -37,6 +37,10 @@ pub enum Exposed {
         end: AbruptEnd,
         count: u64,
     },
+    /// A hold that was under way at the stop signal got this status, as the next request on a busy connection would.
+    Rejected {
+        status: u16,
+    },
     /// The pod that fetched most jobs after its stop signal, and how many.
     FetchedJobs {
         pod: PodId,
@@ -58,6 +62,7 @@ impl Exposure {
     pub fn cause(&self) -> Cause {
         match self.what {
             Exposed::ClosedEarly { .. } | Exposed::Retried { .. } => Cause::RoutingLag,
+            Exposed::Rejected { .. } => Cause::RejectsWhileRouted,
             Exposed::FetchedJobs { .. } => Cause::TakesWorkWhileStopping,
             Exposed::Connections { end: AbruptEnd::NoGoaway, .. } => Cause::NoGoaway,
             Exposed::Connections { end: AbruptEnd::Unannounced | AbruptEnd::OneGoaway, .. } => Cause::KeepaliveRace,
@@ -109,10 +114,22 @@ impl Exposures {
         retried
             .or_else(|| closed_early(timeline).filter(|_| !lost_requests))
             .into_iter()
+            .chain(rejected(timeline).filter(|_| !lost_requests))
             .chain(fetched_jobs(timeline))
             .chain(self.ends.into_iter().map(of_ends))
             .collect()
     }
+}
+
+/// A 502 or a 504 is a proxy's word that its application has gone.
+fn rejected(timeline: &Timeline) -> Option<Exposure> {
+    let status = |stop: &Termination| match stop.holding? {
+        Holding::Untold(Untold::Rejected(status @ (500 | 503))) => Some((status, stop.id)),
+        _ => None,
+    };
+    let rejected: Vec<_> = timeline.judged_stops().filter_map(status).collect();
+    let &(status, _) = rejected.first()?;
+    Some(Exposure { what: Exposed::Rejected { status }, pods: rejected.iter().map(|(_, pod)| *pod).collect() })
 }
 
 fn fetched_jobs(timeline: &Timeline) -> Option<Exposure> {

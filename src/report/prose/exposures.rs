@@ -12,6 +12,14 @@ pub fn exposure(exposure: &Exposure, analysis: &Analysis) -> summary::Exposure {
         Exposed::Retried { lag, stalls, longest } => {
             (retried(lag, stalls, longest), sleep(exposure.pods.first().copied(), lag, analysis))
         }
+        Exposed::Rejected { status } => (
+            format!(
+                "Stopping pods answered {status} on a connection that was busy at {}. A client that keeps its \
+                 connection loses its next request so.",
+                analysis.run.stop_signal()
+            ),
+            "Serve what comes on an open connection, with `Connection: close`, until the server closes it.".into(),
+        ),
         Exposed::FetchedJobs { pod, count } => (
             format!(
                 "{} fetched {} after {}. With a longer queue it would go on until it is killed.",
