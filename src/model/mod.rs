@@ -25,7 +25,7 @@ pub use job::{JOBS_IN_A_RUN, JobId, JobState, Milestone};
 pub use kubelet::{DEFAULT_GRACE, LEAST_AFTER_SIGNAL};
 pub use lag::{KUBE_PROXY_LAG, KUBE_PROXY_SYNC, LagPreset, RoutingLag};
 pub use moment::{Moment, MomentKind, Source};
-pub use request::{Attribution, Outcome, Phase, Protocol, Reuse};
+pub use request::{Attribution, HEALTH_CHECK, HEALTH_WATCH, Outcome, Phase, Protocol, Reuse};
 pub use route::{RouteKind, TrafficPath};
 pub use server::{Server, is_script_runner, is_wrapper, wrappers_in};
 pub use step::{Pick, StepFacts, StepKind};

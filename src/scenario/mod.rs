@@ -38,9 +38,9 @@ pub use step::{Action, DrainScope, Rollout, Step, Upgrade};
 pub use target::{Cluster, Installer, Local, Port, Release, Target, helm_program, parse_hook};
 pub use text::{decode_text, read_standard_input};
 pub use traffic::{
-    AmqpMessage, Channel, Definition, DnsCaching, Expect, ExpectBody, Finder, HEALTH_CHECK, HEALTH_WATCH, Head, Load,
-    Login, Pattern, Payload, RedisCommand, Role, Route, Source, Syntax, Table, Take, Tls, Traffic, TransferRates,
-    Variable, Vars, Witness, number_jobs, parse_protocol,
+    AmqpMessage, Channel, Definition, DnsCaching, Expect, ExpectBody, Finder, Head, Load, Login, Pattern, Payload,
+    RedisCommand, Role, Route, Source, Syntax, Table, Take, Tls, Traffic, TransferRates, Variable, Vars, Witness,
+    number_jobs, parse_protocol,
 };
 #[cfg(test)]
 pub use traffic::{GrpcCall, HttpRequest, Messages, Pool};

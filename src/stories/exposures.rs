@@ -3,7 +3,10 @@
 use super::story::*;
 use crate::analysis::{AbruptEnd, Exposed};
 use crate::history::{Happening, PINNED, Record};
-use crate::model::{Cause, Gate, Hook, MILLISECOND as MS, Outcome, RoutingLag, SECOND, Verdict};
+use crate::model::{
+    Cause, Gate, HEALTH_CHECK, Hook, MILLISECOND as MS, Outcome, Protocol, Reuse, RouteKind, RoutingLag, SECOND,
+    Verdict,
+};
 use crate::report::terminal;
 
 /// With a 2 s sleep, `OLD` closes its listener and its idle connection at SIGTERM, and exits.
@@ -51,6 +54,22 @@ fn a_post_a_new_connection_a_begun_answer_and_work_in_flight_are_not_retryable()
     assert_eq!(verdict(FRESH, 12_029, Outcome::Closed, "GET"), Verdict::Fail);
     assert_eq!(verdict(POOLED, 12_029, Outcome::Truncated, "GET"), Verdict::Fail);
     assert_eq!(verdict(SLOW_POOLED, 11_500, Outcome::Closed, "GET"), Verdict::Fail);
+}
+
+#[test]
+fn a_health_check_that_grpc_cancels_as_it_shuts_down_does_not_decide_the_verdict() {
+    const GRPC: Kind = Kind("grpc", Protocol::Grpc, Reuse::Pooled, RouteKind::Service);
+    let judged = |path: &str, served, cancelled| {
+        let mut story = closes_idle(POOLED, None);
+        story.serves(GRPC, OLD, served, 2);
+        story.request(GRPC, OLD, cancelled, cancelled + 2, Outcome::Status).status = Some(1);
+        let traffic = story.run.traffic.last_mut().unwrap();
+        (traffic.method, traffic.path) = ("POST".into(), path.into());
+        (story.analyse().verdict, story.causes())
+    };
+    assert_eq!(judged(HEALTH_CHECK, 11_950, 12_015), (Verdict::Pass, vec![]));
+    assert_eq!(judged("/shop.Orders/Place", 11_950, 12_015), (Verdict::Fail, vec![Cause::Undetermined]));
+    assert_eq!(judged(HEALTH_CHECK, 10_000, 11_000), (Verdict::Fail, vec![Cause::RejectsWhileRouted]));
 }
 
 #[test]

@@ -133,6 +133,18 @@ fn a_kill_is_put_down_to_taking_work_only_if_the_pod_did_not_owe_that_work() {
 }
 
 #[test]
+fn a_worker_that_is_killed_before_it_acknowledges_a_finished_job_needs_a_longer_grace_period() {
+    let mut story = worker(QUEUE, 20_020, 137);
+    story.sends(QUEUE, OLD, 9_000);
+    story.runs(9_000, OLD, 9_010, Some(11_000));
+    story.runs(9_000, OTHER, 21_000, Some(23_000));
+    let mut causes = story.causes();
+    causes.sort_unstable();
+    assert_eq!(causes, [GraceTooShort, WorkRepeated]);
+    assert!(story.summary().findings.iter().all(|finding| finding.fix.starts_with("Raise the grace period")));
+}
+
+#[test]
 fn a_delay_is_judged_only_where_its_bounds_agree() {
     let holds = |gate| {
         let mut story = worker(QUEUE, 10_100, 0);

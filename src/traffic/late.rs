@@ -7,8 +7,8 @@ use std::time::Duration;
 use super::flow::{Flow, Pin};
 use super::{Probe, attempt, protocol};
 use crate::history::Happening;
-use crate::model::{MILLISECOND, Micros, Protocol, SECOND};
-use crate::scenario::{HEALTH_CHECK, Load, dial_late};
+use crate::model::{HEALTH_CHECK, MILLISECOND, Micros, Protocol, SECOND};
+use crate::scenario::{Load, dial_late};
 
 const LEAST_SPACING: Micros = 100 * MILLISECOND;
 /// By this long after its sleep ends, a pod has had its stop signal and time to act on it.

@@ -7,9 +7,6 @@ use crate::analysis::inference::{Loss, Placement, Symptom, Timeline};
 use crate::analysis::terminations::LONG;
 use crate::model::{Attribution, Cause, Micros};
 
-const GRPC_CANCELLED: u16 = 1;
-const GRPC_UNAVAILABLE: u16 = 14;
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Diagnosis {
     Found(Cause),
@@ -57,18 +54,14 @@ fn symptom_at(stop: &Stop, loss: &Loss) -> Symptom {
 
 /// Whether an error stands for work that was ended, and not for work that ran on and went wrong.
 fn tells_of_a_cut(stop: &Stop, loss: &Loss) -> bool {
-    let is_relayed = match loss.status {
-        Some(GRPC_CANCELLED | GRPC_UNAVAILABLE) => true,
-        // A proxy inside the pod lost its upstream under this request.
-        Some(502 | 504) => loss.sent < stop.signal.at - SLACK,
-        _ => false,
-    };
+    // A proxy inside the pod lost its upstream under this request.
+    let is_relayed = matches!(loss.status, Some(502 | 504)) && loss.sent < stop.signal.at - SLACK;
     // A deadline ends all that is running at one moment, before its time, and the exit follows.
     let is_deadline = loss.ended > stop.signal.at + AT_ONCE
         && stop.exited.is_some_and(|exit| loss.ended >= exit.earliest - AT_ONCE)
         && (loss.age() < stop.usual(loss.traffic_id) - SLACK || stop.finished_work())
         && stop.died_only_at(loss.ended);
-    is_relayed || is_deadline
+    loss.is_cancelled_call() || is_relayed || is_deadline
 }
 
 impl<'a> Case<'a> {

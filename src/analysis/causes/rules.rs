@@ -28,6 +28,7 @@ const RULES: &[Rule] = &[
     shutdown::accept_queue_dropped,
     routing::routing_lag,
     shutdown::errors_while_draining,
+    shutdown::cancelled_call,
     routing::rejects_while_routed,
     shutdown::no_goaway,
     shutdown::keepalive_race,

@@ -80,6 +80,17 @@ pub fn no_goaway(case: &Case) -> Option<Diagnosis> {
     found(Cause::NoGoaway, is_late_stream && is_direct && was_dropped && !was_warned)
 }
 
+/// A pod that rejects while it is routed to has stopped succeeding well before its listener closes.
+pub fn cancelled_call(case: &Case) -> Option<Diagnosis> {
+    let (stop, loss) = (case.stop?, case.loss);
+    let had_just_served = stop.evidence.times.get(&loss.traffic_id)?.last_success? > loss.sent - SECOND / 2;
+    let fits = had_just_served && !stop.is_slow(loss.traffic_id) && loss.met_grpcs_shutdown(stop.termination);
+    fits.then(|| match stop.termination.dropped_holds() {
+        Some(_) => Diagnosis::Found(Cause::HardStop),
+        None => Diagnosis::Undetermined(Ambiguity::CancelledCall),
+    })
+}
+
 pub fn keepalive_race(case: &Case) -> Option<Diagnosis> {
     let (stop, loss) = (case.stop?, case.loss);
     let is_shaped_so = case.symptom == Symptom::Broken && loss.is_reused() && !loss.responded && loss.status.is_none();

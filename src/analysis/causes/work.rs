@@ -27,6 +27,7 @@ pub enum WorkEvidence {
     Repeated {
         finished: Option<Micros>,
         exited: Option<Micros>,
+        killed: bool,
         is_every_job: bool,
     },
     Took {
@@ -65,7 +66,8 @@ pub fn of_kill(stop: &Stop) -> Option<Diagnosis> {
         || stop.pod.log.iter().any(|line| (stop.signal.earliest..stop.signal.latest + SECOND).contains(&line.at));
     if work.taken_late > 0 {
         Some(Diagnosis::Found(Cause::TakesWorkWhileStopping))
-    } else if work.unfinished + work.lost > 0 {
+    } else if work.unfinished + work.lost + work.repeated > 0 {
+        // A job that was done again had not been acknowledged, so the pod was not through with it.
         Some(Diagnosis::Found(Cause::GraceTooShort))
     } else if !stop.is_portless() {
         None
@@ -100,6 +102,7 @@ pub fn evidence(timeline: &Timeline, cause: Cause, worst: Option<PodId>) -> Opti
                 .max()
                 .filter(|at| *at > -10 * AT_ONCE),
             exited,
+            killed: killed.is_some(),
             is_every_job: timeline.work.jobs.iter().all(|job| job.state != JobState::Done),
         },
         (Cause::TakesWorkWhileStopping, Some(stop)) => WorkEvidence::Took {

@@ -144,7 +144,9 @@ impl<'a, F: FnMut(&Loss, &Placement)> Tally<'a, F> {
         }
         self.judged.count(outcome);
         traffic.judge(request, &place, timeline.stall_threshold(request.traffic));
-        self.exposures.request(timeline, request, facts);
+        if place.trusted {
+            self.exposures.request(timeline, request, facts);
+        }
         let retryable = is_retryable(timeline, request);
         traffic.summary.retryable += u64::from(retryable);
         if outcome == Outcome::Unsent {

@@ -2,8 +2,9 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use crate::analysis::terminations::{LONG, Termination};
 use crate::history::{ConnectionUse, Request, Stream, StreamEnd, TrafficFacts, TrafficId, is_pinned};
-use crate::model::{Micros, Outcome};
+use crate::model::{Micros, Moment, MomentKind, Outcome, SECOND};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Symptom {
@@ -126,6 +127,18 @@ impl<'a> Loss<'a> {
     /// When it last tried to connect: one that a full backlog had kept waiting is refused when it tries again.
     pub fn last_tried(&self) -> Micros {
         if self.how == Lost::Failed(Outcome::Refused) { self.ended } else { self.sent }
+    }
+
+    /// Whether its status is one that gRPC gives for a call that it has ended itself: CANCELLED or UNAVAILABLE.
+    pub fn is_cancelled_call(&self) -> bool {
+        self.traffic.protocol.is_grpc() && matches!(self.status, Some(1 | 14))
+    }
+
+    /// gRPC's C core cancels a call that it has read and not yet handed on when it shuts down, however it then drains.
+    pub fn met_grpcs_shutdown(&self, stop: &Termination) -> bool {
+        let spans = |closed: &Moment| self.sent <= closed.latest + LONG && self.ended >= closed.earliest - LONG;
+        let is_new = self.is_reused() && !self.is_cut() && self.age() < SECOND;
+        self.is_cancelled_call() && is_new && stop.moments.get(&MomentKind::ListenerClosed).is_some_and(spans)
     }
 
     pub fn age(&self) -> Micros {

@@ -22,6 +22,7 @@ pub fn seen(ambiguity: Ambiguity, pod: &str, signal: &str) -> String {
         Ambiguity::NeverRead => {
             "reset connections unread as it closed its listener, and nothing shows what became of its running work"
         }
+        Ambiguity::CancelledCall => "cancelled gRPC calls that arrived just as it closed its listener",
         Ambiguity::NoStatus => &format!(
             "cut work some time after {signal} and left no status, so it is not known whether SIGKILL did that"
         ),
@@ -67,6 +68,10 @@ pub fn how_to_decide(ambiguity: Ambiguity) -> &'static str {
         Ambiguity::NeverRead => {
             "Add a preStop sleep, which empties a queue but does not cure a short deadline. \
              Traffic to a slow path, with its pod known, would also tell."
+        }
+        Ambiguity::CancelledCall => {
+            "Set `hold: true`, which tells a hard stop from a drain. gRPC's C core, as in Python and Ruby, cancels such \
+             calls even as it drains, and only a retry by the client saves them."
         }
         Ambiguity::NoStatus => "Stop the pod without `force`.",
         Ambiguity::WhileStopping => {

@@ -74,8 +74,8 @@ pub fn story(evidence: WorkEvidence, pod: &str, signal: &str) -> String {
         WorkEvidence::Repeated { is_every_job: true, .. } => {
             "Every job that was done was named as done twice or more.".into()
         }
-        WorkEvidence::Repeated { finished: Some(_), exited, .. } => {
-            format!("{pod} finished jobs and {}, and they were then done again.", end(exited, false, None))
+        WorkEvidence::Repeated { finished: Some(_), exited, killed, .. } => {
+            format!("{pod} finished jobs and {}, and they were then done again.", end(exited, killed, None))
         }
         WorkEvidence::Repeated { finished: None, .. } => {
             "Jobs were done more than once, and no pod is known to have finished them as it stopped.".into()
@@ -112,6 +112,10 @@ pub fn fix(evidence: WorkEvidence) -> &'static str {
         }
         WorkEvidence::Repeated { is_every_job: true, .. } => {
             "If `work.done` matches more than one line or field for a job, narrow it. If not, every worker gets every job."
+        }
+        WorkEvidence::Repeated { killed: true, .. } => {
+            "Raise the grace period, so that the worker can acknowledge each job before SIGKILL. A broker can always \
+             deliver twice, so make jobs safe to repeat as well."
         }
         WorkEvidence::Repeated { .. } => {
             "Acknowledge each finished job before closing the connection to the broker, and exit only after that. \

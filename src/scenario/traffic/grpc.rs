@@ -7,10 +7,11 @@ use prost_reflect::{DescriptorPool, DynamicMessage, MessageDescriptor, MethodDes
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::head::{HEALTH_CHECK, HEALTH_WATCH, Head};
+use super::head::Head;
 use super::vars::{Pattern, Syntax, Vars};
 use crate::model::Protocol;
 use crate::model::suggest::{advice, either, quoted};
+use crate::model::{HEALTH_CHECK, HEALTH_WATCH};
 use crate::scenario::fields::Fields;
 use crate::scenario::files::{Files, absolute, is_source};
 use crate::scenario::limits;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::expect::{self, Expect};
-use crate::model::Protocol;
+use crate::model::{HEALTH_CHECK, HEALTH_WATCH, Protocol};
 use crate::scenario::fields::{Fields, flag, text};
 use crate::scenario::files::{Files, SECRET};
 use crate::scenario::http::{self, HEADERS};
@@ -13,9 +13,6 @@ use crate::scenario::keys::{Key, public, secret};
 use crate::scenario::secret::Secret;
 use crate::scenario::store::Store;
 use crate::scenario::yaml::{Node, Read};
-
-pub const HEALTH_CHECK: &str = "/grpc.health.v1.Health/Check";
-pub const HEALTH_WATCH: &str = "/grpc.health.v1.Health/Watch";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Head {

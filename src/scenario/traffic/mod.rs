@@ -18,7 +18,7 @@ pub use expect::Expect;
 pub use expect_body::ExpectBody;
 pub use group::{Load, Role, TRAFFIC, Traffic, parse_protocol};
 pub use grpc::Definition;
-pub use head::{HEALTH_CHECK, HEALTH_WATCH, Head};
+pub use head::Head;
 pub use payload::{Payload, TransferRates};
 pub use route::{DnsCaching, Route};
 pub use vars::{Login, Pattern, Source, Syntax, Table, Take, VARS, Variable, Vars, unknown_names};

@@ -11,8 +11,8 @@ use tokio::time::timeout;
 
 use super::{http1, http2};
 use crate::history::HoldEnd;
-use crate::model::{Micros, Protocol};
-use crate::scenario::{self, Expect, HEALTH_CHECK};
+use crate::model::{HEALTH_CHECK, Micros, Protocol};
+use crate::scenario::{self, Expect};
 use crate::traffic::flow::Flow;
 use crate::traffic::net::{Io, SocketOptions, Tls, secure};
 use crate::traffic::supply::{Value, is_denial};

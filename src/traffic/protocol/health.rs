@@ -1,7 +1,6 @@
 //! The answers of gRPC's standard health service, whose calls end OK whatever they say.
 
-use crate::model::Outcome;
-use crate::scenario::{HEALTH_CHECK, HEALTH_WATCH};
+use crate::model::{HEALTH_CHECK, HEALTH_WATCH, Outcome};
 use crate::traffic::failure::Failure;
 use crate::traffic::flow::Flow;
 use crate::traffic::net::ConnectionState;

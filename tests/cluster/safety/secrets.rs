@@ -1,7 +1,7 @@
 //! Secrets go to the target and nowhere else.
 
 use super::running::{Running, agent};
-use crate::support::{Cluster, web};
+use crate::support::{Cluster, stdout_of, web};
 
 const SECRET: &str = "hunter2-7f3a9c";
 const IN_WORKLOAD: &str = "own-hook-41d2be";
@@ -51,7 +51,8 @@ steps: [delete]
     for place in [log.as_bytes(), objects.as_bytes(), &processes] {
         assert!(!holds(place, SECRET), "{}", String::from_utf8_lossy(place));
     }
-    let files = std::fs::read_dir(&outcome.folder).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+    let paths = stdout_of(std::process::Command::new("find").arg(&outcome.folder).args(["-type", "f"]), "");
+    let files = paths.lines().map(|path| std::fs::read(path).unwrap());
     for result in files.chain([outcome.printed.into_bytes(), history]) {
         assert!(!holds(&result, SECRET) && !holds(&result, IN_WORKLOAD), "{}", String::from_utf8_lossy(&result));
     }
