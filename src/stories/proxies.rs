@@ -139,6 +139,21 @@ fn observers_that_saw_no_request_outweigh_the_users_word_unless_the_pods_speak_t
 }
 
 #[test]
+fn a_quick_request_that_a_busy_pod_left_unread_as_it_closed_is_part_of_the_routing_lag() {
+    let causes = |status| {
+        let mut story = through_a_proxy(3_000, |sent, is_its_turn| match sent {
+            13_050..14_600 if is_its_turn => (Status, Some(502), 1),
+            _ => SERVED,
+        });
+        let address = story.address(OLD);
+        let unread = story.request(FRONT, OLD, 12_600, 13_100, Status);
+        (unread.status, unread.peer.backend) = (Some(status), Some(address));
+        story.causes()
+    };
+    assert_eq!([causes(502), causes(500)], [vec![RoutingLag], vec![RoutingLag, RejectsWhileRouted]]);
+}
+
+#[test]
 fn however_a_proxy_tells_of_a_dead_pod_it_is_routing_lag_and_the_sleep_outlasts_all_of_it() {
     let hung =
         [(Timeout, None, 30_000), (Status, Some(504), 3_000), (Status, Some(502), 1_900), (Status, Some(503), 1_000)];

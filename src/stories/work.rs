@@ -119,17 +119,21 @@ fn a_job_with_no_start_is_lost_only_if_a_later_one_was_done() {
 
 #[test]
 fn a_kill_is_put_down_to_taking_work_only_if_the_pod_did_not_owe_that_work() {
-    let killed = |kind, sent, began| {
+    let killed = |kind, jobs: &[(i64, i64)]| {
         let mut story = worker(kind, 20_020, 137);
-        story.sends(kind, OLD, sent);
-        story.runs(sent, OLD, began, None);
+        for &(sent, began) in jobs {
+            story.sends(kind, OLD, sent);
+            story.runs(sent, OLD, began, None);
+        }
         let mut causes = story.causes();
         causes.sort_unstable();
         causes
     };
-    assert_eq!(killed(QUEUE, 19_000, 19_010), [TakesWorkWhileStopping]);
-    assert_eq!(killed(QUEUE, 9_000, 9_010), [GraceTooShort, WorkDropped]);
-    assert_eq!(killed(FRESH, 9_000, 19_010), [GraceTooShort, WorkDropped]);
+    assert_eq!(killed(QUEUE, &[(18_000, 18_010), (19_000, 19_010)]), [TakesWorkWhileStopping]);
+    assert_eq!(killed(QUEUE, &[(15_000, 19_010)]), [TakesWorkWhileStopping]);
+    assert_eq!(killed(QUEUE, &[(11_000, 11_010)]), [GraceTooShort, WorkDropped], "that job woke it");
+    assert_eq!(killed(QUEUE, &[(9_000, 9_010)]), [GraceTooShort, WorkDropped]);
+    assert_eq!(killed(FRESH, &[(9_000, 19_010)]), [GraceTooShort, WorkDropped]);
 }
 
 #[test]

@@ -17,9 +17,9 @@ async function work(job) {
 
 const broker = new URL(process.env.BROKER);
 const connection = { host: broker.hostname, port: Number(broker.port), password: broker.password };
-const queue = new Queue("jobs", { connection });
+const queue = new Queue(process.env.QUEUE, { connection });
 // A job that must not run twice is failed, and not run again, when its worker dies.
-const worker = new Worker("jobs", work, { connection, concurrency: 8, maxStalledCount: 0 });
+const worker = new Worker(process.env.QUEUE, work, { connection, concurrency: 8, maxStalledCount: 0 });
 
 const server = http.createServer(async (request, response) => {
   await queue.add("work", { id: request.url.split("/").pop() });

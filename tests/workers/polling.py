@@ -24,7 +24,7 @@ def note(line):
 signal.signal(signal.SIGTERM, stop)
 print("ready.", flush=True)
 while not is_stopping:
-    if popped := queue.brpop("jobs", timeout=0.1):
+    if popped := queue.brpop(os.environ["QUEUE"], timeout=0.1):
         note(f"start {popped[1].decode()}")
         time.sleep(float(os.environ["JOB"]))
         note(f"done {popped[1].decode()}")

@@ -8,7 +8,7 @@ from celery import Celery
 app = Celery("tasks", broker=os.environ["BROKER"])
 app.conf.task_acks_late = os.environ["ACKS"] == "late"
 app.conf.worker_redirect_stdouts = False
-app.conf.task_default_queue = "jobs"
+app.conf.task_default_queue = os.environ["QUEUE"]
 
 
 def note(line):

@@ -38,6 +38,9 @@ const FOLDS: &[(Cause, Cause, Test)] = &[
     (Undetermined, CapacityGap, trail_the_gap),
     (RoutingLag, SteadyStateErrors, trail_the_gap),
     (Undetermined, SteadyStateErrors, trail_the_gap),
+    (HardStop, RoutingLag, were_the_first_to_miss),
+    (RejectsWhileRouted, RoutingLag, were_the_first_to_miss),
+    (Undetermined, RoutingLag, were_the_first_to_miss),
     (RoutingLag, AcceptQueueDropped, joined_the_queue),
 ];
 
@@ -114,6 +117,19 @@ fn is_the_wrappers_exit(timeline: &Timeline, crashes: &Losses, cuts: &Losses) ->
 
 fn were_cut_by_an_error_exit(timeline: &Timeline, cuts: &Losses, crashes: &Losses) -> bool {
     cuts.pods.keys().all(|pod| crashes.pods.contains_key(pod)) && only_exited_with_errors(timeline, crashes)
+}
+
+/// A pod that is short of CPU leaves a proxy's last quick requests unread as it closes. They were no work in flight,
+/// and the sleep that outlasts the routing saves them too.
+fn were_the_first_to_miss(timeline: &Timeline, first: &Losses, late: &Losses) -> bool {
+    let is_proxied = |id: &_| timeline.facts.traffic(*id).is_some_and(|traffic| !traffic.route.path().ends_at_pod());
+    let harms = first.all.harms;
+    first.traffic.iter().all(|id| is_proxied(id) && stops(timeline, first).all(|stop| !stop.is_slow(*id)))
+        && first.codes.iter().all(|code| matches!(code, Code::Http(502 | 504)))
+        && !first.outcomes.contains_key(&Outcome::Body)
+        && (harms.failed == harms.total() && harms.failed < late.all.harms.failed)
+        && share_a_pod(first, late)
+        && first.pods.keys().all(|pod| late.pods.contains_key(pod))
 }
 
 /// No connect failed, so these too were taken into the queue, and the sleep that empties it outlasts the routing.

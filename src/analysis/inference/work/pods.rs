@@ -8,7 +8,7 @@ use crate::analysis::terminations::Phases;
 use crate::history::TrafficId;
 use crate::model::{JobState, MILLISECOND, Micros, Moment};
 
-/// A worker that was waiting for a job when its signal came may take that one before it acts on the signal.
+/// How long a worker may take to act on its signal, or on a job that it was waiting for.
 const REACTION: Micros = 500 * MILLISECOND;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -24,6 +24,9 @@ pub struct PodWork {
     pub last_taken: Option<Micros>,
     /// Of those, the ones that it fetched: they were sent after the signal, and not to it.
     pub fetched_late: u64,
+    /// Whether a job has come to it since its signal. A worker that waits on a broker, as Celery does, looks for the
+    /// signal only when it wakes, so the job that wakes it is not late.
+    was_woken: bool,
     pub lost: u64,
     pub repeated: u64,
 }
@@ -45,7 +48,8 @@ pub fn enter(pods: &mut [PodWork], job: &Job, facts: &Facts, phases: &[Phases]) 
         let is_own = job.accepted_by == Some(id);
         let taken = run.began.filter(|_| !is_own).map_or(job.answered, |began| began.middle());
         pod.at_signal += u64::from(taken <= signal.at && run.ended.is_none_or(|ended| ended.earliest > signal.at));
-        if is_late(job, run, signal, is_from_broker) {
+        let wakes = !is_own && job.sent > signal.latest && !std::mem::replace(&mut pod.was_woken, true);
+        if is_late(job, run, signal, is_from_broker) && !(wakes && job.earliest_start(run) < job.answered + REACTION) {
             pod.taken_late += 1;
             pod.last_taken = pod.last_taken.max(Some(job.earliest_start(run)));
             let was_sent_elsewhere = is_from_broker || job.accepted_by.is_some() && !is_own;
