@@ -109,8 +109,11 @@ pub fn wrappers_in(command: &[&str]) -> Vec<String> {
     // These exec their last command unasked. `sh` may be Debian's dash, which does not.
     let is_replaced = script.iter().any(|statement| statement.words.iter().any(|word| word == "exec"))
         || (matches!(shell, "bash" | "ash" | "zsh") && script.iter().all(|it| matches!(it.then, ";" | "&&")));
+    // A trap ends the first `wait`, so it takes a second to see the server out.
+    let all_words = || script.iter().flat_map(|it| &it.words).flat_map(|word| word.split([' ', ';', '\n', '\t']));
+    let sees_it_out = all_words().any(|word| word == "trap") && all_words().filter(|word| *word == "wait").count() > 1;
     let words: Vec<_> = last.words.iter().map(String::as_str).collect();
-    (!is_replaced).then(|| shell.to_owned()).into_iter().chain(runner(&words)).collect()
+    (!is_replaced && !sees_it_out).then(|| shell.to_owned()).into_iter().chain(runner(&words)).collect()
 }
 
 #[cfg(test)]
@@ -141,5 +144,13 @@ mod tests {
         for command in [&["bash", "-c", "node server.js"][..], &["sh", "-c", "exec node ."], &["node", "."], &[]] {
             assert!(wrappers_in(command).is_empty(), "{command:?}");
         }
+    }
+
+    #[test]
+    fn a_shell_that_passes_the_signal_on_is_a_wrapper_only_if_it_then_leaves() {
+        let of = |script| wrappers_in(&["sh", "-c", script]);
+        assert!(of("server & pid=$!; trap 'kill $pid; wait $pid' TERM; wait $pid").is_empty());
+        assert!(of("server & trap 'kill $!' TERM; wait; wait").is_empty());
+        assert_eq!(of("server & trap 'kill $!' TERM; wait"), ["sh"]);
     }
 }

@@ -4,7 +4,7 @@ use super::story::*;
 use crate::analysis::{Doubt, Holding, Untested, Untold};
 use crate::history::HoldEnd::{Dropped, Early, Finished, Rejected, Silent};
 use crate::history::HoldKind::{Body, Headers, Response};
-use crate::history::{Happening, Hold, HoldEnd, HoldKind, HoldRound, SignalDeath, Unheld};
+use crate::history::{Happening, Hold, HoldEnd, HoldKind, HoldRound, LogLine, SignalDeath, Unheld};
 use crate::model::{Cause, Coverage, Gate, MILLISECOND as MS, Verdict};
 
 /// A pod that gets SIGTERM at 12,000, closes its listener, and exits at this time.
@@ -101,6 +101,22 @@ fn a_jvm_that_closes_its_sockets_in_order_is_not_blamed_for_an_unread_response()
         story.analyse().terminations[0].holding
     };
     assert_eq!([jvm(12_030), jvm(12_100)], [untold(Untold::NothingOwed), Some(Holding::Dropped { at: 12_100 * MS })]);
+}
+
+#[test]
+fn a_quiet_jvm_that_prints_after_its_holds_have_ended_did_not_end_them_by_dying() {
+    let printing = |code, times: &[i64]| {
+        let mut story = Story::new(sleep(2_000));
+        story.stops(12_040, 12_050, code);
+        holds(&mut story, &[hold(Headers, Dropped), hold(Response, Dropped)], false);
+        let line = |at: &i64| LogLine { at: at * MS, container: "web".into(), text: "Stopped".into() };
+        story.event(END, Happening::Printed { uid: story.uid(OLD), lines: times.iter().map(line).collect() });
+        story.analyse().terminations[0].holding
+    };
+    assert_eq!(printing(143, &[12_043]), untold(Untold::NothingOwed));
+    for (code, times) in [(143, &[12_030][..]), (143, &[11_800, 12_043]), (0, &[12_043])] {
+        assert_eq!(printing(code, times), Some(Holding::Dropped { at: 12_040 * MS }), "{code} {times:?}");
+    }
 }
 
 #[test]

@@ -76,7 +76,7 @@ pub fn termination(facts: &Facts, id: PodId, seen: &Sightings, end: Micros) -> O
         moments,
         containers,
     };
-    Some(Termination { holding: holding::judge(&pod.holds, &stop), held: holding::held(&pod.holds, &stop), ..stop })
+    Some(Termination { holding: holding::judge(pod, &stop), held: holding::held(&pod.holds, &stop), ..stop })
 }
 
 fn deleted(facts: &Facts, pod: &PodFacts) -> Option<Moment> {

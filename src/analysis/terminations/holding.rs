@@ -3,7 +3,8 @@
 
 use super::coverage::LONG;
 use super::termination::{Crash, Fate, Holding, Termination, Untold};
-use crate::history::{Hold, HoldEnd, HoldKind, HoldRound, SignalDeath, Unheld};
+use crate::analysis::events::PodFacts;
+use crate::history::{Hold, HoldEnd, HoldKind, HoldRound, LogLine, SignalDeath, Unheld};
 use crate::model::{MILLISECOND, Micros, Moment, MomentKind, Source};
 
 /// How much earlier than its estimate a stop can have begun.
@@ -16,9 +17,9 @@ const TOGETHER: Micros = 15 * MILLISECOND;
 const AFTER_HOOKS: i32 = 143;
 
 /// The last round that the pod took up decides.
-pub fn judge(rounds: &[Result<HoldRound, Unheld>], stop: &Termination) -> Option<Holding> {
-    Some(match rounds.iter().rfind(|round| round.is_ok()).or(rounds.first())? {
-        Ok(round) => of_round(round, stop).unwrap_or_else(Holding::Untold),
+pub fn judge(pod: &PodFacts, stop: &Termination) -> Option<Holding> {
+    Some(match pod.holds.iter().rfind(|round| round.is_ok()).or(pod.holds.first())? {
+        Ok(round) => of_round(round, stop, &pod.log).unwrap_or_else(Holding::Untold),
         Err(why) => Holding::Untold(Untold::Unheld(*why)),
     })
 }
@@ -29,7 +30,7 @@ pub fn held(rounds: &[Result<HoldRound, Unheld>], stop: &Termination) -> Option<
     Some((last - stop.at(MomentKind::Signal)?).max(0))
 }
 
-fn of_round(round: &HoldRound, stop: &Termination) -> Result<Holding, Untold> {
+fn of_round(round: &HoldRound, stop: &Termination, log: &[LogLine]) -> Result<Holding, Untold> {
     let stood = |hold: &&Hold| hold.end != HoldEnd::Early && hold.ended - hold.placed >= LONG;
     let holds: Vec<_> = round.holds.iter().filter(stood).collect();
     let last = holds.iter().map(|hold| hold.ended).max().ok_or(Untold::NoneStood)?;
@@ -70,7 +71,7 @@ fn of_round(round: &HoldRound, stop: &Termination) -> Result<Holding, Untold> {
     {
         let is_timed = stop.moments.get(&MomentKind::Exited).is_some_and(|exit| exit.source == Source::Process);
         owed().any(|hold| hold.kind == HoldKind::Body)
-            || (died_at(first, stop) && (is_timed || owed().next().is_some()))
+            || (died_at(first, stop) && !spoke_after(first, &holds, stop, log) && (is_timed || owed().next().is_some()))
     } else {
         owed().next().is_some() || ran_no_shutdown(stop)
     };
@@ -81,6 +82,15 @@ fn of_round(round: &HoldRound, stop: &Termination) -> Result<Holding, Untold> {
 fn died_at(at: Micros, stop: &Termination) -> bool {
     let can_have = |moment: &Moment| (moment.earliest - TOGETHER..=moment.latest + TOGETHER).contains(&at);
     [MomentKind::ListenerClosed, MomentKind::Exited].iter().all(|kind| stop.moments.get(kind).is_some_and(can_have))
+}
+
+/// Whether the server printed after its holds had ended, and so outlived them. A line is dated a little late, so this
+/// is trusted only of a server that had been quiet while they stood.
+fn spoke_after(ended: Micros, holds: &[&Hold], stop: &Termination, log: &[LogLine]) -> bool {
+    let (Some(serving), Some(signal)) = (stop.serving(), stop.moments.get(&MomentKind::Signal)) else { return false };
+    let lines = || log.iter().filter(|line| line.container == serving.name).map(|line| line.at);
+    let was_quiet = !lines().any(|at| at < signal.earliest && holds.iter().any(|hold| hold.placed <= at));
+    was_quiet && lines().any(|at| at > ended)
 }
 
 fn ran_no_shutdown(stop: &Termination) -> bool {
