@@ -20,8 +20,8 @@ const OVERLAPPING: usize = 16;
 pub struct Suspects {
     /// By the earliest time from which each pod can have refused connections.
     closes: Dated<PodId>,
-    /// By each time at which a pod is apt to end its connections.
-    ends: Dated<PodId>,
+    /// By each time at which a pod is apt to end its connections, with the earliest that this can have been.
+    ends: Dated<(PodId, Micros)>,
     /// By the latest time at which each pod can have exited.
     exits: Dated<PodId>,
     /// By deletion, with the time of the exit.
@@ -41,7 +41,7 @@ impl Suspects {
         };
         let ends = |stop: &Termination| {
             [MomentKind::Signal, MomentKind::ListenerClosed, MomentKind::Exited]
-                .map(|kind| Some((stop.at(kind)?, stop.id)))
+                .map(|kind| stop.moments.get(&kind).map(|moment| (moment.at, (stop.id, moment.earliest))))
         };
         let exit = |stop: &Termination| stop.moments.get(&MomentKind::Exited).map_or(facts.span.end, |at| at.latest);
         let new = facts.pods.iter().enumerate().filter(|(_, pod)| pod.is_new);
@@ -116,14 +116,18 @@ impl Suspects {
             Symptom::NotConnected => closed(),
             Symptom::Gateway => ending().or_else(closed).or_else(stopping).or_else(new),
             Symptom::Broken => ending().or_else(|| self.exiting_at(loss.ended)).or_else(stopping).or_else(new),
-            Symptom::Silent => last(self.ends.between(loss.sent - LULL, loss.ended)),
+            Symptom::Silent => self.ends.between(loss.sent - LULL, loss.ended).last().map(|(_, (pod, _))| *pod),
             Symptom::Rejected => stopping().or_else(new),
             Symptom::Other => None,
         }
     }
 
+    /// In a rollout one pod's exit is often just before the next one's signal, so a moment that is sure to have come
+    /// later is the last choice.
     pub fn ending_at(&self, at: Micros) -> Option<PodId> {
-        self.ends.nearest(at).filter(|(time, _)| (time - at).abs() <= NEAR).map(|(_, pod)| *pod)
+        let (before, after) = (self.ends.between(at - NEAR, at), self.ends.between(at, at + NEAR));
+        let near = before.last().into_iter().chain(after.iter().take(OVERLAPPING));
+        near.min_by_key(|(time, (_, earliest))| (*earliest > at + SLACK, (time - at).abs())).map(|(_, (pod, _))| *pod)
     }
 
     pub fn new_at(&self, at: Micros) -> Option<PodId> {

@@ -163,3 +163,15 @@ fn a_sidecar_that_left_early_is_not_blamed_for_what_the_server_does_at_its_own_s
     story.request(SLOW_POOLED, OLD, 11_000, 13_021, Closed);
     assert_eq!(story.causes(), [HardStop]);
 }
+
+#[test]
+fn a_cut_at_one_pods_deadline_is_not_put_down_to_the_next_pods_signal_just_after() {
+    let mut story = story(sleep(3_000));
+    story.conntrack = false;
+    story.stops(13_020, 14_030, 0);
+    story.deletes(OTHER, 11_100);
+    story.closes(OTHER, 14_120);
+    story.exits(OTHER, 15_130, 0);
+    story.request(SLOW, OLD, 12_000, 14_020, Closed);
+    assert_eq!(story.causes(), [DrainDeadlineShort]);
+}
