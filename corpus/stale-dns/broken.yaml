@@ -5,4 +5,4 @@ target:
 traffic:
   - {protocol: http1, path: /, rate: 100, connection: fresh, route: headless, dns: ttl}
 steps:
-  - delete: {count: 1}
+  - rollout

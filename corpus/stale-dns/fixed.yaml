@@ -5,4 +5,4 @@ target:
 traffic:
   - {protocol: http1, path: /, rate: 100, connection: fresh}
 steps:
-  - delete: {count: 1}
+  - rollout

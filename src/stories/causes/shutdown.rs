@@ -158,6 +158,16 @@ fn errors_between_one_containers_exit_and_anothers_are_the_sidecars() {
 }
 
 #[test]
+fn a_gateway_error_is_the_sidecars_even_with_no_pod_known_and_a_new_one_just_ready() {
+    let mut story = with_sidecar();
+    story.conntrack = false;
+    let new = story.creates(8_000);
+    story.turns_ready(new, 9_990);
+    story.request(FRESH, OLD, 10_300, 10_302, Status).status = Some(502);
+    assert_eq!(story.causes(), [SidecarExitsFirst]);
+}
+
+#[test]
 fn a_sidecar_that_left_early_is_not_blamed_for_what_the_server_does_at_its_own_signal() {
     let mut story = with_sidecar();
     story.request(SLOW_POOLED, OLD, 11_000, 13_021, Closed);

@@ -153,7 +153,7 @@ async fn await_ready(target: &Target, is_rolling: bool) -> Result<()> {
         Error::Input(match trouble.is_final {
             true => format!("{workload} cannot start: {text}"),
             false => format!(
-                "{workload} was not ready within {limit:?}: {text}. Check its readiness probe; \
+                "{workload} was not ready within {limit:?}: {text}. Check its log and its readiness probe; \
                  if it is only slow, raise the target's readyTimeout"
             ),
         })

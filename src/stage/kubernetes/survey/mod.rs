@@ -139,11 +139,18 @@ impl Survey {
         let Some(served_by) = &self.wiring.service else { return Ok(()) };
         let service = named(&self.objects, "Service", served_by).unwrap_or(&Value::Null);
         let has_node_port = matches!(service["spec"]["type"].as_str(), Some("NodePort" | "LoadBalancer"));
+        // A node passes a pod's packets on to other nodes unmasqueraded, and their answers come from the wrong address.
+        let is_out_of_reach =
+            service["spec"]["externalTrafficPolicy"] == "Local" && self.agent_network == AgentNetwork::Pod;
         for traffic in &scenario.traffic {
             let problem = match (&traffic.route, self.wiring.headless) {
                 (Route::Service, true) => "is headless. Set `route: headless`, or `route: endpoints`",
                 (Route::Headless(_), false) => "is not headless. Set `route: service`, or name a headless Service",
                 (Route::Nodeport, _) if !has_node_port => "has no node port. Give it `type: NodePort`",
+                (Route::Nodeport, _) if is_out_of_reach => {
+                    "has `externalTrafficPolicy: Local`, which does not apply to traffic from a pod. \
+                     Set `agent.network: host`, or `route: service`"
+                }
                 _ => continue,
             };
             let (name, service) = (&traffic.name, served_by);

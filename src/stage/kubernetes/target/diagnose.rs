@@ -44,7 +44,12 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
     let said = |event: &Event| redact::text(event.message.as_deref().unwrap_or_default().trim().trim_end_matches('.'));
     if let Some(pod) = waiting.first() {
         let warning = events.iter().rev().find(|event| event.type_.as_deref() == Some("Warning"));
-        let why = warning.or(events.last()).map_or("no event says why".into(), said);
+        let inits = pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
+        let init = inits.filter(|it| !it.ready).find(|it| it.state.as_ref().is_some_and(|it| it.running.is_some()));
+        let why = match (warning, init) {
+            (None, Some(init)) => format!("its init container {} is still running", init.name),
+            _ => warning.or(events.last()).map_or("no event says why".into(), said),
+        };
         let is_pulling =
             warning.is_none() && events.last().is_some_and(|event| event.reason.as_deref() == Some("Pulling"));
         return Trouble {
