@@ -140,12 +140,14 @@ fn a_proxy_that_outlives_its_application_proves_no_drain() {
 
 #[test]
 fn a_server_that_rejects_on_a_busy_connection_is_exposed_though_no_request_met_that() {
-    let exposed = |status| {
+    let exposed = |status, other| {
         let mut story = stopping(12_800);
-        holds(&mut story, &[hold(Headers, Rejected(status)), hold(Body, Early)], false);
+        holds(&mut story, &[hold(Headers, Rejected(status)), hold(Response, other)], false);
         Vec::from_iter(story.summary().exposures.iter().map(|exposure| exposure.cause))
     };
-    assert_eq!([exposed(503), exposed(502)], [vec![Cause::RejectsWhileRouted], vec![]]);
+    for other in [Dropped, Finished] {
+        assert_eq!([exposed(503, other), exposed(502, other)], [vec![Cause::RejectsWhileRouted], vec![]]);
+    }
 }
 
 #[test]

@@ -20,14 +20,15 @@ const SLOW: &[(&str, &[i32])] = &[
     ("docs/check.md", &[1, 1, 1, 0]),
     ("docs/corpus.md", &[1]),
     ("docs/deploy.md", &[0, 1, 3]),
+    // Before the guide to settings, which gives the workload a preStop hook.
+    ("docs/proxies.md", &[1]),
     ("docs/guides/ci.md", &[0, 0]),
     ("docs/guides/release.md", &[0, 0, 3, 0, 0, 0]),
     ("docs/guides/settings.md", &[0, 0, 0, 0]),
     ("docs/guides/workers.md", &[0, 0, 0, 0]),
-    ("docs/holds.md", &[1, 3]),
+    ("docs/holds.md", &[1, 0]),
     ("docs/kind.md", &[1]),
     ("docs/lag.md", &[1, 0]),
-    ("docs/proxies.md", &[1]),
     ("docs/requests.md", &[0]),
 ];
 /// These build, install, set up a cluster or need a registry. `scripts/test` itself runs kind/ and scripts/.

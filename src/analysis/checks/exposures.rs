@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::retries::Retries;
 use crate::analysis::events::PodId;
 use crate::analysis::inference::Timeline;
-use crate::analysis::terminations::{Holding, LONG, Termination, Untold};
-use crate::history::{Connection, ConnectionEnd, Request, TrafficFacts, is_pinned};
+use crate::analysis::terminations::{LONG, Termination};
+use crate::history::{Connection, ConnectionEnd, HoldEnd, Request, TrafficFacts, is_pinned};
 use crate::model::{Cause, KUBE_PROXY_LAG, Micros, MomentKind, Outcome, Reuse};
 
 /// The last stream of a GOAWAY that only warns (RFC 9113, 6.8).
@@ -123,9 +123,13 @@ impl Exposures {
 
 /// A 502 or a 504 is a proxy's word that its application has gone.
 fn rejected(timeline: &Timeline) -> Option<Exposure> {
-    let status = |stop: &Termination| match stop.holding? {
-        Holding::Untold(Untold::Rejected(status @ (500 | 503))) => Some((status, stop.id)),
-        _ => None,
+    let status = |stop: &Termination| {
+        let round =
+            timeline.facts.pods[stop.id].holds.iter().flatten().next_back().filter(|round| !round.served_after)?;
+        round.holds.iter().find_map(|hold| match hold.end {
+            HoldEnd::Rejected(status @ (500 | 503)) => Some((status, stop.id)),
+            _ => None,
+        })
     };
     let rejected: Vec<_> = timeline.judged_stops().filter_map(status).collect();
     let &(status, _) = rejected.first()?;
