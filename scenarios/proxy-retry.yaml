@@ -1,6 +1,6 @@
 # HAProxy retries each refused connection, so no request fails. The retries show as stalls, and a gate catches them.
 # Run kind/image first.
-# Verdict: fail
+# Verdict: fail, routing-lag
 target:
   manifests: [manifests/deployment.yaml, manifests/service.yaml, manifests/haproxy.yaml]
   workload: deployment/web

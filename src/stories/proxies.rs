@@ -227,4 +227,10 @@ fn requests_that_only_a_retry_saved_are_an_exposure_with_the_sleep_that_removes_
     assert_eq!((summary.verdict, exposure.cause), (Verdict::Pass, RoutingLag));
     assert!(exposure.evidence.ends_with("100 requests were held up, for as long as 3.0 s."), "{}", exposure.evidence);
     assert!(exposure.fix.starts_with("Have the preStop hook sleep 12 s"), "{}", exposure.fix);
+
+    let mut gated = leading(through_a_proxy(0, retried), Lead::Claimed);
+    gated.gates(&["stalls == 0"]);
+    let [finding] = gated.summary().findings.try_into().unwrap();
+    assert_eq!(finding.cause, RoutingLag);
+    assert!(finding.evidence.starts_with("The proxy still tried web-"), "{}", finding.evidence);
 }

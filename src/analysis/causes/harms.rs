@@ -95,6 +95,8 @@ pub struct Slowness {
     pub limit: Micros,
     /// Whether its connect had to be tried again.
     pub is_connect: bool,
+    /// Whether a proxy tried a stopped pod first.
+    pub is_retried: bool,
 }
 
 /// By pod and traffic group, how many there were, and the slowest.

@@ -235,6 +235,13 @@ fn story(evidence: &Evidence, finding: &Finding, pod: &str, signal: &str) -> Str
             "The Service also selects {pod} ({address}), which belongs to {} and not to the workload.",
             owner.as_deref().unwrap_or("no controller")
         ),
+        Evidence::Slow { slowest, usual, since_deleted: Some(since), .. } if slowest.is_retried => format!(
+            "The proxy still tried {pod} {}, and then had to retry, so the request took {}. The limit is {}, and {} is usual.",
+            after_deletion(since),
+            latency(slowest.length),
+            latency(slowest.limit),
+            latency(usual)
+        ),
         Evidence::Slow { slowest, usual, since_ready, since_deleted, ambiguity } => {
             let Slowness { phase, length, limit, is_connect, .. } = slowest;
             let when = match (since_deleted, since_ready) {
