@@ -142,10 +142,10 @@ fn a_proxy_that_outlives_its_application_proves_no_drain() {
 fn a_server_that_rejects_on_a_busy_connection_is_exposed_though_no_request_met_that() {
     let exposed = |status, other| {
         let mut story = stopping(12_800);
-        holds(&mut story, &[hold(Headers, Rejected(status)), hold(Response, other)], false);
+        holds(&mut story, &[hold(Headers, Rejected(status)), other], false);
         Vec::from_iter(story.summary().exposures.iter().map(|exposure| exposure.cause))
     };
-    for other in [Dropped, Finished] {
+    for other in [hold(Body, Early), hold(Response, Dropped), hold(Response, Finished)] {
         assert_eq!([exposed(503, other), exposed(502, other)], [vec![Cause::RejectsWhileRouted], vec![]]);
     }
 }

@@ -70,10 +70,11 @@ pub fn unready_published(case: &Case) -> Option<Diagnosis> {
 /// A rollout deletes an old pod the moment a new one is ready, so timing cannot say whose error it was.
 pub fn start_or_stop(case: &Case) -> Option<Diagnosis> {
     let is_either = !case.is_proven() && case.symptom == Symptom::Rejected && case.loss.is_server_error();
+    let stop = case.stop.filter(|_| is_either)?;
+    case.timeline.suspects.new_at(case.loss.sent)?;
     // A proxy in the pod that has outlived its upstream explains its own errors.
-    let is_relayed = matches!(case.loss.status, Some(502 | 504)) && parted(&case.stop?, case.ended, true).is_some();
-    case.timeline.suspects.new_at(case.loss.sent).filter(|_| is_either && case.stop.is_some() && !is_relayed)?;
-    Some(Diagnosis::Undetermined(Ambiguity::StartOrStop))
+    let is_relayed = matches!(case.loss.status, Some(502 | 504)) && parted(&stop, case.ended, true).is_some();
+    (!is_relayed).then_some(Diagnosis::Undetermined(Ambiguity::StartOrStop))
 }
 
 pub fn ready_too_early(case: &Case) -> Option<Diagnosis> {

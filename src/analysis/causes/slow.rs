@@ -7,7 +7,6 @@ use super::case::Diagnosis;
 use super::harms::{SlowRequests, Slowness};
 use super::losses::LossesByCause;
 use crate::analysis::checks::GateResult;
-use crate::analysis::events::PodId;
 use crate::analysis::inference::{Placement, Timeline};
 use crate::history::{Record, Replay, Request};
 use crate::model::{Cause, Gate, Limit, MILLISECOND, Measure, Micros, Outcome, Phase, SECOND};
@@ -34,7 +33,9 @@ pub fn enter_slow(history: &impl Replay, timeline: &Timeline, gates: &[GateResul
         if let Some(limit) = limits.filter(|limit| length > *limit).min() {
             let connect = request.connection.filter(|it| !it.reused).and_then(|it| Some(it.established? - it.opened));
             let (phase, traffic, is_connect) = (place.phase, request.traffic, connect >= Some(SYN_RETRY));
-            let (sent, retried) = (request.began(), retried_after(timeline, request));
+            // A retry's delay belongs to the pod that was tried first, and not to the one that answered.
+            let (sent, retried) =
+                (request.began(), timeline.retried_after(request).filter(|_| timeline.is_stall(request)));
             let slowness = Slowness { phase, traffic, sent, length, limit, is_connect, is_retried: retried.is_some() };
             let pods = found.entry(diagnose(timeline, request, &place, &slowness)).or_default();
             let (count, slowest) = pods.entry((retried.or(place.pod), traffic)).or_insert((0, slowness));
@@ -48,13 +49,6 @@ pub fn enter_slow(history: &impl Replay, timeline: &Timeline, gates: &[GateResul
     if let Some((diagnosis, pods)) = chief {
         all.enter_slow(diagnosis, pods);
     }
-}
-
-/// The stopped pod that a proxy tried first. The delay is that pod's, and not the one's that answered.
-fn retried_after(timeline: &Timeline, request: &Request) -> Option<PodId> {
-    timeline.facts.traffic(request.traffic).filter(|traffic| !traffic.route.path().ends_at_pod())?;
-    let is_stall = request.finished - request.began() > timeline.stall_threshold(request.traffic);
-    is_stall.then(|| timeline.retried_after(request, is_stall))?
 }
 
 /// Missing if the gate does not look at the request.

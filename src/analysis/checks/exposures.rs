@@ -77,11 +77,8 @@ pub struct Exposures {
 }
 
 impl Exposures {
-    pub fn request(&mut self, timeline: &Timeline, request: &Request, traffic: &TrafficFacts) {
-        if request.outcome == Outcome::Ok
-            && !traffic.route.path().ends_at_pod()
-            && !request.connection.is_some_and(|it| is_pinned(it.id))
-        {
+    pub fn request(&mut self, timeline: &Timeline, request: &Request) {
+        if request.outcome == Outcome::Ok && !request.connection.is_some_and(|it| is_pinned(it.id)) {
             self.retries.success(timeline, request);
         }
     }

@@ -17,15 +17,14 @@ pub struct Retries {
 }
 
 impl Retries {
-    /// Takes a request that succeeded through a proxy.
+    /// Takes a request that succeeded by its traffic group's route.
     pub fn success(&mut self, timeline: &Timeline, request: &Request) -> Option<()> {
         let (sent, length) = (request.began(), request.finished - request.began());
-        let is_stall = length > timeline.stall_threshold(request.traffic);
-        let pod = timeline.retried_after(request, is_stall)?;
+        let pod = timeline.retried_after(request)?;
         let stop = timeline.stops[pod].as_ref().filter(|stop| timeline.facts.judges(stop.deleted))?;
         self.pods.insert(pod);
         self.lag = self.lag.max(sent - stop.deleted);
-        if is_stall {
+        if timeline.is_stall(request) {
             self.stalls += 1;
             self.longest = self.longest.max(length);
         }

@@ -145,7 +145,7 @@ impl<'a, F: FnMut(&Loss, &Placement)> Tally<'a, F> {
         self.judged.count(outcome);
         traffic.judge(request, &place, timeline.stall_threshold(request.traffic));
         if place.trusted {
-            self.exposures.request(timeline, request, facts);
+            self.exposures.request(timeline, request);
         }
         let retryable = is_retryable(timeline, request);
         traffic.summary.retryable += u64::from(retryable);

@@ -139,8 +139,13 @@ impl Timeline {
         self.suspects.infer_among(loss, &group.pulse, group.usual >= LONG / 2, if may_lag { began } else { loss.sent })
     }
 
+    pub fn is_stall(&self, request: &Request) -> bool {
+        request.finished - request.began() > self.stall_threshold(request.traffic)
+    }
+
     /// The stopped pod that a proxy tried first for a request that then succeeded. Without packets, only a stall shows it.
-    pub fn retried_after(&self, request: &Request, is_stall: bool) -> Option<PodId> {
+    pub fn retried_after(&self, request: &Request) -> Option<PodId> {
+        self.facts.traffic(request.traffic).filter(|traffic| !traffic.route.path().ends_at_pod())?;
         let (sent, group) = (request.began(), &self.evidence.traffic[usize::from(request.traffic)]);
         // Where some were lost, an attempt may be theirs, and their finding says what to change.
         if self.evidence.traffic.iter().any(|group| group.pulse.was_turned_away()) {
@@ -151,7 +156,7 @@ impl Timeline {
             return self.suspects.missed(sent, request.finished.min(sent + 20 * MILLISECOND));
         }
         // Stalls that began before any listener had closed have another cause.
-        let since = group.pulse.stalls_began(sent).filter(|_| is_stall)?;
+        let since = group.pulse.stalls_began(sent).filter(|_| self.is_stall(request))?;
         self.suspects.closed_before(since, since).and(self.suspects.closed_before(sent, since))
     }
 

@@ -28,8 +28,10 @@ const BATCH: usize = 16 << 10;
 const MOST_AT_ONCE: usize = 50;
 /// A path that takes this long gets two requests at once.
 const SLOW: Micros = 250 * MILLISECOND;
-/// After so many bytes of responses. HAProxy buffers more, so a server that is quick enough is asked for twice that.
+/// After so many bytes of responses, or so many requests. HAProxy buffers more, so while there is time to spare a server
+/// is asked for twice that.
 const USUALLY_STUCK: usize = 40 << 10;
+const USUALLY_ENOUGH: usize = 500;
 const TIME_TO_SPARE: Micros = 250 * MILLISECOND;
 /// Then come requests with a header this long, to fill the server's receive buffer: the first batch, unless it has grown.
 const PADDED: usize = 3 << 10;
@@ -38,7 +40,6 @@ const PADDED_BATCHES: [usize; 5] = [60, 60, 120, 240, 480];
 const PIECE: usize = 12 << 10;
 /// A server that takes all this has no limit, and regards every response as sent.
 const MOST_RESPONSE_BYTES: usize = 256 << 10;
-const MOST_UNPADDED: usize = 1000;
 const MOST_REQUESTS: usize = 1500;
 const MOST_READ_OUT: usize = 1 << 20;
 /// A server that closes this soon after its responses are read was waiting for that.
@@ -97,8 +98,8 @@ async fn fill(line: &Line, pace: Pace, outbox: &Outbox) -> Option<Micros> {
     let hurry_from = line.world.now() + TIME_TO_SPARE;
     for asked in (0..most).step_by(at_once) {
         // A server that still reads would have its receive buffer grown by padding, so that comes late.
-        let parts = if line.world.now() < hurry_from { 1 } else { 2 };
-        let is_filled = asked * pace.bytes >= 2 * USUALLY_STUCK / parts || asked >= MOST_UNPADDED / parts;
+        let times = if line.world.now() < hurry_from { 2 } else { 1 };
+        let is_filled = asked * pace.bytes >= times * USUALLY_STUCK || asked >= times * USUALLY_ENOUGH;
         if !is_filled || outbox.unsent.borrow().is_empty() {
             let batch = if is_filled { padded.repeat(padding.next()?) } else { next.repeat(at_once) };
             outbox.unsent.borrow_mut().extend(batch);
