@@ -17,6 +17,7 @@ pub mod suggest;
 mod time;
 mod verdict;
 mod workload;
+mod wrapper;
 
 pub use cause::Cause;
 pub use gate::{Filter, Gate, Limit, Measure, StepName, unknown};
@@ -27,8 +28,9 @@ pub use lag::{KUBE_PROXY_LAG, KUBE_PROXY_SYNC, LagPreset, RoutingLag};
 pub use moment::{Moment, MomentKind, Source};
 pub use request::{Attribution, HEALTH_CHECK, HEALTH_WATCH, Outcome, Phase, Protocol, Reuse};
 pub use route::{RouteKind, TrafficPath};
-pub use server::{Server, is_script_runner, is_wrapper, wrappers_in};
+pub use server::Server;
 pub use step::{Pick, StepFacts, StepKind};
 pub use time::{Bounds, Clock, MILLISECOND, Micros, SECOND, duration, micros, milliseconds, seconds};
 pub use verdict::{Coverage, Verdict};
 pub use workload::{Workload, WorkloadKind};
+pub use wrapper::{AtSignal, Script, is_script_runner, is_wrapper, past_launchers, wrappers_in};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, IntoEnumIterator};
 
-use super::shell::{Input, basename, input, is_shell, statements, statements_of};
+use super::shell::{basename, statements_of};
 
 /// Where several are found, the earlier is the one whose settings decide how the pod stops.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumIter)]
@@ -88,34 +88,6 @@ impl Server {
     }
 }
 
-/// Whether a program is there only to run a script of package.json.
-pub fn is_script_runner(program: &str) -> bool {
-    matches!(program, "npm" | "npx" | "yarn" | "pnpm")
-}
-
-/// Whether a program starts the server as its child, and is apt to keep the stop signal or to leave before it.
-pub fn is_wrapper(program: &str) -> bool {
-    is_shell(program) || is_script_runner(program)
-}
-
-/// The wrappers that a container's command shows, the outermost first.
-pub fn wrappers_in(command: &[&str]) -> Vec<String> {
-    let runner = |words: &[&str]| {
-        words.iter().take(3).map(|word| basename(word)).find(|it| is_script_runner(it)).map(String::from)
-    };
-    let Some(Input::Script(script)) = input(command) else { return runner(command).into_iter().collect() };
-    let (shell, script) = (basename(command[0]), statements(script));
-    let Some(last) = script.last() else { return Vec::new() };
-    // These exec their last command unasked. `sh` may be Debian's dash, which does not.
-    let is_replaced = script.iter().any(|statement| statement.words.iter().any(|word| word == "exec"))
-        || (matches!(shell, "bash" | "ash" | "zsh") && script.iter().all(|it| matches!(it.then, ";" | "&&")));
-    // A trap ends the first `wait`, so it takes a second to see the server out.
-    let all_words = || script.iter().flat_map(|it| &it.words).flat_map(|word| word.split([' ', ';', '\n', '\t']));
-    let sees_it_out = all_words().any(|word| word == "trap") && all_words().filter(|word| *word == "wait").count() > 1;
-    let words: Vec<_> = last.words.iter().map(String::as_str).collect();
-    (!is_replaced && !sees_it_out).then(|| shell.to_owned()).into_iter().chain(runner(&words)).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::Server::*;
@@ -134,23 +106,5 @@ mod tests {
             ["Apache/2.4", "Apache-Coyote/1.1", "Google"].map(Server::of_header),
             [Some(Apache), Some(Tomcat), None]
         );
-    }
-
-    #[test]
-    fn a_shell_that_execs_is_no_wrapper() {
-        assert_eq!(wrappers_in(&["sh", "-c", "migrate && npm start"]), ["sh", "npm"]);
-        assert_eq!(wrappers_in(&["sh", "-c", "exec yarn start"]), ["yarn"]);
-        assert_eq!(wrappers_in(&["tini", "--", "npm", "start"]), ["npm"]);
-        for command in [&["bash", "-c", "node server.js"][..], &["sh", "-c", "exec node ."], &["node", "."], &[]] {
-            assert!(wrappers_in(command).is_empty(), "{command:?}");
-        }
-    }
-
-    #[test]
-    fn a_shell_that_passes_the_signal_on_is_a_wrapper_only_if_it_then_leaves() {
-        let of = |script| wrappers_in(&["sh", "-c", script]);
-        assert!(of("server & pid=$!; trap 'kill $pid; wait $pid' TERM; wait $pid").is_empty());
-        assert!(of("server & trap 'kill $!' TERM; wait; wait").is_empty());
-        assert_eq!(of("server & trap 'kill $!' TERM; wait"), ["sh"]);
     }
 }
