@@ -112,7 +112,7 @@ impl Deltas {
         self.remember(Recent { last_used, ..recent });
     }
 
-    /// A record's first time goes against that of its traffic's previous record.
+    /// A record's first time goes against that of its group's previous record.
     fn lead(&mut self, traffic: u16, time: &mut Micros) -> Micros {
         let latest = &mut self.latest[slot(traffic)];
         latest.time = self.way.time(time, latest.time);

@@ -33,7 +33,7 @@ pub enum Happening {
         reason: String,
     },
     TrafficStarted,
-    /// Warm-up is over. `unclean` names each traffic that never had a clean stretch; then no step runs.
+    /// Warm-up is over. `unclean` names each traffic group that never had a clean stretch; then no step runs.
     WarmedUp {
         unclean: Vec<TrafficId>,
     },

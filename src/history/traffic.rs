@@ -150,7 +150,7 @@ impl StreamEnd {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stream {
     pub traffic: TrafficId,
-    /// Which of the traffic's `streams` this is: the next stream of a slot is the reconnect.
+    /// Which of the group's `streams` this is: the next stream of a slot is the reconnect.
     pub slot: u32,
     pub connection: ConnectionUse,
     pub peer: Peer,

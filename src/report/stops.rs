@@ -36,7 +36,7 @@ pub fn table(analysis: &Analysis, limit: usize) -> (Vec<&TerminationResult>, Tab
     headings.extend(has_streams.then_some("cut"));
     headings.extend(analysis.work.iter().flat_map(|_| ["jobs", "lost", "twice"]));
     let rows: Vec<_> = shown.iter().map(|stop| row(stop, has_port, has_streams)).collect();
-    let jobs = analysis.work.as_ref().map_or("", |_| " Jobs are those in hand at the signal.");
+    let jobs = analysis.work.as_ref().map_or("", |_| " Jobs are those in hand at the stop signal.");
     let footer = format!("Times are {}.{jobs}{}", legend(&rows), left_out(&hidden).unwrap_or_default());
     (shown, Table { title: settings(&analysis.terminations), numeric: 1..headings.len(), headings, rows, footer })
 }

@@ -97,7 +97,7 @@ function podCard(pod) {
       ["routing lag", lag(0)],
       ["lag tolerated", lag(1)],
       ["held requests", stop?.holds],
-      ["jobs", stop?.jobs?.map((jobs, at) => `${count(jobs)} ${["unfinished at the signal", "lost", "repeated"][at]}`).join(", ")],
+      ["jobs", stop?.jobs?.map((jobs, at) => `${count(jobs)} ${["unfinished at the stop signal", "lost", "repeated"][at]}`).join(", ")],
       ["causes", stop?.causes.join(", ")],
       ["tested for", stop && (stop.coverage.join(", ") || "nothing")],
       ["stopped", !stop && (pod.moments.deleted ? "outside the part of the run that is judged" : "not in this run")],

@@ -72,7 +72,7 @@ pub struct TrafficSummary {
     pub retryable: u64,
     /// Of the successful requests.
     pub latency: Option<Percentiles>,
-    /// Successful requests that took over twice the traffic's median plus 250 ms.
+    /// Successful requests that took over twice the group's median plus 250 ms.
     pub stalls: u64,
     /// The longest stretch of the schedule in which every request failed.
     pub longest_outage: Micros,

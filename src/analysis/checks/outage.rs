@@ -8,7 +8,7 @@ const PAGE: usize = 1024;
 const SUCCEEDED: u8 = 1;
 const FAILED: u8 = 2;
 
-/// One traffic's outcomes by the millisecond, since its records come in the order in which they ended.
+/// One traffic group's outcomes by the millisecond, since its records come in the order in which they ended.
 #[derive(Debug, Clone, Default)]
 pub struct Outages {
     pages: BTreeMap<i64, Box<[u8; PAGE]>>,

@@ -31,7 +31,7 @@ pub struct Facts {
     pub unclean: Vec<TrafficId>,
     /// Why each login that failed did so, by the name of its variable.
     pub failed_logins: BTreeMap<String, String>,
-    /// For each traffic, the count that each generator gave.
+    /// For each traffic group, the count that each generator gave.
     pub scheduled: BTreeMap<TrafficId, Vec<u64>>,
     /// With when each was told.
     pub strays: Vec<(Micros, Stray)>,

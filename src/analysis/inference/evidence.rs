@@ -279,7 +279,7 @@ impl Reader<'_> {
             Symptom::NotConnected | Symptom::Other => false,
         };
         let was_read = !loss.was_never_read();
-        // Of a burst, the oldest of each traffic says all that the rules ask.
+        // Of a burst, the oldest of each traffic group says all that the rules ask.
         let adds_nothing = |(ended, known): &(Micros, Death)| {
             (known.traffic, known.was_read) == (loss.traffic_id, was_read)
                 && known.sent <= loss.sent

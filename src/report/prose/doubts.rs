@@ -81,7 +81,7 @@ pub fn doubt(doubt: &Doubt, analysis: &Analysis) -> summary::Doubt {
                 "The program has no handler for {}: it died at once here, but as a container's PID 1 it would run until SIGKILL",
                 run.stop_signal()
             ),
-            "Handle the signal. To see what a container does, add `--pid1`, and start the program as its image does.",
+            "Handle the stop signal. To see what a container does, add `--pid1`, and start the program as its image does.",
         ),
         Doubt::NoTarget => {
             ("The run has no target, so no termination was seen".into(), "Name a `target` to get a pass.")

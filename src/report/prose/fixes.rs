@@ -8,7 +8,7 @@ use crate::history::{Exit, Launch};
 use crate::model::shell::is_shell;
 use crate::model::{Cause, Hook, Outcome, is_script_runner, is_wrapper};
 
-const EXPIRED: &str = "The traffic's credential has expired, or was withdrawn. Fetch it with a `login` under `vars`, \
+const EXPIRED: &str = "The traffic group's credential has expired, or was withdrawn. Fetch it with a `login` under `vars`, \
     with an `every` below the token's life.";
 
 pub fn fix(fix: Fix, finding: &Finding) -> String {
@@ -80,7 +80,7 @@ fn general(finding: &Finding) -> String {
             if is_wrapped && finding.launch.outlived.is_none() =>
         {
             &format!(
-                "{} It must then handle the signal: close the listener, let running work finish, and exit.",
+                "{} It must then handle the stop signal: close the listener, let running work finish, and exit.",
                 unwrap(&finding.launch)
             )
         }
@@ -117,7 +117,7 @@ fn general(finding: &Finding) -> String {
         }
         (Cause::ErrorsWhileDraining, _) => {
             "Close what requests need (pools, clients, stores) only after the server has finished its running requests, \
-             and do not cancel their contexts at the signal. A longer timeout will not help."
+             and do not cancel their contexts at the stop signal. A longer timeout will not help."
         }
         (_, Some(Evidence::Crashed { crash: Crash::Error, .. })) if finding.harms.total() > finding.harms.crashed => {
             "Mend the error that ends the process as it shuts down: it must let running work finish, and then exit with 0."
@@ -210,9 +210,9 @@ fn unwrap(launch: &Launch) -> String {
             format!("Start {server} itself, with the command that {runner} runs for it, and not through {runner}.")
         }
         None if launch.wrappers.iter().any(|name| is_shell(name)) => {
-            format!("Start {server} with `exec`, so that it takes the shell's place and gets the signal itself.")
+            format!("Start {server} with `exec`, so that it takes the shell's place and gets the stop signal itself.")
         }
-        None => format!("Start {server} itself, or have {first} pass the signal on and wait for it to exit."),
+        None => format!("Start {server} itself, or have {first} pass the stop signal on and wait for it to exit."),
     }
 }
 

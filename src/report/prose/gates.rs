@@ -138,7 +138,7 @@ pub fn change(result: &GateResult) -> &'static str {
             "Kubernetes dates an exit only to the second, so leave more room in the limit."
         }
         (_, Observed::Pods { has_status: true, .. }, Measure::Crashed) => {
-            "A container exited with an error while its hook can have been running. If the hook stops it, have it exit with 0."
+            "A container exited with an error while its preStop hook may have been running. If the hook stops it, have it exit with 0."
         }
         (Some(Caveat::UncertainEnds(UncertainEnd::NoStatus, _)), ..)
         | (_, Observed::Pods { .. }, _)

@@ -14,7 +14,7 @@ use crate::model::{Hook, Protocol, Reuse, RouteKind};
 use crate::report::summary::Finding;
 use crate::stories::story::*;
 
-/// Each traffic has shown how long its requests take.
+/// Each traffic group has shown how long its requests take.
 fn story(hook: Hook) -> Story {
     let mut story = Story::new(hook);
     for (kind, length) in [(FRESH, 1), (POOLED, 1), (SLOW, 3_000), (SLOW_POOLED, 3_000), (HTTP2, 3_000)] {

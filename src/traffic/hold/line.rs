@@ -29,7 +29,7 @@ pub struct Line {
     pub protocol: Protocol,
     /// A GET with no body, or gRPC's health check.
     pub head: Request<()>,
-    /// The traffic's own unary method. It may not be safe to call, so it is never sent a message.
+    /// The group's own unary method. It may not be safe to call, so it is never sent a message.
     pub own_call: Option<Request<()>>,
     /// Whether its head holds a login's token.
     pub has_token: bool,

@@ -19,7 +19,7 @@ use crate::traffic::supply::Value;
 
 const ENDED: &str = "the connection to the broker ended";
 
-pub struct Link {
+pub struct Producer {
     connection: Connection,
     channel: Channel,
     confirms: Confirms,
@@ -40,7 +40,7 @@ struct Awaited {
     spoiled: Option<Problem>,
 }
 
-impl Link {
+impl Producer {
     pub async fn open(flow: &Flow, message: &AmqpMessage, address: SocketAddr) -> Result<Self, Problem> {
         let broker = &message.broker;
         let host = if address.is_ipv6() { format!("[{}]", address.ip()) } else { address.ip().to_string() };

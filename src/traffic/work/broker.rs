@@ -24,11 +24,11 @@ pub type Problem = String;
 #[derive(Default)]
 pub struct Broker(Mutex<Option<(Micros, Connected)>>);
 
-type Connected = Result<Rc<Link>, Problem>;
+type Connected = Result<Rc<Producer>, Problem>;
 
-enum Link {
-    Redis(redis::Link),
-    Amqp(amqp::Link),
+enum Producer {
+    Redis(redis::Producer),
+    Amqp(amqp::Producer),
 }
 
 /// What a queue holds.
@@ -40,28 +40,28 @@ pub struct Backlog {
 }
 
 impl Broker {
-    async fn link(&self, flow: &Flow) -> Result<Rc<Link>, Problem> {
+    async fn producer(&self, flow: &Flow) -> Result<Rc<Producer>, Problem> {
         let wanted = flow.world.now();
         let mut last = self.0.lock().await;
         match &*last {
-            Some((_, Ok(link))) if link.is_open() => return Ok(link.clone()),
+            Some((_, Ok(producer))) if producer.is_open() => return Ok(producer.clone()),
             Some((ended, Err(problem))) if *ended > wanted => return Err(problem.clone()),
             _ => {}
         }
-        let opened = timeout(flow.traffic.connect_timeout, Link::open(flow)).await;
-        let link = opened.unwrap_or_else(|_| Err("the broker did not answer the connect".into())).map(Rc::new);
-        *last = Some((flow.world.now(), link.clone()));
-        link
+        let opened = timeout(flow.traffic.connect_timeout, Producer::open(flow)).await;
+        let producer = opened.unwrap_or_else(|_| Err("the broker did not answer the connect".into())).map(Rc::new);
+        *last = Some((flow.world.now(), producer.clone()));
+        producer
     }
 }
 
-impl Link {
+impl Producer {
     async fn open(flow: &Flow) -> Result<Self, Problem> {
         let picked = flow.router.pick(&flow.world, flow.traffic.connect_timeout).await;
         let address: SocketAddr = picked.map_err(|failure| format!("the broker's name: {}", failure.detail))?;
         match &flow.traffic.payload {
-            Payload::Redis(command) => redis::Link::open(flow, command, address).await.map(Self::Redis),
-            Payload::Amqp(message) => amqp::Link::open(flow, message, address).await.map(Self::Amqp),
+            Payload::Redis(command) => redis::Producer::open(flow, command, address).await.map(Self::Redis),
+            Payload::Amqp(message) => amqp::Producer::open(flow, message, address).await.map(Self::Amqp),
             Payload::Http1(..)
             | Payload::Http2(..)
             | Payload::Grpc(_)
@@ -74,8 +74,8 @@ impl Link {
 
     fn is_open(&self) -> bool {
         match self {
-            Self::Redis(link) => link.is_open(),
-            Self::Amqp(link) => link.is_open(),
+            Self::Redis(producer) => producer.is_open(),
+            Self::Amqp(producer) => producer.is_open(),
         }
     }
 }
@@ -84,9 +84,9 @@ impl Link {
 pub async fn submit(attempt: &mut Attempt<'_>) -> Result<(), Failure> {
     let (flow, template) = (attempt.flow, attempt.template());
     let submit = async {
-        match &*flow.broker.link(flow).await? {
-            Link::Redis(link) => link.submit(&template.values).await,
-            Link::Amqp(link) => link.submit(&template.values, template.bytes.to_vec()).await,
+        match &*flow.broker.producer(flow).await? {
+            Producer::Redis(producer) => producer.submit(&template.values).await,
+            Producer::Amqp(producer) => producer.submit(&template.values, template.bytes.to_vec()).await,
         }
     };
     // The attempt's own timeout would be charged to the target.
@@ -103,9 +103,9 @@ pub async fn tell_backlog(flow: &Flow) {
     }
     let (world, traffic, milestone) = (&flow.world, flow.id, Milestone::Queued);
     let ask = async {
-        match &*flow.broker.link(flow).await? {
-            Link::Redis(link) => link.backlog().await,
-            Link::Amqp(link) => link.backlog().await.map(Some),
+        match &*flow.broker.producer(flow).await? {
+            Producer::Redis(producer) => producer.backlog().await,
+            Producer::Amqp(producer) => producer.backlog().await.map(Some),
         }
     };
     let tell = |event| world.event(Happening::Job(event));

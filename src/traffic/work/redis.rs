@@ -18,7 +18,7 @@ use crate::traffic::supply::Value;
 /// Reading a longer queue would hold up a Redis that others use.
 const MOST_LISTED: u64 = 100_000;
 
-pub struct Link {
+pub struct Producer {
     connection: MultiplexedConnection,
     carrier: AbortOnDropHandle<()>,
     command: RedisCommand,
@@ -38,7 +38,7 @@ fn problem(error: RedisError) -> Problem {
     }
 }
 
-impl Link {
+impl Producer {
     pub async fn open(flow: &Flow, command: &RedisCommand, address: SocketAddr) -> Result<Self, Problem> {
         let unreached = |failure: Failure| format!("Redis cannot be reached: {}", failure.detail);
         let stream = TcpStream::connect(address).await.map_err(|error| unreached(Failure::of_connect(&error)))?;

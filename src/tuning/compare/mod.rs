@@ -89,7 +89,7 @@ pub fn compare(baseline: &[Run], candidate: &[Run], least: Least, allow_differen
     notes.extend(likeness::notes(&baseline, &candidate));
     if has_other_shares {
         doubts.push(
-            "With other replicas each pod has another share of the traffic, so losses can have grown unseen.".into(),
+            "With other replicas each pod has another share of the traffic, so losses may have grown unseen.".into(),
         );
     }
 

@@ -15,7 +15,7 @@ pub struct Reading {
     lengths: Latencies,
     /// Exact, as the histogram's is not.
     longest: Micros,
-    /// Each traffic by itself: one that works must not hide the outage of another.
+    /// Each traffic group by itself: one that works must not hide the outage of another.
     outages: BTreeMap<TrafficId, Outages>,
     /// Whether some length had not ended when the run did.
     pub is_open_ended: bool,

@@ -2,6 +2,7 @@
 
 mod permissions;
 mod refusals;
+mod routes;
 pub mod wiring;
 
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
@@ -23,7 +24,7 @@ use super::workload::autoscaler::Autoscaler;
 use super::workload::{WorkloadApi, patches};
 use crate::error::{Error, Result};
 use crate::objects::{listed, named, pod_spec};
-use crate::scenario::{AgentNetwork, Cluster, Observe, Route, Scenario};
+use crate::scenario::{AgentNetwork, Cluster, Observe, Scenario};
 
 pub struct Survey {
     pub connection: Connection,
@@ -63,9 +64,11 @@ impl Survey {
             }
             None => AgentNetwork::Pod,
         };
+        if let Some(service) = wiring.service.as_ref().and_then(|name| named(&objects, "Service", name)) {
+            routes::check(&scenario.traffic, service, agent_network)?;
+        }
         let survey =
             Self { connection, run, namespace, owns_namespace, workload, objects, installation, wiring, agent_network };
-        survey.check_routes(scenario)?;
         let manifests = owns_namespace.then_some(&survey.objects[..]);
         ingress::check(&survey.connection.client, survey.backend(), manifests, &scenario.traffic).await?;
         if survey.observes(scenario) && survey.connection.nodes.is_empty() {
@@ -133,32 +136,6 @@ impl Survey {
         K: kube::Resource<Scope = k8s_openapi::NamespaceResourceScope, DynamicType = ()>,
     {
         Api::namespaced(self.connection.client.clone(), &self.namespace)
-    }
-
-    fn check_routes(&self, scenario: &Scenario) -> Result<()> {
-        let Some(served_by) = &self.wiring.service else { return Ok(()) };
-        let service = named(&self.objects, "Service", served_by).unwrap_or(&Value::Null);
-        let has_node_port = matches!(service["spec"]["type"].as_str(), Some("NodePort" | "LoadBalancer"));
-        // A node passes a pod's packets on to other nodes unmasqueraded, and their answers come from the wrong address.
-        let is_out_of_reach =
-            service["spec"]["externalTrafficPolicy"] == "Local" && self.agent_network == AgentNetwork::Pod;
-        for traffic in &scenario.traffic {
-            let problem = match (&traffic.route, self.wiring.headless) {
-                (Route::Service, true) => "is headless. Set `route: headless`, or `route: endpoints`",
-                (Route::Headless(_), false) => "is not headless. Set `route: service`, or name a headless Service",
-                (Route::Nodeport, _) if !has_node_port => "has no node port. Give it `type: NodePort`",
-                (Route::Nodeport, _) if is_out_of_reach => {
-                    "has `externalTrafficPolicy: Local`, which does not apply to traffic from a pod. \
-                     Set `agent.network: host`, or `route: service`"
-                }
-                _ => continue,
-            };
-            let (name, service) = (&traffic.name, served_by);
-            return Err(Error::Input(format!(
-                "the traffic group {name} has no route: the Service {service} {problem}"
-            )));
-        }
-        Ok(())
     }
 
     /// A pod that is held at an earlier template would be judged for settings that it does not have, and to delete it

@@ -80,7 +80,7 @@ impl Wiring {
             .ok_or_else(|| Error::Input(format!("{} has no container", target.workload)))?;
         Ok(Self {
             service: Some(name(service).into()),
-            headless: service["spec"]["clusterIP"] == "None",
+            headless: is_headless(service),
             port: port_number(&port["port"]).unwrap_or_default(),
             port_name: port["name"].as_str().map(Into::into),
             app_protocol: port["appProtocol"].as_str().map(Into::into),
@@ -90,6 +90,10 @@ impl Wiring {
             hook_container: text(&chosen.unwrap_or(container)["name"]).into(),
         })
     }
+}
+
+pub fn is_headless(service: &Value) -> bool {
+    service["spec"]["clusterIP"] == "None"
 }
 
 fn workload<'a>(target: &Cluster, objects: &'a [Value]) -> Result<&'a Value> {

@@ -41,22 +41,8 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
     let events = call("", survey.namespaced::<Event>().list(&ListParams::default().fields(&about))).await;
     let mut events: Vec<_> = events.into_iter().flatten().collect();
     events.sort_by_key(|event| event.last_timestamp.as_ref().map(|at| at.0));
-    let said = |event: &Event| redact::text(event.message.as_deref().unwrap_or_default().trim().trim_end_matches('.'));
     if let Some(pod) = waiting.first() {
-        let warning = events.iter().rev().find(|event| event.type_.as_deref() == Some("Warning"));
-        let inits = pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
-        let init = inits.filter(|it| !it.ready).find(|it| it.state.as_ref().is_some_and(|it| it.running.is_some()));
-        let why = match (warning, init) {
-            (None, Some(init)) => format!("its init container {} is still running", init.name),
-            _ => warning.or(events.last()).map_or("no event says why".into(), said),
-        };
-        let is_pulling =
-            warning.is_none() && events.last().is_some_and(|event| event.reason.as_deref() == Some("Pulling"));
-        return Trouble {
-            text: format!("the pod {} is not ready: {why}", pod.name_any()),
-            is_pulling,
-            ..Trouble::default()
-        };
+        return not_ready(pod, &events);
     }
     if let Some(pod) = pods.iter().find(|pod| pods::is_terminating(pod)) {
         return Trouble { text: format!("the pod {} is still terminating", pod.name_any()), ..Trouble::default() };
@@ -73,6 +59,23 @@ pub async fn trouble(survey: &Survey, pods: &[Pod], owner: &str) -> Trouble {
             Trouble { text: "its pods are ready, but not all are up to date and routed".into(), ..Trouble::default() }
         }
     }
+}
+
+/// Takes the pod's events, oldest first.
+fn not_ready(pod: &Pod, events: &[Event]) -> Trouble {
+    let warning = events.iter().rev().find(|event| event.type_.as_deref() == Some("Warning"));
+    let inits = pod.status.iter().flat_map(|status| status.init_container_statuses.iter().flatten());
+    let init = inits.filter(|it| !it.ready).find(|it| it.state.as_ref().is_some_and(|it| it.running.is_some()));
+    let why = match (warning, init) {
+        (None, Some(init)) => format!("its init container {} is still running", init.name),
+        _ => warning.or(events.last()).map_or("no event says why".into(), said),
+    };
+    let is_pulling = warning.is_none() && events.last().is_some_and(|event| event.reason.as_deref() == Some("Pulling"));
+    Trouble { text: format!("the pod {} is not ready: {why}", pod.name_any()), is_pulling, is_final: false }
+}
+
+fn said(event: &Event) -> String {
+    redact::text(event.message.as_deref().unwrap_or_default().trim().trim_end_matches('.'))
 }
 
 async fn fatal_trouble(survey: &Survey, pod: &Pod) -> Option<Trouble> {
@@ -192,6 +195,19 @@ mod tests {
         assert_eq!(fix("Never", true), "Check the name, or load it with `kind load docker-image web`");
         assert!(fix("Never", false).ends_with("set IfNotPresent"));
         assert_eq!(fix("Always", false), "Check the name, and the pull secret");
+    }
+
+    #[test]
+    fn a_pod_waits_for_its_running_init_container_unless_a_warning_says_otherwise() {
+        let why = |state: Value, kind: &str, message: &str| {
+            let inits = json!([{"name": "sidecar", "ready": true, "state": {"running": {}}}, {"name": "migrate", "state": state}]);
+            let pod = json!({"metadata": {"name": "web-1"}, "status": {"initContainerStatuses": inits}});
+            let event = serde_json::from_value(json!({"type": kind, "message": message})).unwrap();
+            not_ready(&serde_json::from_value(pod).unwrap(), &[event]).text.replace("the pod web-1 is not ready: ", "")
+        };
+        assert_eq!(why(json!({"running": {}}), "Normal", "Started."), "its init container migrate is still running");
+        assert_eq!(why(json!({"running": {}}), "Warning", "The probe failed."), "The probe failed");
+        assert_eq!(why(exited(0), "Normal", "Started."), "Started");
     }
 
     #[test]
