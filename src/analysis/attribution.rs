@@ -19,13 +19,24 @@ pub fn routed_at(traffic: &TrafficFacts, opened: Option<Micros>, sent: Micros) -
 /// Addresses and names are reused, so each leads to its holders by time.
 #[derive(Debug, Clone, Default)]
 pub struct Directory {
-    addresses: HashMap<(IpAddr, Option<u16>), Dated<Holder>>,
+    addresses: HashMap<AddressKey, Dated<Holder>>,
     names: HashMap<String, Dated<PodId>>,
     ports: BTreeSet<u16>,
     by_own_port: bool,
     has_observers: bool,
     /// Under a Local policy, a node port leads only to the node's own pods.
     local_pods: HashMap<IpAddr, Dated<Option<PodId>>>,
+}
+
+/// Each request is looked up in every pass, and numbers hash faster than addresses.
+type AddressKey = (u128, u16);
+
+fn key(ip: IpAddr, port: Option<u16>) -> AddressKey {
+    let ip = match ip {
+        IpAddr::V4(ip) => ip.to_ipv6_mapped(),
+        IpAddr::V6(ip) => ip,
+    };
+    (ip.to_bits(), port.unwrap_or(0))
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -41,7 +52,7 @@ impl Directory {
         let addresses = pods().flat_map(|(id, pod)| {
             pod.state.ips.iter().map(move |ip| {
                 let holder = Holder { pod: id, shares_address: pod.state.node_ip == Some(*ip) };
-                ((*ip, pod.state.own_port), pod.addressed.unwrap_or(pod.first_seen), holder)
+                (key(*ip, pod.state.own_port), pod.addressed.unwrap_or(pod.first_seen), holder)
             })
         });
         let is_local = facts.service().is_some_and(|service| service.external_local);
@@ -93,7 +104,7 @@ impl Directory {
 
     fn holder(&self, address: SocketAddr, at: Micros) -> Option<PodId> {
         let port = self.by_own_port.then_some(address.port());
-        let holder = self.addresses.get(&(address.ip().to_canonical(), port))?.current(at)?;
+        let holder = self.addresses.get(&key(address.ip(), port))?.current(at)?;
         (port.is_some() || !holder.shares_address || self.ports.contains(&address.port())).then_some(holder.pod)
     }
 }

@@ -27,14 +27,13 @@ pub fn put(value: &impl Serialize, out: &mut Vec<u8>) {
 
 pub struct Packer {
     deltas: Deltas,
-    peers: HashMap<Vec<u8>, usize>,
+    peers: HashMap<Peer, usize>,
     peer_bytes: usize,
-    scratch: Vec<u8>,
 }
 
 impl Packer {
     pub fn new() -> Self {
-        Self { deltas: Deltas::new(Way::Pack), peers: HashMap::new(), peer_bytes: 0, scratch: Vec::new() }
+        Self { deltas: Deltas::new(Way::Pack), peers: HashMap::new(), peer_bytes: 0 }
     }
 
     /// Leaves an event to the caller.
@@ -68,19 +67,19 @@ impl Packer {
 
     /// Defines the peer first, if it is new.
     fn number(&mut self, peer: &Peer, out: &mut Vec<u8>) -> usize {
-        self.scratch.clear();
-        put(peer, &mut self.scratch);
-        if let Some(&number) = self.peers.get(&self.scratch) {
+        if let Some(&number) = self.peers.get(peer) {
             return number;
         }
         if self.peer_bytes > PEER_BYTES {
             self.peers.clear();
             self.peer_bytes = 0;
         }
-        put(&Entry::Peer(&self.scratch), out);
-        self.peer_bytes += self.scratch.len();
+        let mut bytes = Vec::new();
+        put(peer, &mut bytes);
+        put(&Entry::Peer(&bytes), out);
+        self.peer_bytes += bytes.len();
         let number = self.peers.len();
-        self.peers.insert(self.scratch.clone(), number);
+        self.peers.insert(peer.clone(), number);
         number
     }
 }

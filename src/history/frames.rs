@@ -11,7 +11,7 @@ use super::{Event, Record};
 const FRAME_BYTES: usize = 256 * 1024;
 /// Far above any real frame. It keeps a damaged length from taking all memory.
 const FRAME_LIMIT: u64 = 64 * 1024 * 1024;
-const LEVEL: i32 = 3;
+const LEVEL: i32 = 1;
 
 /// A frame holds parts, in the order of the records: each is a kind, a length and that many bytes. A new kind of record
 /// is a new kind of part, which an older reader can step over.

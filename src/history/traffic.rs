@@ -10,7 +10,7 @@ use crate::model::{Micros, Outcome};
 pub type TrafficId = u16;
 
 /// All that the client knows of who was at the other end.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Peer {
     /// The address that the client connected to: a pod's, a Service's, a node's or a proxy's.
     pub dialed: Option<SocketAddr>,

@@ -8,7 +8,7 @@ use regex::Regex;
 /// The end of the name of a variable, flag, header or field that holds a secret.
 const SECRET_NAME: &str = concat!(
     r"(?i:(?:passw(?:or)?d|passphrase|secret|token|credential|(?:api|access|private|secret|license)key|authorization",
-    r"|cookie|signature|(?:\b|_)(?:pass|pwd|pw|key|auth|dsn|salt|sig))s?(?:[_-]?(?:base|id|value|\d+))?)"
+    r"|cookie|signature|(?:\b|_)(?:pass|pwd|pw|key|auth|dsn|salt|sig))s?(?:[_-]?(?:base|id|value|[0-9]+))?)"
 );
 
 /// Kinds of key that open nothing.
@@ -30,16 +30,16 @@ macro_rules! pattern {
 }
 pub(super) use pattern;
 
-/// In each, what a group matches is a secret.
+/// In each, what a group matches is a secret. Every run compiles them, so they do without Unicode's large `\w`.
 static PLACES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     // In prose, `token: expired` is no secret.
     let no_word = r#"(?:[^\s"',;]*[0-9_]|[^\s"',;]+[A-Z])[^\s"',;]*"#;
     [
-        r#"://[^\s/:@"]*:([^\s/"]+)@|://([^\s/:@"]+)@|\w:([^\s:/"]+)@(?:tcp|unix)\("#.to_owned(),
+        r#"://[^\s/:@"]*:([^\s/"]+)@|://([^\s/:@"]+)@|\S:([^\s:/"]+)@(?:tcp|unix)\("#.to_owned(),
         format!(r#"{SECRET_NAME}\\?["']? *(?:=>|[=:]) *(?:\\?"([^"\n]*[^"\n\\])|'([^'\n]+))"#),
-        format!(r#"{SECRET_NAME}=([^\s"'\\&,;)]+)|{SECRET_NAME}: *({no_word})|--[\w-]*{SECRET_NAME} +({no_word})"#),
+        format!(r#"{SECRET_NAME}=([^\s"'\\&,;)]+)|{SECRET_NAME}: *({no_word})|--[^\s=]*{SECRET_NAME} +({no_word})"#),
         format!(r#"(?i:passw(?:or)?d): +(\S+)|(?i:authorization|cookie): +([^\r\n"']+)|(?:Bearer|Basic) +({no_word})"#),
-        r"\b(eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)".to_owned(),
+        r"(?-u)\b(eyJ[\w-]{8,}\.[\w-]+\.[\w-]*)".to_owned(),
     ]
     .map(|place| Regex::new(&place).expect("the pattern is valid"))
     .into()

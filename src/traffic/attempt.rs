@@ -40,8 +40,8 @@ pub struct Opening {
 }
 
 /// Whether the generator can send what is due. If not, it is recorded as unsent.
-pub fn admit(flow: &Flow, scheduled: Micros) -> bool {
-    let reason = if flow.world.now() - scheduled > TOO_LATE {
+pub fn admit(flow: &Flow, scheduled: Micros, now: Micros) -> bool {
+    let reason = if now - scheduled > TOO_LATE {
         "the generator fell more than a second behind"
     } else if matches!(flow.traffic.load, Load::Rate(_)) && flow.world.work.len() > MOST_IN_FLIGHT {
         "the generator has too many requests in flight"
@@ -86,8 +86,8 @@ impl<'f> Attempt<'f> {
     ) -> Result<T, Failure> {
         let flow = self.flow;
         self.template = flow.template.fill()?;
-        self.record.sent = Some(flow.world.now());
-        let result = tokio::time::timeout(flow.traffic.timeout, work(self)).await;
+        let sent = *self.record.sent.insert(flow.world.now());
+        let result = tokio::time::timeout_at(flow.world.clock.instant(sent) + flow.traffic.timeout, work(self)).await;
         result.unwrap_or_else(|_| Err(self.time_out()))
     }
 

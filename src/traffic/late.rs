@@ -36,7 +36,7 @@ pub async fn dial(flow: Rc<Flow>, Probe { uid, address, late_until, .. }: Probe)
         if is_stopping || is_settled || world.owner(address).is_some_and(|owner| owner != uid) {
             return;
         }
-        if attempt::admit(&flow, at) {
+        if attempt::admit(&flow, at, world.now()) {
             let (late, has_failed) = (late.clone(), has_failed.clone());
             world.work.spawn_local(async move { has_failed.set(!protocol::request(&late, at).await) });
         }

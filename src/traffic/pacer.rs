@@ -39,14 +39,15 @@ pub async fn run(world: &Rc<World>, flows: &[Rc<Flow>], start: Micros) {
         for (flow, schedule) in &mut schedules {
             for scheduled in std::iter::from_fn(|| schedule.take_due(now - attempt::TOO_LATE - 1)).take(BURST) {
                 has_taken = true;
-                attempt::admit(flow, scheduled);
+                attempt::admit(flow, scheduled, now);
             }
             let room = flow.pool.room(schedule.count_due(now).min(BURST), now);
             for scheduled in std::iter::from_fn(|| schedule.take_due(now)).take(room) {
                 has_taken = true;
-                if attempt::admit(flow, scheduled) {
+                if attempt::admit(flow, scheduled, now) {
                     let flow = flow.clone();
-                    world.work.spawn_local(async move { protocol::request(&flow, scheduled).await });
+                    // Boxed, because tokio copies a task several times as it starts and ends.
+                    world.work.spawn_local(async move { Box::pin(protocol::request(&flow, scheduled)).await });
                 }
             }
         }
@@ -83,7 +84,7 @@ async fn keep_slot_busy(flow: Rc<Flow>, slot: u32, mut scheduled: Micros) {
     let mut memory = Memory::default();
     while world.stopping.run_until_cancelled(world.sleep_until(scheduled)).await.is_some() {
         // A late slot goes on at once. Put back in the queue of an overloaded generator, it would be late again.
-        if !attempt::admit(&flow, scheduled) {
+        if !attempt::admit(&flow, scheduled, world.now()) {
             scheduled = world.now();
         }
         let began = world.now();

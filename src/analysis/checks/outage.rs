@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+
 use crate::model::{MILLISECOND, Micros};
 
 const PAGE: usize = 1024;
@@ -11,7 +13,7 @@ const FAILED: u8 = 2;
 /// One traffic group's outcomes by the millisecond, since its records come in the order in which they ended.
 #[derive(Debug, Clone, Default)]
 pub struct Outages {
-    pages: BTreeMap<i64, Box<[u8; PAGE]>>,
+    pages: HashMap<i64, Box<[u8; PAGE]>>,
 }
 
 impl Outages {
@@ -31,7 +33,7 @@ impl Outages {
     /// From the first of a run of failures to the next success, or to the last failure if none came.
     pub fn longest(&self) -> Micros {
         let (mut longest, mut since) = (0, None);
-        for (page, ticks) in &self.pages {
+        for (page, ticks) in BTreeMap::from_iter(&self.pages) {
             for (offset, outcomes) in ticks.iter().enumerate().filter(|(_, outcomes)| **outcomes != 0) {
                 let tick = page * PAGE as i64 + offset as i64;
                 if outcomes & SUCCEEDED == 0 {

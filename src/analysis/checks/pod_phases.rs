@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+
 use crate::analysis::events::PodId;
 use crate::analysis::inference::Placement;
 use crate::analysis::support::latency::{self, COARSE, Latencies, Percentiles};
@@ -18,7 +20,7 @@ pub struct PhaseTraffic {
 }
 
 #[derive(Default)]
-pub struct PodPhaseTally(BTreeMap<(PodId, Phase), (u64, Latencies)>);
+pub struct PodPhaseTally(HashMap<(PodId, Phase), (u64, Latencies)>);
 
 impl PodPhaseTally {
     pub fn request(&mut self, request: &Request, place: &Placement) {

@@ -44,7 +44,7 @@ async fn requests_keep_their_schedule_while_none_is_answered_and_abort_leaves_th
 async fn a_request_more_than_a_second_late_is_unsent() {
     let world = Rc::new(World::new(Clock::start(), Share::WHOLE, Sockets::new(false).unwrap()));
     let flow = Flow::new(0, single(Protocol::Http1), &Destination::default(), &world).unwrap();
-    assert!(!admit(&flow, -2 * SECOND));
+    assert!(!admit(&flow, -2 * SECOND, 0));
     let records = world.take_records();
     let [Record::Request(request)] = &records[..] else { panic!("{records:?}") };
     assert_eq!((request.outcome, request.sent, flow.group.scheduled.get()), (Outcome::Unsent, None, 1));
