@@ -126,7 +126,12 @@ fn described(traffic: &TrafficFacts) -> String {
     let what = match traffic.protocol {
         Protocol::Http1 | Protocol::Http2 => format!("{} {}, {}", traffic.method, traffic.path, traffic.connection),
         Protocol::Tcp => String::new(),
-        _ => traffic.path.clone(),
+        Protocol::Grpc
+        | Protocol::GrpcStream
+        | Protocol::Websocket
+        | Protocol::Sse
+        | Protocol::Redis
+        | Protocol::Amqp => traffic.path.clone(),
     };
     let load = match (traffic.rate, traffic.streams) {
         (Some(rate), _) => format!("{rate}/s"),
