@@ -88,20 +88,22 @@ pub struct Unpacker {
     deltas: Deltas,
     peers: Vec<Peer>,
     peer_bytes: usize,
+    /// The last request, and the number of its peer.
+    request: (Record, Option<usize>),
 }
 
 impl Unpacker {
     pub fn new() -> Self {
-        Self { deltas: Deltas::new(Way::Unpack), peers: Vec::new(), peer_bytes: 0 }
+        let request = (Record::Request(Request::unsent(0, 0)), None);
+        Self { deltas: Deltas::new(Way::Unpack), peers: Vec::new(), peer_bytes: 0, request }
     }
 
     /// Stops, with `None`, at the first entry that makes no sense.
     pub fn unpack(&mut self, mut bytes: &[u8], each: &mut impl FnMut(&Record)) -> Option<()> {
         while let Some((&kind, rest)) = bytes.split_first() {
-            // Each kind is read where it will stay: moving a record out of an `Entry` costs as much as reading it.
             bytes = match kind {
                 0 => postcard::take_from_bytes(rest).ok().and_then(|(peer, rest)| self.define(peer).map(|()| rest)),
-                1 => self.read(rest, each, Deltas::request, Record::Request),
+                1 => self.read_request(rest, each),
                 2 => self.read(rest, each, Deltas::connection, Record::Connection),
                 3 => self.read(rest, each, Deltas::stream, Record::Stream),
                 4 => self.read(rest, each, Deltas::echo, Record::Echo),
@@ -109,6 +111,40 @@ impl Unpacker {
             }?;
         }
         Some(())
+    }
+
+    /// As `read`. Nearly all records are requests, so each is read over the last, which takes half the time.
+    fn read_request<'b>(&mut self, bytes: &'b [u8], each: &mut impl FnMut(&Record)) -> Option<&'b [u8]> {
+        let (Record::Request(request), last_peer) = &mut self.request else { return None };
+        let Request {
+            traffic,
+            scheduled,
+            sent,
+            first_byte,
+            finished,
+            outcome,
+            status,
+            maybe_processed,
+            resent,
+            connection,
+            peer,
+            detail,
+        } = request;
+        let (mut number, mut no_peer) = (0, [None::<()>; 3]);
+        let mut reader = postcard::Deserializer::from_bytes(bytes);
+        macro_rules! fill {
+            ($($field:expr),*) => { $(*$field = Deserialize::deserialize(&mut reader).ok()?;)* };
+        }
+        fill!(&mut number, traffic, scheduled, sent, first_byte, finished, outcome, status, maybe_processed, resent);
+        fill!(connection, &mut no_peer, detail);
+        if last_peer.replace(number) != Some(number) {
+            let Peer { dialed, backend, answered_by } = self.peers.get(number)?;
+            (peer.dialed, peer.backend) = (*dialed, *backend);
+            peer.answered_by.clone_from(answered_by);
+        }
+        self.deltas.request(request);
+        each(&self.request.0);
+        reader.finalize().ok()
     }
 
     /// Gives the bytes that follow the entry.
@@ -134,10 +170,26 @@ impl Unpacker {
     fn define(&mut self, peer: &[u8]) -> Option<()> {
         if self.peer_bytes > PEER_BYTES {
             self.peers.clear();
-            self.peer_bytes = 0;
+            (self.peer_bytes, self.request.1) = (0, None);
         }
         self.peer_bytes += peer.len();
         self.peers.push(postcard::from_bytes(peer).ok()?);
         Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::history::{ConnectionEnd, decode_batch, encode_batch};
+
+    #[test]
+    fn a_request_has_its_own_peer_when_that_takes_the_number_of_a_forgotten_one() {
+        let peer = |name: String| Peer { answered_by: Some(name), ..Peer::default() };
+        let request = |name: &str| Record::Request(Request { peer: peer(name.into()), ..Request::unsent(0, 0) });
+        let (peer, end, goaways) = (peer("x".repeat(PEER_BYTES)), ConnectionEnd::Client, Vec::new());
+        let large = Connection { traffic: 0, id: 0, opened: 0, ended: 0, end, requests: 0, peer, goaways };
+        let records = [request("first"), Record::Connection(large), request("second")];
+        assert_eq!(decode_batch(&encode_batch(&records)).unwrap()[2], records[2]);
     }
 }

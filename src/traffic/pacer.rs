@@ -46,7 +46,8 @@ pub async fn run(world: &Rc<World>, flows: &[Rc<Flow>], start: Micros) {
                 has_taken = true;
                 if attempt::admit(flow, scheduled, now) {
                     let flow = flow.clone();
-                    world.work.spawn_local(async move { protocol::request(&flow, scheduled).await });
+                    // Boxed, because tokio copies a task several times as it starts and ends.
+                    world.work.spawn_local(async move { Box::pin(protocol::request(&flow, scheduled)).await });
                 }
             }
         }

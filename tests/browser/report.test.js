@@ -207,7 +207,7 @@ test("lost jobs and dropped holds have marks, and a pod's log is on its lane and
     assert.equal(await chart.locator(".mark.dropped").count(), summary.terminations.length);
     await clickAt(chart.locator(".mark.job").first());
     assert.match(await page.textContent("#record"), /^jobs: job \d{15} was lost.*work-dropped/);
-    assert.match(await page.textContent("#pod-facts"), /held requestsdropped.*jobs5 unfinished at the signal, 5 lost/);
+    assert.match(await page.textContent("#pod-facts"), /held requestsdropped.*jobs5 unfinished at the stop signal, 5 lost/);
 
     await pointAt(chart.locator(".printed").first());
     assert.match(await page.textContent("#tip"), /^replica-\d printed/);

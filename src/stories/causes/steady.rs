@@ -16,7 +16,7 @@ fn a_status_that_every_pod_turns_to_at_once_is_one_expired_credential() {
     let finding = only_finding(&story);
     assert_eq!((finding.cause, finding.harms.failed), (SteadyStateErrors, 4));
     assert!(finding.evidence.starts_with("Every pod turned to status 401 at one moment, 8.0 s into the run"));
-    assert!(finding.fix.starts_with("The traffic's credential has expired"));
+    assert!(finding.fix.starts_with("The traffic group's credential has expired"));
 }
 
 #[test]
