@@ -86,7 +86,7 @@ impl Draft {
         written.and_then(name).map_err(|error| failed(&path, &error, advice))
     }
 
-    pub fn write(self, fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
+    pub fn write(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
         let mut out = self.out();
         let written = fill(&mut out).and_then(|()| out.flush());
         drop(out);
@@ -142,7 +142,7 @@ impl Write for Uncached<'_> {
     }
 }
 
-pub fn write(folder: &Path, name: &str, fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
+pub fn write(folder: &Path, name: &str, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     Draft::begin(folder, name)?.write(fill)
 }
 

@@ -56,7 +56,7 @@ pub fn summary_json(analysis: &Analysis) -> String {
 }
 
 /// The small files come first, so that a disk with little room still gets the verdict.
-pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Result<()> {
+pub fn write_all(dir: &Path, history: &(impl Replay + Sync), analysis: &Analysis) -> Result<()> {
     let write_text = |name, text: String| folder::write(dir, name, |out| out.write_all(text.as_bytes()));
     write_text(SUMMARY_FILE, summary_json(analysis))?;
     write_text(JUNIT_FILE, junit::render(analysis))?;
@@ -69,24 +69,17 @@ pub fn write_all(dir: &Path, history: &impl Replay, analysis: &Analysis) -> Resu
 
     let (requests_file, streams_file) = (Draft::begin(dir, REQUESTS_FILE)?, Draft::begin(dir, STREAMS_FILE)?);
     let (names, mut timeline) = (tables::Names::of(analysis), html::Timeline::new(analysis));
-    let mut add = |requests: &mut Table, streams: &mut Table, record: &Record| match record {
-        Record::Request(request) => {
-            let place = analysis.place(request);
-            requests::add(requests, &names, request, &place, analysis);
-            timeline.add_request(request, &place);
-        }
+    let mut streams = Table::with_headings(streams_file.out(), &streams::HEADINGS);
+    let requests = requests::write(analysis, history, requests_file.out(), |record| match record {
+        Record::Request(request) => timeline.add_request(request, analysis),
         Record::Stream(stream) => {
             let place = analysis.place_stream(stream);
-            streams::add(streams, &names, stream, &place);
+            streams::add(&mut streams, &names, stream, &place);
             timeline.add_stream(stream, &place);
         }
         Record::Event(_) | Record::Connection(_) | Record::Echo(_) => {}
-    };
-    let (requests, (streams, ())) = tables::write(requests_file.out(), &requests::HEADINGS, |requests| {
-        tables::write(streams_file.out(), &streams::HEADINGS, |streams| {
-            history.replay(&mut |record| add(requests, streams, record));
-        })
     });
+    let streams = streams.finish();
     // A table that did not fit gives its room back here, before the page needs some.
     let requests = requests_file.finish(requests);
     let streams = streams_file.finish(streams);

@@ -48,7 +48,7 @@ impl Timeline {
         }
     }
 
-    pub fn add_request(&mut self, request: &Request, &(place, cause): &(Placement, Option<Cause>)) {
+    pub fn add_request(&mut self, request: &Request, analysis: &Analysis) {
         let latency = request.finished - request.scheduled;
         let position = ((request.scheduled.max(0) / self.width) as usize).min(self.buckets.len() - 1);
         let bucket = &mut self.buckets[position];
@@ -64,6 +64,7 @@ impl Timeline {
         // A connect was lost when it left, however long it then waited. Anything else was lost when it ended.
         let was_doomed = request.outcome.is_connect_failure() || request.outcome == Outcome::Unsent;
         let at = if was_doomed { request.sent.unwrap_or(request.scheduled) } else { request.finished };
+        let (place, cause) = analysis.place(request);
         let lane = (place.pod, request.traffic, place.judged);
         self.failures.add((lane, request.outcome), at, latency, (request.clone(), place, cause));
     }

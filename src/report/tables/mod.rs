@@ -2,11 +2,12 @@
 
 pub mod requests;
 pub mod streams;
+mod stripes;
 mod table;
 pub mod terminations;
 pub mod work;
 
-pub use table::{Table, write};
+pub use table::Table;
 
 use crate::analysis::{Analysis, PodId};
 use crate::history::TrafficId;

@@ -1,9 +1,10 @@
 //! requests.csv: a row for each scheduled request.
 
-use super::{Names, Table, step_number};
-use crate::analysis::{Analysis, Placement};
-use crate::history::Request;
-use crate::model::Cause;
+use std::io::{self, Write};
+
+use super::{Names, Table, step_number, stripes};
+use crate::analysis::Analysis;
+use crate::history::{Record, Replay, Request};
 
 #[rustfmt::skip]
 pub const HEADINGS: [&str; 29] = [
@@ -16,13 +17,19 @@ pub const HEADINGS: [&str; 29] = [
     "dialed", "backend", "answered_by", "detail", "retryable", "late",
 ];
 
-pub fn add(
-    table: &mut Table,
-    names: &Names,
-    request: &Request,
-    &(place, cause): &(Placement, Option<Cause>),
+/// Hands every record to `each` on the way, which saves a replay.
+pub fn write(
     analysis: &Analysis,
-) {
+    history: &(impl Replay + Sync),
+    mut out: impl Write + Send,
+    each: impl FnMut(&Record),
+) -> io::Result<()> {
+    let (headings, names) = (Table::with_headings(&mut out, &HEADINGS).finish(), Names::of(analysis));
+    headings.and(stripes::write(out, history, |table, request| add(table, &names, request, analysis), each))
+}
+
+fn add(table: &mut Table<impl Write>, names: &Names, request: &Request, analysis: &Analysis) {
+    let (place, cause) = analysis.place(request);
     table.safe(names.traffic(request.traffic)).word(Some(request.outcome)).number(request.status);
     table.time(Some(request.finished - request.scheduled));
     table.safe(names.pod(place.pod)).safe(names.uid(place.pod)).word(Some(place.attribution));

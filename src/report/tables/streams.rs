@@ -1,5 +1,7 @@
 //! streams.csv: a row for each stream that opened.
 
+use std::io::Write;
+
 use super::{Names, Table, step_number};
 use crate::analysis::StreamPlacement;
 use crate::history::Stream;
@@ -17,7 +19,7 @@ pub const HEADINGS: [&str; 30] = [
 ];
 
 pub fn add(
-    table: &mut Table,
+    table: &mut Table<impl Write>,
     names: &Names,
     stream: &Stream,
     &(StreamPlacement { place, reconnect }, cause): &(StreamPlacement, Option<Cause>),

@@ -2,9 +2,8 @@
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
-use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 
-use csv::{ByteRecord, WriterBuilder};
+use csv::{ByteRecord, Writer};
 use foldhash::HashMap;
 
 use crate::history::Peer;
@@ -14,51 +13,46 @@ use crate::report::escape;
 /// How many addresses keep their text, which is slow to make.
 const KNOWN_ADDRESSES: usize = 8192;
 
-/// How many rows go to the writing thread at once.
-const BATCH: usize = 512;
-
-pub struct Table {
+pub struct Table<W: Write> {
+    out: Writer<W>,
     row: ByteRecord,
-    /// The first `filled` are new. The rest are there for their memory.
-    rows: Vec<ByteRecord>,
-    filled: usize,
-    full: SyncSender<Vec<ByteRecord>>,
-    written: Receiver<Vec<ByteRecord>>,
+    /// The first error waits for `finish`, because a replay cannot be stopped.
+    written: csv::Result<()>,
     addresses: HashMap<SocketAddr, String>,
 }
 
-/// Quoting and writing take a third of a large table's time, so a second thread does them while `fill` makes the rows.
-pub fn write<T>(
-    out: impl Write + Send,
-    headings: &[impl AsRef<[u8]> + Sync],
-    fill: impl FnOnce(&mut Table) -> T,
-) -> (io::Result<()>, T) {
-    let ((full, batches), (give_back, written)) = (sync_channel::<Vec<ByteRecord>>(2), channel());
-    let encode = move || -> csv::Result<()> {
-        let mut out = WriterBuilder::new().buffer_capacity(1 << 20).from_writer(out);
-        out.write_record(headings)?;
-        for rows in batches {
-            rows.iter().try_for_each(|row| out.write_byte_record(row))?;
-            let _ = give_back.send(rows);
-        }
-        Ok(out.flush()?)
-    };
-    std::thread::scope(|scope| {
-        let writer = scope.spawn(encode);
-        let (row, rows, addresses) = Default::default();
-        let mut table = Table { row, rows, filled: 0, full, written, addresses };
-        let filled = fill(&mut table);
-        table.hand_over();
-        drop(table);
-        let written = writer.join().expect("writing rows does not panic").map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => error,
-            uneven => io::Error::other(format!("{uneven:?}")),
-        });
-        (written, filled)
-    })
+impl Table<Vec<u8>> {
+    /// The rows since it was last asked.
+    pub fn take(&mut self) -> io::Result<Vec<u8>> {
+        self.flush()?;
+        let next = Writer::from_writer(Vec::with_capacity(self.out.get_ref().len()));
+        std::mem::replace(&mut self.out, next).into_inner().map_err(csv::IntoInnerError::into_error)
+    }
 }
 
-impl Table {
+impl<W: Write> Table<W> {
+    pub fn new(out: W) -> Self {
+        Self { out: Writer::from_writer(out), row: ByteRecord::new(), written: Ok(()), addresses: HashMap::default() }
+    }
+
+    pub fn with_headings(out: W, headings: &[impl AsRef<[u8]>]) -> Self {
+        let mut table = Self::new(out);
+        table.written = table.out.write_record(headings);
+        table
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.flush()
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        std::mem::replace(&mut self.written, Ok(())).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            uneven => io::Error::other(format!("{uneven:?}")),
+        })?;
+        self.out.flush()
+    }
+
     /// Our own words, or what `escape::cell` gave.
     pub fn safe(&mut self, text: &str) -> &mut Self {
         self.row.push_field(text.as_bytes());
@@ -113,22 +107,10 @@ impl Table {
     }
 
     pub fn end_row(&mut self) {
-        if self.rows.len() == self.filled {
-            self.rows.push(ByteRecord::new());
+        if self.written.is_ok() {
+            self.written = self.out.write_byte_record(&self.row);
         }
-        std::mem::swap(&mut self.row, &mut self.rows[self.filled]);
         self.row.clear();
-        self.filled += 1;
-        if self.filled == BATCH {
-            self.hand_over();
-        }
-    }
-
-    fn hand_over(&mut self) {
-        self.rows.truncate(std::mem::take(&mut self.filled));
-        let rows = std::mem::replace(&mut self.rows, self.written.try_recv().unwrap_or_default());
-        // A writer that has failed tells so at the end, because a replay cannot be stopped.
-        let _ = self.full.send(rows);
     }
 }
 
@@ -138,23 +120,19 @@ mod tests {
 
     #[test]
     fn times_are_exact_milliseconds_whatever_their_size() {
-        let mut out = Vec::new();
-        let (written, ()) = write(&mut out, &["a", "b", "c", "d", "e", "f", "g"], |table| {
-            table.time(Some(0)).time(Some(-7)).time(Some(1_234_560)).time(None).time(Some(Micros::MIN));
-            table.number(Some(0_u64)).number(Some(u64::MAX)).end_row();
-        });
-        written.unwrap();
+        let mut table = Table::with_headings(Vec::new(), &["a", "b", "c", "d", "e", "f", "g"]);
+        table.time(Some(0)).time(Some(-7)).time(Some(1_234_560)).time(None).time(Some(Micros::MIN));
+        table.number(Some(0_u64)).number(Some(u64::MAX)).end_row();
         let row = "0.000,-0.007,1234.560,,-9223372036854775.808,0,18446744073709551615";
-        assert_eq!(String::from_utf8(out).unwrap(), format!("a,b,c,d,e,f,g\n{row}\n"));
+        assert_eq!(String::from_utf8(table.take().unwrap()).unwrap(), format!("a,b,c,d,e,f,g\n{row}\n"));
     }
 
     #[test]
     fn a_csv_reader_finds_any_text_in_its_own_cell() {
         let texts = ["", "a,b", "\"", "say \"a\", twice", "two\r\nlines", "=1,2", "é;-"];
-        let mut out = Vec::new();
-        let texts = texts.repeat(BATCH);
-        let fill = |table: &mut Table| texts.iter().for_each(|text| table.text(Some(text)).safe("end").end_row());
-        write(&mut out, &["a", "b"], fill).0.unwrap();
+        let mut table = Table::with_headings(Vec::new(), &["a", "b"]);
+        texts.iter().for_each(|text| table.text(Some(text)).safe("end").end_row());
+        let out = table.take().unwrap();
         let rows: Vec<(String, String)> =
             csv::Reader::from_reader(&out[..]).deserialize().map(Result::unwrap).collect();
         assert_eq!(rows, Vec::from_iter(texts.iter().map(|text| (escape::cell(text), "end".to_owned()))));
@@ -163,7 +141,8 @@ mod tests {
     #[test]
     fn a_write_that_fails_in_an_early_row_is_reported_at_the_end() {
         let mut room = [0; 100];
-        let fill = |table: &mut Table| (0..300_000_u64).for_each(|number| table.number(Some(number)).end_row());
-        assert_eq!(write(&mut room[..], &["a"], fill).0.unwrap_err().kind(), io::ErrorKind::WriteZero);
+        let mut table = Table::with_headings(&mut room[..], &["a"]);
+        (0..300_000_u64).for_each(|number| table.number(Some(number)).end_row());
+        assert_eq!(table.finish().unwrap_err().kind(), io::ErrorKind::WriteZero);
     }
 }

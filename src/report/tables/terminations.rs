@@ -28,7 +28,7 @@ const MOMENTS: [(MomentKind, &str); 8] = [
     (MomentKind::Gone, "gone"),
 ];
 
-pub fn write(analysis: &Analysis, out: impl Write + Send) -> io::Result<()> {
+pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
     let columns = |name| ["ms", "earliest_ms", "latest_ms", "source"].map(|part| format!("{name}_{part}"));
     let moments = MOMENTS.iter().flat_map(|(_, name)| columns(name));
     let headings: Vec<_> = HEADINGS
@@ -37,10 +37,12 @@ pub fn write(analysis: &Analysis, out: impl Write + Send) -> io::Result<()> {
         .chain(moments)
         .chain(["crashed", "lag_tolerated_ms"].map(String::from))
         .collect();
-    super::write(out, &headings, |table| rows(table, analysis)).0
+    let mut table = Table::with_headings(out, &headings);
+    rows(&mut table, analysis);
+    table.finish()
 }
 
-fn rows(table: &mut Table, analysis: &Analysis) {
+fn rows(table: &mut Table<impl Write>, analysis: &Analysis) {
     for stop in &analysis.terminations {
         table.text(Some(&stop.pod)).text(Some(&stop.uid)).text(stop.node.as_deref()).text(Some(&stop.revision));
         table.number(step_number(stop.step)).word(stop.how.map(how));

@@ -14,12 +14,8 @@ const HEADINGS: [&str; 20] = [
     "scheduled_ms", "answered_ms", "started_ms", "done_ms", "delay_ms",
 ];
 
-pub fn write(analysis: &Analysis, out: impl Write + Send) -> io::Result<()> {
-    super::write(out, &HEADINGS, |table| fill(table, analysis)).0
-}
-
-fn fill(table: &mut Table, analysis: &Analysis) {
-    let names = Names::of(analysis);
+pub fn write(analysis: &Analysis, out: impl Write) -> io::Result<()> {
+    let (mut table, names) = (Table::with_headings(out, &HEADINGS), Names::of(analysis));
     for job in analysis.jobs() {
         let (pod, tie) = job.pod.unzip();
         let since = |kind| Some(job.taken - analysis.pods[pod?].moments.get(&kind)?.at);
@@ -37,4 +33,5 @@ fn fill(table: &mut Table, analysis: &Analysis) {
         table.time(job.runs.iter().find_map(|run| run.began).map(Bounds::middle));
         table.time(done).time(done.map(|done| done - job.sent)).end_row();
     }
+    table.finish()
 }

@@ -22,7 +22,7 @@ struct Written {
 }
 
 impl Written {
-    fn of(history: &impl Replay) -> Self {
+    fn of(history: &(impl Replay + Sync)) -> Self {
         let (folder, analysis) = (tempfile::tempdir().unwrap(), analyse(history));
         write_all(folder.path(), history, &analysis).unwrap();
         Self { folder, analysis }
@@ -174,7 +174,7 @@ fn the_page_of_a_million_requests_is_under_3_mb_and_keeps_every_burst_and_the_ma
     let analysis = analyse(&history);
     let mut timeline = html::Timeline::new(&analysis);
     history.replay(&mut |record| match record {
-        Record::Request(request) => timeline.add_request(request, &analysis.place(request)),
+        Record::Request(request) => timeline.add_request(request, &analysis),
         Record::Stream(stream) => timeline.add_stream(stream, &analysis.place_stream(stream)),
         _ => {}
     });
